@@ -1,0 +1,1 @@
+//! Graphs over points and segments, and the solvers that run on them.
