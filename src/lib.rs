@@ -4,4 +4,8 @@ pub mod cloud;
 pub mod forest;
 pub mod geometry;
 pub mod graph;
+pub mod methods;
+pub mod names;
+pub mod nn;
+pub mod progress;
 pub mod random;

@@ -1,0 +1,108 @@
+//! The methods, and what a method is given and must return.
+
+mod context;
+mod parameter;
+mod params;
+mod registry;
+mod shared;
+
+pub use context::Context;
+pub use parameter::{Parameter, ParameterError, Value};
+pub use params::{Params, SceneDefaults};
+pub use registry::Registry;
+pub use shared::SharedWork;
+
+use crate::cloud::{Class, Cloud};
+
+/// The methods that come with pointbench, in the order in which tables list them.
+fn built_in() -> Vec<Box<dyn Method>> {
+    vec![]
+}
+
+/// A way to label a whole cloud from a few labelled points.
+pub trait Method: Send + Sync {
+    /// Its name on the command line and in tables.
+    fn name(&self) -> &'static str;
+
+    /// One line for `--help`.
+    fn summary(&self) -> &'static str;
+
+    /// Every parameter that it reads.
+    fn parameters(&self) -> Vec<Parameter>;
+
+    /// Whether it works on [`Context::device`]. Other methods are given the CPU, whatever was asked for.
+    fn uses_device(&self) -> bool {
+        false
+    }
+
+    /// What a reader of its row must know about these settings, such as that a seed does not fix the result.
+    fn caveat(&self, _params: &Params) -> Option<&'static str> {
+        None
+    }
+
+    /// Labels the cloud. On the CPU, one seed must give the same labels with any number of threads.
+    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError>;
+}
+
+/// All that a method knows about a scene. The truth is not part of it.
+#[derive(Debug, Clone, Copy)]
+pub struct Task<'a> {
+    /// The points to label.
+    pub cloud: &'a Cloud,
+    /// The name of each [`Class`].
+    pub classes: &'a [String],
+    /// The few points whose class is given: distinct, and at least one for each class.
+    pub labelled: &'a [LabelledPoint],
+}
+
+/// A point whose class is given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LabelledPoint {
+    /// Its position in [`Cloud::points`].
+    pub index: usize,
+    /// Its class.
+    pub class: Class,
+}
+
+/// What a method returns.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output {
+    /// A class or none for each point, in the order of the cloud.
+    pub labels: Vec<Option<Class>>,
+}
+
+/// Collects from a `Class` or an `Option<Class>` for each point.
+impl<Label: Into<Option<Class>>> FromIterator<Label> for Output {
+    fn from_iter<Labels: IntoIterator<Item = Label>>(labels: Labels) -> Self {
+        Self {
+            labels: labels.into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+/// Why a method gave no labels.
+#[derive(Debug, thiserror::Error)]
+pub enum MethodError {
+    /// The method read a parameter that it does not declare, or read it as another type.
+    #[error("the method does not declare `{name}` as {wanted}")]
+    Undeclared {
+        /// The parameter.
+        name: &'static str,
+        /// The type that it was read as.
+        wanted: &'static str,
+    },
+    /// The method cannot work on this scene, for the reason given.
+    #[error("{0}")]
+    Unsuitable(String),
+    /// Something that the method calls failed.
+    #[error(transparent)]
+    Failed(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl MethodError {
+    /// Wraps the error of something that a method calls: `.map_err(MethodError::failed)`.
+    pub fn failed(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Failed(cause.into())
+    }
+}

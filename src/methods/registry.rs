@@ -1,0 +1,39 @@
+//! The methods that can be named.
+
+use super::Method;
+use crate::names::UnknownName;
+
+/// A list of methods with distinct names. The default one is empty.
+#[derive(Default)]
+pub struct Registry {
+    methods: Vec<Box<dyn Method>>,
+}
+
+impl Registry {
+    /// The methods that come with pointbench.
+    pub fn built_in() -> Self {
+        Self {
+            methods: super::built_in(),
+        }
+    }
+
+    /// Adds `method`, in place of any that has its name.
+    #[must_use]
+    pub fn with(mut self, method: impl Method + 'static) -> Self {
+        self.methods.retain(|other| other.name() != method.name());
+        self.methods.push(Box::new(method));
+        self
+    }
+
+    /// The method called `name`.
+    pub fn get(&self, name: &str) -> Result<&dyn Method, UnknownName> {
+        self.iter()
+            .find(|method| method.name() == name)
+            .ok_or_else(|| UnknownName::new("method", name, self.iter().map(Method::name)))
+    }
+
+    /// Every method, in the order in which they were added.
+    pub fn iter(&self) -> impl Iterator<Item = &dyn Method> {
+        self.methods.iter().map(Box::as_ref)
+    }
+}

@@ -1,0 +1,49 @@
+//! Progress bars on standard error, drawn only if that is a terminal.
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+/// One bar with the time remaining. The default one is never drawn.
+#[derive(Debug)]
+pub struct Progress(ProgressBar);
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self(ProgressBar::hidden())
+    }
+}
+
+impl Progress {
+    /// Adds a bar called `title` to `screen`. It disappears when dropped.
+    pub fn on(screen: &MultiProgress, title: String) -> Self {
+        let style = ProgressStyle::with_template(
+            "{prefix} [{bar:24}] {percent:>3}% {eta:>3} left  {wide_msg}",
+        )
+        .expect("the template is valid")
+        .progress_chars("=> ");
+        let bar = screen.add(
+            ProgressBar::new(1)
+                .with_style(style)
+                .with_prefix(title)
+                .with_finish(ProgressFinish::AndClear),
+        );
+        bar.tick();
+        Self(bar)
+    }
+
+    /// Begins a `stage`, such as `"points labelled"`, of `total` steps.
+    pub fn start(&self, stage: &str, total: usize) {
+        self.0.reset();
+        self.0.set_length(total as u64);
+        self.0.set_message(stage.to_owned());
+    }
+
+    /// Reports that `done` steps of the stage are finished in all.
+    pub fn set(&self, done: usize) {
+        self.0.set_position(done as u64);
+    }
+
+    /// Reports `steps` more finished steps. Any thread may call it.
+    pub fn advance(&self, steps: usize) {
+        self.0.inc(steps as u64);
+    }
+}
