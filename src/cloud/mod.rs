@@ -16,3 +16,36 @@ pub struct Cloud {
     /// Red, green and blue for each point, where the scan has colour.
     pub colours: Option<Vec<[u8; 3]>>,
 }
+
+impl Cloud {
+    /// A cloud without colour whose origin is near the middle of `coordinates`, so that `f32` keeps their detail.
+    pub fn from_coordinates(coordinates: &[[f64; 3]]) -> Self {
+        let origin = std::array::from_fn(|axis| {
+            let values = coordinates.iter().map(|point| point[axis]);
+            let ends = values.clone().reduce(f64::min).zip(values.reduce(f64::max));
+            ends.map_or(0.0, |(low, high)| low.midpoint(high).round())
+        });
+        let local =
+            |point: &[f64; 3]| std::array::from_fn(|axis| (point[axis] - origin[axis]) as f32);
+        Self {
+            origin,
+            points: coordinates.iter().map(local).collect(),
+            colours: None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn map_coordinates_keep_their_millimetres() {
+        let cloud = Cloud::from_coordinates(&[
+            [870_000.001, 6_618_000.002, 5.0],
+            [870_100.0, 6_618_050.0, 9.0],
+        ]);
+        assert!((cloud.origin[0] + f64::from(cloud.points[0][0]) - 870_000.001).abs() < 1e-5);
+        assert!((cloud.origin[1] + f64::from(cloud.points[0][1]) - 6_618_000.002).abs() < 1e-5);
+    }
+}

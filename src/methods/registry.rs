@@ -7,6 +7,7 @@ use crate::names::UnknownName;
 #[derive(Default)]
 pub struct Registry {
     methods: Vec<Box<dyn Method>>,
+    is_extended: bool,
 }
 
 impl Registry {
@@ -14,6 +15,7 @@ impl Registry {
     pub fn built_in() -> Self {
         Self {
             methods: super::built_in(),
+            is_extended: false,
         }
     }
 
@@ -22,7 +24,13 @@ impl Registry {
     pub fn with(mut self, method: impl Method + 'static) -> Self {
         self.methods.retain(|other| other.name() != method.name());
         self.methods.push(Box::new(method));
+        self.is_extended = true;
         self
+    }
+
+    /// Whether it holds a method whose source is not pointbench's.
+    pub fn is_extended(&self) -> bool {
+        self.is_extended
     }
 
     /// The method called `name`.

@@ -1,0 +1,78 @@
+//! Timings of single stages, for `pointbench bench`.
+
+use std::time::{Duration, Instant};
+
+use crate::datasets::Draw;
+use crate::methods::{Context, MethodError, SceneDefaults};
+
+/// Every stage, in the order in which `pointbench bench` runs them.
+pub fn stages() -> Vec<Stage> {
+    vec![Stage {
+        name: "load",
+        about: "Read or simulate the scene",
+        work: Work::OnScene(load),
+    }]
+}
+
+/// One line of `pointbench bench`.
+#[derive(Debug, Clone, Copy)]
+pub struct Stage {
+    /// Its name on the command line.
+    pub name: &'static str,
+    /// One line for `--help`.
+    pub about: &'static str,
+    /// What it does.
+    pub work: Work,
+}
+
+/// A function that prepares its input, and then times the stage alone. All stages get one [`Context`], so they can
+/// prepare through its shared work.
+#[derive(Debug, Clone, Copy)]
+pub enum Work {
+    /// It needs the scene.
+    OnScene(fn(&Input, &Context) -> Result<Timing, MethodError>),
+    /// It makes its own input, so no scene is loaded for it.
+    Alone(fn(&Context) -> Result<Timing, MethodError>),
+}
+
+/// The scene on which stages are timed.
+#[derive(Debug)]
+pub struct Input<'a> {
+    /// The scene with the default number of labels for seed 0.
+    pub draw: Draw<'a>,
+    /// Its defaults for parameters.
+    pub defaults: SceneDefaults,
+    /// How long it took to load.
+    pub load_time: Duration,
+}
+
+/// How long a stage took for how much work.
+#[derive(Debug, Clone, Copy)]
+pub struct Timing {
+    /// Points or samples.
+    pub items: usize,
+    /// Wall-clock time.
+    pub time: Duration,
+}
+
+impl Timing {
+    /// Times `work` on `items` items. Freeing its result is not counted.
+    pub fn of<T>(
+        items: usize,
+        work: impl FnOnce() -> Result<T, MethodError>,
+    ) -> Result<Self, MethodError> {
+        let start = Instant::now();
+        let _result = std::hint::black_box(work()?);
+        Ok(Self {
+            items,
+            time: start.elapsed(),
+        })
+    }
+}
+
+fn load(input: &Input, _: &Context) -> Result<Timing, MethodError> {
+    Ok(Timing {
+        items: input.draw.task().cloud.points.len(),
+        time: input.load_time,
+    })
+}

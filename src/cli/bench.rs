@@ -1,0 +1,86 @@
+//! `pointbench bench`
+
+use std::time::Instant;
+
+use clap::Args;
+
+use super::options::{Data, Hardware, announce};
+use super::{CliError, print};
+use crate::bench::{Input, Stage, Work, stages};
+use crate::datasets::{DatasetError, Draw, LABELS};
+use crate::methods::{Context, Params};
+use crate::names::UnknownName;
+
+const SEED: u64 = 0;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// The stages to time [default: all]
+    #[arg(value_name = "STAGE")]
+    stages: Vec<String>,
+    /// The scene, for the stages that need one
+    #[arg(long, value_name = "NAME", default_value = "oakland-urban")]
+    dataset: String,
+    #[command(flatten)]
+    data: Data,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
+    let chosen = choose(&arguments.stages)?;
+    let catalogue = arguments.data.catalogue()?;
+    let dataset = catalogue.get(&arguments.dataset)?;
+    let context = Context::new(SEED, arguments.hardware.start()?);
+
+    let scene;
+    let mut input = None;
+    if chosen
+        .iter()
+        .any(|stage| matches!(stage.work, Work::OnScene(_)))
+    {
+        let defaults = dataset.defaults();
+        let params = Params::defaults(&[dataset.parameters(), vec![LABELS]].concat(), defaults);
+        let start = Instant::now();
+        scene = dataset.load(&arguments.data.data_dir, &params)?;
+        let load_time = start.elapsed();
+        let labels = params.integer(LABELS).map_err(DatasetError::from)?;
+        input = Some(Input {
+            draw: Draw::new(&scene, labels, SEED)?,
+            defaults,
+            load_time,
+        });
+    }
+
+    announce(context.device());
+    print("stage,items,seconds\n")?;
+    for stage in chosen {
+        let timing = match stage.work {
+            Work::OnScene(work) => work(
+                input.as_ref().expect("the scene was loaded for this stage"),
+                &context,
+            ),
+            Work::Alone(work) => work(&context),
+        };
+        let timing = timing.map_err(|cause| CliError::Stage(stage.name, cause))?;
+        print(&format!(
+            "{},{},{:.6}\n",
+            stage.name,
+            timing.items,
+            timing.time.as_secs_f64()
+        ))?;
+    }
+    Ok(())
+}
+
+fn choose(names: &[String]) -> Result<Vec<Stage>, UnknownName> {
+    let all = stages();
+    if names.is_empty() {
+        return Ok(all);
+    }
+    let find = |name: &String| {
+        let stage = all.iter().find(|stage| stage.name == name).copied();
+        stage.ok_or_else(|| UnknownName::new("stage", name, all.iter().map(|stage| stage.name)))
+    };
+    names.iter().map(find).collect()
+}

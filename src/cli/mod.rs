@@ -1,0 +1,90 @@
+//! The command line: it parses, calls the library and prints.
+
+mod bench;
+mod help;
+mod options;
+mod report;
+mod run;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+use crate::datasets::DatasetError;
+use crate::experiment::ExperimentError;
+use crate::methods::{MethodError, Registry};
+use crate::names::UnknownName;
+use crate::nn::DeviceError;
+use crate::report::ReportError;
+use crate::store::StoreError;
+
+#[derive(Parser)]
+#[command(name = "pointbench", version, about)]
+enum Command {
+    /// Run experiments, and write their tables and charts
+    Run(run::Arguments),
+    /// Write the tables and charts again from stored runs, without running a method
+    Report(report::Arguments),
+    /// Time single stages, and print `stage,items,seconds`
+    Bench(bench::Arguments),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum CliError {
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    #[error(transparent)]
+    Dataset(#[from] DatasetError),
+    #[error(transparent)]
+    Experiment(#[from] ExperimentError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Report(#[from] ReportError),
+    #[error("stage `{0}`: {1}")]
+    Stage(&'static str, MethodError),
+    #[error("{0} of the runs failed; the notes under the tables say why")]
+    Runs(usize),
+    #[error("cannot start the threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("cannot write to standard output: {0}")]
+    Output(io::Error),
+}
+
+/// The whole program, with the methods of `registry`. A library user's `main` can be this one call.
+pub fn main(registry: Registry) -> ExitCode {
+    let matches = Command::command()
+        .mut_subcommand("run", |command| {
+            command.after_help(help::for_run(&registry))
+        })
+        .mut_subcommand("bench", |command| command.after_help(help::for_bench()))
+        .get_matches();
+    let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
+        Command::Run(arguments) => run::run(arguments, registry),
+        Command::Report(arguments) => report::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tell(&format!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Prints results. A reader that has had enough, such as `head`, is no reason to stop.
+fn print(text: &str) -> Result<(), CliError> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(CliError::Output(error)),
+        _ => Ok(()),
+    }
+}
+
+/// Prints a line of progress or an error. If that fails there is nowhere left to say so.
+fn tell(line: &str) {
+    writeln!(io::stderr(), "{line}").ok();
+}

@@ -1,0 +1,70 @@
+//! The options that several subcommands have.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum, value_parser};
+
+use super::{CliError, tell};
+use crate::datasets::{Catalogue, DatasetError};
+use crate::nn::{Device, DeviceChoice};
+
+#[derive(Args)]
+pub(super) struct Data {
+    /// The folder that holds the data sets
+    #[arg(long, value_name = "DIR", default_value = "data")]
+    pub data_dir: PathBuf,
+    /// A TOML file of further scenes; may be repeated
+    #[arg(long, value_name = "FILE")]
+    catalogue: Vec<PathBuf>,
+}
+
+impl Data {
+    pub fn catalogue(&self) -> Result<Catalogue, DatasetError> {
+        self.catalogue
+            .iter()
+            .try_fold(Catalogue::built_in(), |catalogue, path| {
+                catalogue.with_file(path)
+            })
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Hardware {
+    /// Where networks run
+    #[arg(long, default_value = "auto")]
+    device: DeviceName,
+    /// Threads on the CPU [default: one a core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DeviceName {
+    Auto,
+    Cpu,
+    Cuda,
+    Wgpu,
+}
+
+impl Hardware {
+    /// Starts the threads and opens the device.
+    pub fn start(&self) -> Result<Device, CliError> {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads.map_or(0, usize::from))
+            .build_global()?;
+        Ok(Device::open(match self.device {
+            DeviceName::Auto => DeviceChoice::Auto,
+            DeviceName::Cpu => DeviceChoice::Cpu,
+            DeviceName::Cuda => DeviceChoice::Cuda,
+            DeviceName::Wgpu => DeviceChoice::Wgpu,
+        })?)
+    }
+}
+
+/// Says which device was taken.
+pub(super) fn announce(device: &Device) {
+    tell(&format!(
+        "device: {device}; threads: {}",
+        rayon::current_num_threads()
+    ));
+}

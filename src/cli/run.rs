@@ -1,0 +1,124 @@
+//! `pointbench run`
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use super::options::{Data, Hardware, announce};
+use super::{CliError, report, tell};
+use crate::experiment::{Experiment, Harness, MOST_RUNS, Overrides, Runner, Tally};
+use crate::methods::Registry;
+use crate::report::spell;
+use crate::store::{Outcome, Run, Store};
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// A built-in name, or the path of a TOML file
+    #[arg(value_name = "EXPERIMENT", default_value = "demo")]
+    experiments: Vec<PathBuf>,
+    /// Write to DIR/EXPERIMENT/
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    out: PathBuf,
+    /// Use this scene instead of the experiment's; may be repeated
+    #[arg(long = "dataset", value_name = "NAME")]
+    datasets: Vec<String>,
+    /// Use this method instead of the experiment's; may be repeated
+    #[arg(long = "method", value_name = "NAME")]
+    methods: Vec<String>,
+    /// Make N label draws, with the seeds 0 to N-1
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_RUNS as u64))]
+    seeds: Option<u64>,
+    /// Set a key wherever it applies; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+    #[command(flatten)]
+    data: Data,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliError> {
+    let Arguments {
+        experiments,
+        out,
+        datasets,
+        methods,
+        seeds,
+        set,
+        data,
+        hardware,
+    } = arguments;
+    let experiments = experiments
+        .iter()
+        .map(|name| Experiment::find(name))
+        .collect::<Result<Vec<_>, _>>()?;
+    let harness = Harness {
+        registry,
+        catalogue: data.catalogue()?,
+        data_dir: data.data_dir,
+        device: hardware.start()?,
+    };
+    let plans = harness.plan(
+        &experiments,
+        &Overrides {
+            datasets,
+            methods,
+            seeds,
+            set,
+        },
+    )?;
+    announce(&harness.device);
+
+    let store = Store::new(&out);
+    let runner = Runner {
+        store: &store,
+        concurrent_runs: harness.device.concurrent_runs(),
+        on_outcome: &log,
+    };
+    let mut failures = 0;
+    for plan in plans {
+        let name = plan.name().to_owned();
+        let Tally {
+            reused,
+            finished,
+            failed,
+        } = runner.run(plan)?;
+        tell(&format!(
+            "{name}: {finished} runs done, {reused} reused, {failed} failed"
+        ));
+        report::write(&store, &name)?;
+        failures += failed;
+    }
+    if failures == 0 {
+        Ok(())
+    } else {
+        Err(CliError::Runs(failures))
+    }
+}
+
+fn log(run: &Run, outcome: &Outcome) {
+    let result = match outcome {
+        Outcome::Finished(draw) => format!(
+            "mean F {:.1} in {:.1} s",
+            draw.confusion.mean_f(),
+            draw.seconds
+        ),
+        Outcome::Failed(reason) => format!("failed: {reason}"),
+    };
+    let what = format!(
+        "{} {} {}",
+        run.scene.name,
+        run.key.method,
+        spell(&run.shown)
+    );
+    tell(&format!(
+        "{}, seed {}: {result}",
+        what.trim_end(),
+        run.key.seed
+    ));
+}

@@ -1,0 +1,152 @@
+//! The protocol: which points are labelled for a seed, and how the rest are scored.
+
+use rand::Rng;
+
+use super::{DatasetError, Scene};
+use crate::cloud::Class;
+use crate::methods::{LabelledPoint, Parameter, Task};
+use crate::metrics::Confusion;
+use crate::random::generator;
+
+/// How many points of each class are labelled.
+pub const LABELS: Parameter = Parameter::integer(
+    "labels",
+    15,
+    1..=100_000_000,
+    "Labelled points drawn from each class",
+);
+
+/// The labelled points of a scene for one seed. Every method gets the same ones.
+#[derive(Debug, Clone)]
+pub struct Draw<'a> {
+    scene: &'a Scene,
+    labelled: Vec<LabelledPoint>,
+}
+
+impl<'a> Draw<'a> {
+    /// Checks that every class of `scene` can give `labels` points and still have one to score.
+    pub fn check(scene: &Scene, labels: usize) -> Result<(), DatasetError> {
+        match scene.class_sizes().into_iter().zip(scene.classes()).min() {
+            Some((points, class)) if points <= labels => Err(DatasetError::TooManyLabels {
+                scene: scene.name().to_owned(),
+                class: class.clone(),
+                points,
+                labels,
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Draws `labels` points from each class. A larger draw with the same seed contains a smaller one.
+    pub fn new(scene: &'a Scene, labels: usize, seed: u64) -> Result<Self, DatasetError> {
+        Self::check(scene, labels)?;
+        let mut members = vec![Vec::new(); scene.classes().len()];
+        for (index, &class) in scene.truth().iter().enumerate() {
+            members[usize::from(class)].push(LabelledPoint { index, class });
+        }
+        let mut labelled = Vec::new();
+        for (mut members, class) in members.into_iter().zip(0..) {
+            let mut random = generator(seed, "label draw", class);
+            for drawn in 0..labels {
+                let chosen = random.random_range(drawn..members.len());
+                members.swap(drawn, chosen);
+            }
+            labelled.extend(&members[..labels]);
+        }
+        Ok(Self { scene, labelled })
+    }
+
+    /// What a method is given.
+    pub fn task(&self) -> Task<'_> {
+        Task {
+            cloud: self.scene.cloud(),
+            classes: self.scene.classes(),
+            labelled: &self.labelled,
+        }
+    }
+
+    /// Scores a label for each point of the scene, leaving out the drawn points.
+    pub fn score(&self, labels: &[Option<Class>]) -> Confusion {
+        let mut is_drawn = vec![false; self.scene.truth().len()];
+        self.labelled
+            .iter()
+            .for_each(|point| is_drawn[point.index] = true);
+        let pairs = self
+            .scene
+            .truth()
+            .iter()
+            .copied()
+            .zip(labels.iter().copied());
+        let scored = pairs
+            .zip(is_drawn)
+            .filter_map(|(pair, is_drawn)| (!is_drawn).then_some(pair));
+        Confusion::count(self.scene.classes().len(), scored)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::cloud::Cloud;
+
+    /// Twenty points in each of two classes.
+    fn scene() -> Scene {
+        let cloud = Cloud::from_coordinates(&[[0.0; 3]; 40]);
+        Scene::new(
+            "scene",
+            cloud,
+            &["a", "b"],
+            (0..40).map(|index| index % 2).collect(),
+        )
+        .unwrap()
+    }
+
+    #[test]
+    fn draws_are_distinct_true_nested_and_cover_the_scene() {
+        let scene = scene();
+        let mut ever_drawn = BTreeSet::new();
+        for seed in 0..50 {
+            let (small, large) = (
+                Draw::new(&scene, 3, seed).unwrap(),
+                Draw::new(&scene, 19, seed).unwrap(),
+            );
+            assert_eq!(
+                large
+                    .labelled
+                    .iter()
+                    .map(|point| point.index)
+                    .collect::<BTreeSet<_>>()
+                    .len(),
+                38
+            );
+            assert!(
+                large
+                    .labelled
+                    .iter()
+                    .all(|point| scene.truth()[point.index] == point.class)
+            );
+            assert!(
+                small
+                    .labelled
+                    .iter()
+                    .all(|point| large.labelled.contains(point))
+            );
+            ever_drawn.extend(small.labelled.iter().map(|point| point.index));
+        }
+        assert_eq!(ever_drawn.len(), 40);
+    }
+
+    #[test]
+    fn repeating_the_drawn_labels_earns_nothing() {
+        let scene = scene();
+        let draw = Draw::new(&scene, 5, 0).unwrap();
+        let mut labels = vec![None; 40];
+        draw.labelled
+            .iter()
+            .for_each(|point| labels[point.index] = Some(point.class));
+        assert_eq!(draw.score(&labels).overall_accuracy(), 0.0);
+        assert!(Draw::new(&scene, 20, 0).is_err());
+    }
+}

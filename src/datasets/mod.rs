@@ -1,0 +1,84 @@
+//! Scenes with their truth: the catalogue, loading, the simulated street and label draws.
+
+mod catalogue;
+mod draw;
+mod oakland;
+mod scene;
+mod street;
+
+use std::path::PathBuf;
+
+pub use catalogue::{Catalogue, Dataset};
+pub use draw::{Draw, LABELS};
+pub use scene::Scene;
+
+use crate::formats::FormatError;
+use crate::methods::MethodError;
+
+/// Why a scene cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum DatasetError {
+    /// A catalogue or a file of points is unreadable or malformed.
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    /// A catalogue's entry makes no sense.
+    #[error("{file}, scene `{scene}`: {cause}")]
+    Entry {
+        /// The catalogue.
+        file: String,
+        /// The entry.
+        scene: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// The scene's files are not there.
+    #[error("scene `{scene}`: there is no {missing}. {remedy}")]
+    Missing {
+        /// The scene.
+        scene: String,
+        /// The folder or file that was looked for.
+        missing: String,
+        /// How to get it.
+        remedy: String,
+    },
+    /// Two files could be the same part of a scene.
+    #[error("both {} and {} are named as `{part}`: keep one of them", files[0].display(), files[1].display())]
+    Ambiguous {
+        /// The part.
+        part: String,
+        /// The candidates.
+        files: [PathBuf; 2],
+    },
+    /// The files do not hold the points that the catalogue promises.
+    #[error(
+        "{holder} has {found} labelled points but the catalogue expects {expected}: the data is cut off or changed"
+    )]
+    Count {
+        /// The file or class that was counted.
+        holder: String,
+        /// How many it has.
+        found: usize,
+        /// How many it should have.
+        expected: usize,
+    },
+    /// No point has any of the scene's classes.
+    #[error("scene `{0}` has no point of any of its classes")]
+    Empty(String),
+    /// A class is too small for the draw.
+    #[error(
+        "`labels={labels}` is too many for scene `{scene}`: class `{class}` has {points} points, and one must be left to score"
+    )]
+    TooManyLabels {
+        /// The scene.
+        scene: String,
+        /// Its smallest class.
+        class: String,
+        /// The size of that class.
+        points: usize,
+        /// How many labels a class were asked for.
+        labels: usize,
+    },
+    /// The parameters given lack one of [`Dataset::parameters`].
+    #[error(transparent)]
+    Parameter(#[from] MethodError),
+}

@@ -1,0 +1,115 @@
+//! A loaded scene.
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::DatasetError;
+use crate::cloud::{Class, Cloud};
+
+/// A cloud with the true class of each point. Every class has points.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Scene {
+    name: String,
+    cloud: Cloud,
+    classes: Vec<String>,
+    truth: Vec<Class>,
+}
+
+impl Scene {
+    /// Leaves out the classes that no point has, and renumbers the rest.
+    pub(super) fn new(
+        name: &str,
+        cloud: Cloud,
+        classes: &[&str],
+        mut truth: Vec<Class>,
+    ) -> Result<Self, DatasetError> {
+        if truth.is_empty() {
+            return Err(DatasetError::Empty(name.to_owned()));
+        }
+        let (mut present, mut renumbered) = (Vec::new(), Vec::new());
+        for (class, size) in classes.iter().zip(class_sizes(&truth, classes.len())) {
+            renumbered.push(present.len() as Class);
+            if size > 0 {
+                present.push((*class).to_owned());
+            }
+        }
+        truth
+            .iter_mut()
+            .for_each(|class| *class = renumbered[usize::from(*class)]);
+        Ok(Self {
+            name: name.to_owned(),
+            cloud,
+            classes: present,
+            truth,
+        })
+    }
+
+    /// Its name in the catalogue.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its points.
+    pub fn cloud(&self) -> &Cloud {
+        &self.cloud
+    }
+
+    /// The name of each [`Class`].
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// The true class of each point.
+    pub fn truth(&self) -> &[Class] {
+        &self.truth
+    }
+
+    /// How many points each class has.
+    pub fn class_sizes(&self) -> Vec<usize> {
+        class_sizes(&self.truth, self.classes.len())
+    }
+
+    /// A hash of everything in it but its name.
+    pub fn content_hash(&self) -> String {
+        // No `..` here: a new attribute must not be forgotten.
+        let Cloud {
+            origin,
+            points,
+            colours,
+        } = &self.cloud;
+        let classes = format!("{:?}", self.classes);
+        let colours = colours.as_deref().unwrap_or_default().as_flattened();
+        let mut hash = Xxh3::new();
+        for part in [
+            bytemuck::cast_slice(origin),
+            bytemuck::cast_slice(points),
+            colours,
+            classes.as_bytes(),
+            &self.truth,
+        ] {
+            hash.update(&(part.len() as u64).to_le_bytes());
+            hash.update(part);
+        }
+        format!("{:032x}", hash.digest128())
+    }
+}
+
+pub(super) fn class_sizes(truth: &[Class], classes: usize) -> Vec<usize> {
+    let mut sizes = vec![0; classes];
+    truth
+        .iter()
+        .for_each(|&class| sizes[usize::from(class)] += 1);
+    sizes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn absent_classes_are_left_out() {
+        let cloud = Cloud::from_coordinates(&[[0.0; 3]; 3]);
+        let scene = Scene::new("scene", cloud, &["a", "b", "c"], vec![2, 0, 2]).unwrap();
+        assert_eq!(scene.classes(), ["a", "c"]);
+        assert_eq!(scene.truth(), [1, 0, 1]);
+    }
+}

@@ -1,0 +1,119 @@
+//! The simulated street, with the six classes of Ponciano et al. 2021.
+
+mod layout;
+mod scanner;
+mod shapes;
+
+use rand::Rng;
+
+use super::{DatasetError, Scene};
+use crate::cloud::{Class, Cloud};
+use crate::methods::Parameter;
+use crate::random::generator;
+
+pub(super) const POINTS: Parameter = Parameter::integer(
+    "scene_points",
+    60_000,
+    2_000..=50_000_000,
+    "Points in the simulated street",
+);
+pub(super) const SEED: Parameter = Parameter::integer(
+    "scene_seed",
+    0,
+    0..=u32::MAX as usize,
+    "Seed of the simulated street's layout",
+);
+
+/// A larger street is longer, not denser. One too small for the fewest blocks is sparser.
+const POINTS_A_BLOCK: usize = 30_000;
+const FEWEST_BLOCKS: usize = 2;
+
+const CLASSES: [&str; 6] = ["car", "bush", "tree", "ground", "streetlight", "building"];
+
+/// In the order of [`CLASSES`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Kind {
+    Car,
+    Bush,
+    Tree,
+    Ground,
+    Streetlight,
+    Building,
+}
+
+/// A street of exactly `points` points.
+pub(super) fn simulate(name: &str, points: usize, seed: u64) -> Result<Scene, DatasetError> {
+    let blocks = (points / POINTS_A_BLOCK).max(FEWEST_BLOCKS) as u64;
+    let blocks: Vec<_> = (0..blocks)
+        .map(|index| layout::block(seed, index))
+        .collect();
+
+    // Rays into the sky return nothing, so a sparse first pass tells how many to cast.
+    let mut rays = points as f64 / 8.0;
+    let mut hits = scanner::scan(&blocks, rays, seed);
+    while hits.len() < points {
+        rays *= 1.02 * points as f64 / hits.len() as f64;
+        hits = scanner::scan(&blocks, rays, seed);
+    }
+
+    // The few hits too many are dropped evenly at random, like lost returns.
+    let mut random = generator(seed, "street", 0);
+    let (mut wanted, mut left) = (points, hits.len());
+    hits.retain(|_| {
+        let keep = random.random_range(0..left) < wanted;
+        (wanted, left) = (wanted - usize::from(keep), left - 1);
+        keep
+    });
+
+    // Lifting each point by the height of the terrain slopes the ground and keeps upright things upright.
+    let (rise, camber, phase) = (
+        random.random_range(0.5..1.0) * 3.0,
+        random.random_range(-0.03..0.03),
+        random.random_range(-0.7..0.0),
+    );
+    let on_terrain = |[x, y, z]: [f64; 3]| [x, y, z + rise * (x / 50.0 + phase).sin() + camber * y];
+    let coordinates: Vec<_> = hits.iter().map(|hit| on_terrain(hit.position)).collect();
+    let cloud = Cloud {
+        colours: Some(hits.iter().map(|hit| hit.colour).collect()),
+        ..Cloud::from_coordinates(&coordinates)
+    };
+    Scene::new(
+        name,
+        cloud,
+        &CLASSES,
+        hits.iter().map(|hit| hit.kind as Class).collect(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_seed_gives_its_own_street_of_the_right_size_with_every_class() {
+        let streets: Vec<_> = (0..8)
+            .map(|seed| simulate("street", 10_000, seed).unwrap())
+            .collect();
+        for street in &streets {
+            assert_eq!(street.cloud().points.len(), 10_000);
+            assert_eq!(street.classes(), CLASSES);
+            assert!(
+                street.class_sizes().iter().all(|&size| size > 15),
+                "{:?}",
+                street.class_sizes()
+            );
+        }
+        assert_ne!(streets[0].class_sizes(), streets[1].class_sizes());
+        assert_eq!(streets[0], simulate("street", 10_000, 0).unwrap());
+    }
+
+    #[test]
+    fn the_ground_slopes() {
+        let street = simulate("street", 10_000, 0).unwrap();
+        let points = street.cloud().points.iter().zip(street.truth());
+        let road = points
+            .filter(|&(point, &class)| class == Kind::Ground as Class && point[1].abs() < 2.0);
+        let heights: Vec<_> = road.map(|(point, _)| point[2]).collect();
+        assert!(heights[heights.len() - 1] - heights[0] > 0.5);
+    }
+}

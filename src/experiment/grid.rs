@@ -1,0 +1,250 @@
+//! From an experiment and the command line to every combination of scene, method and values. It reads no data.
+
+use indexmap::IndexMap;
+
+use super::spec::Values;
+use super::{Experiment, ExperimentError};
+use crate::datasets::{Catalogue, Dataset, LABELS};
+use crate::methods::{Method, Parameter, Params, Registry};
+use crate::names::UnknownName;
+
+/// The most runs that one experiment may have.
+pub const MOST_RUNS: usize = 100_000;
+
+/// What the command line changes in every experiment.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Overrides {
+    /// Unless empty, these replace the experiment's scenes.
+    pub datasets: Vec<String>,
+    /// Unless empty, these replace the experiment's methods.
+    pub methods: Vec<String>,
+    /// Replaces the number of seeds.
+    pub seeds: Option<u64>,
+    /// Keys and values that win over the experiment's.
+    pub set: Vec<(String, String)>,
+}
+
+/// One row of a table.
+pub(super) struct Cell<'a> {
+    pub dataset: &'a Dataset,
+    pub method: &'a dyn Method,
+    /// For the method, the draw and the scene together.
+    pub params: Params,
+}
+
+pub(super) struct Grid<'a> {
+    pub cells: Vec<Cell<'a>>,
+    pub seeds: u64,
+}
+
+/// The values to try for one key, and where they were given.
+struct Axis<'a> {
+    values: &'a [String],
+    origin: String,
+}
+
+impl<'a> Grid<'a> {
+    pub fn expand(
+        experiment: &Experiment,
+        overrides: &Overrides,
+        registry: &'a Registry,
+        catalogue: &'a Catalogue,
+    ) -> Result<Self, ExperimentError> {
+        let every_method: Vec<_> = registry
+            .iter()
+            .map(|method| method.name().to_owned())
+            .collect();
+        let own_methods = experiment.methods.as_ref().unwrap_or(&every_method);
+        let datasets = choose(
+            (&overrides.datasets, "--dataset"),
+            (&experiment.datasets, &experiment.origin),
+            |name| catalogue.get(name),
+        )?;
+        let methods = choose(
+            (&overrides.methods, "--method"),
+            (own_methods, &experiment.origin),
+            |name| registry.get(name),
+        )?;
+
+        // The file may set keys for the scenes and methods that the command line has replaced.
+        let possible_datasets = if overrides.datasets.is_empty() {
+            datasets.clone()
+        } else {
+            catalogue.iter().collect()
+        };
+        let possible_methods = if overrides.methods.is_empty() {
+            methods.clone()
+        } else {
+            registry.iter().collect()
+        };
+        check_file_keys(experiment, &possible_datasets, &possible_methods)?;
+
+        let seeds = overrides.seeds.unwrap_or(experiment.seeds);
+        let wrong_size = || ExperimentError::Size(experiment.origin.clone());
+        let most_cells = (MOST_RUNS as u64)
+            .checked_div(seeds)
+            .ok_or_else(wrong_size)? as usize;
+        let mut cells = Vec::new();
+        for &dataset in &datasets {
+            for &method in &methods {
+                let declared = declared(dataset, method)?;
+                let mut axes = axes(experiment, overrides, method.name());
+                axes.retain(|key, _| declared.iter().any(|parameter| parameter.name == *key));
+                let combinations = axes
+                    .values()
+                    .fold(1, |product, axis| axis.values.len().saturating_mul(product));
+                if combinations > most_cells - cells.len() {
+                    return Err(wrong_size());
+                }
+                let swept = sweep(Params::defaults(&declared, dataset.defaults()), &axes)?;
+                cells.extend(swept.into_iter().map(|params| Cell {
+                    dataset,
+                    method,
+                    params,
+                }));
+            }
+        }
+        if cells.is_empty() {
+            Err(wrong_size())
+        } else {
+            Ok(Self { cells, seeds })
+        }
+    }
+}
+
+/// Checks that each of `keys` is among `declared`.
+pub(super) fn check_keys<'a>(
+    mut keys: impl Iterator<Item = &'a String>,
+    declared: &[Parameter],
+    origin: &str,
+) -> Result<(), ExperimentError> {
+    let valid = || declared.iter().map(|parameter| parameter.name);
+    match keys.find(|key| valid().all(|name| name != *key)) {
+        Some(key) => Err(unknown(origin, UnknownName::new("key", key, valid()))),
+        None => Ok(()),
+    }
+}
+
+fn check_file_keys(
+    experiment: &Experiment,
+    datasets: &[&Dataset],
+    methods: &[&dyn Method],
+) -> Result<(), ExperimentError> {
+    let common: Vec<_> = datasets
+        .iter()
+        .flat_map(|dataset| dataset.parameters())
+        .chain([LABELS])
+        .collect();
+    let of_all: Vec<_> = methods
+        .iter()
+        .flat_map(|method| method.parameters())
+        .chain(common.clone())
+        .collect();
+    check_keys(experiment.set.keys(), &of_all, &section(experiment, "set"))?;
+    for (name, settings) in &experiment.method {
+        let origin = section(experiment, &format!("method.{name}"));
+        let Some(method) = methods.iter().find(|method| method.name() == name) else {
+            return Err(unknown(
+                &origin,
+                UnknownName::new("method", name, methods.iter().map(|method| method.name())),
+            ));
+        };
+        check_keys(
+            settings.keys(),
+            &[method.parameters(), common.clone()].concat(),
+            &origin,
+        )?;
+    }
+    Ok(())
+}
+
+/// Looks up the command line's names if it has any, and otherwise the file's. Each list comes with its origin.
+fn choose<T>(
+    command_line: (&[String], &str),
+    file: (&[String], &str),
+    look_up: impl Fn(&str) -> Result<T, UnknownName>,
+) -> Result<Vec<T>, ExperimentError> {
+    let (names, origin) = if command_line.0.is_empty() {
+        file
+    } else {
+        command_line
+    };
+    names
+        .iter()
+        .map(|name| look_up(name).map_err(|cause| unknown(origin, cause)))
+        .collect()
+}
+
+fn declared(dataset: &Dataset, method: &dyn Method) -> Result<Vec<Parameter>, ExperimentError> {
+    let mut declared = [dataset.parameters(), vec![LABELS]].concat();
+    for parameter in method.parameters() {
+        if declared.iter().any(|other| other.name == parameter.name) {
+            return Err(ExperimentError::KeyInUse {
+                method: method.name(),
+                key: parameter.name,
+            });
+        }
+        declared.push(parameter);
+    }
+    Ok(declared)
+}
+
+/// `--set` wins over the method's own section, which wins over `[set]`.
+fn axes<'a>(
+    experiment: &'a Experiment,
+    overrides: &'a Overrides,
+    method: &str,
+) -> IndexMap<&'a str, Axis<'a>> {
+    let mut axes = IndexMap::new();
+    for (settings, name) in [
+        (Some(&experiment.set), "set".to_owned()),
+        (experiment.method.get(method), format!("method.{method}")),
+    ] {
+        for (key, Values(values)) in settings.into_iter().flatten() {
+            axes.insert(
+                key.as_str(),
+                Axis {
+                    values,
+                    origin: section(experiment, &name),
+                },
+            );
+        }
+    }
+    for (key, value) in &overrides.set {
+        axes.insert(
+            key,
+            Axis {
+                values: std::slice::from_ref(value),
+                origin: "--set".to_owned(),
+            },
+        );
+    }
+    axes
+}
+
+fn sweep(defaults: Params, axes: &IndexMap<&str, Axis>) -> Result<Vec<Params>, ExperimentError> {
+    axes.iter().try_fold(vec![defaults], |so_far, (key, axis)| {
+        let combined = so_far.iter().flat_map(|params| {
+            axis.values
+                .iter()
+                .map(|value| params.clone().with(key, value))
+        });
+        combined
+            .collect::<Result<_, _>>()
+            .map_err(|cause| ExperimentError::Value {
+                origin: axis.origin.clone(),
+                cause,
+            })
+    })
+}
+
+fn section(experiment: &Experiment, name: &str) -> String {
+    format!("{}, [{name}]", experiment.origin)
+}
+
+fn unknown(origin: &str, cause: UnknownName) -> ExperimentError {
+    ExperimentError::Unknown {
+        origin: origin.to_owned(),
+        cause,
+    }
+}

@@ -1,0 +1,230 @@
+//! Does the runs of a plan that the store lacks.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use indexmap::IndexMap;
+use indicatif::MultiProgress;
+
+use super::Plan;
+use super::plan::Job;
+use crate::cloud::Class;
+use crate::datasets::{DatasetError, Draw};
+use crate::methods::{Context, MethodError, SharedWork, Task};
+use crate::progress::Progress;
+use crate::store::{Measurement, Outcome, Run, Store, StoreError};
+
+/// Runs plans into a store.
+pub struct Runner<'a> {
+    /// Where runs are looked up and saved.
+    pub store: &'a Store,
+    /// How many runs of methods that use the device go at once. All others go one at a time.
+    pub concurrent_runs: usize,
+    /// Called as each run ends, with the progress bars out of the way.
+    pub on_outcome: &'a (dyn Fn(&Run, &Outcome) + Sync),
+}
+
+/// What became of the runs of a plan.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Found in the store.
+    pub reused: usize,
+    /// Done now.
+    pub finished: usize,
+    /// Ended in an error or a panic.
+    pub failed: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Draw(#[from] DatasetError),
+    #[error(transparent)]
+    Method(#[from] MethodError),
+    #[error("the method panicked: {0}")]
+    Panic(String),
+    #[error("the method returned {labels} labels for {points} points")]
+    Length { labels: usize, points: usize },
+    #[error("the method returned class {0}, which the scene does not have")]
+    Class(Class),
+}
+
+/// A run that is waiting. Shared work lives as long as a run that can use it does.
+struct Queued<'a> {
+    run: Run,
+    job: Job<'a>,
+    scene_work: SharedWork,
+    draw_work: SharedWork,
+}
+
+/// The state of one call of [`Runner::run`].
+struct Execution<'a> {
+    runner: &'a Runner<'a>,
+    screen: MultiProgress,
+    overall: Progress,
+    tally: Mutex<Tally>,
+}
+
+impl Runner<'_> {
+    /// Does the missing runs. A run that fails is stored as such and the rest go on; only the store can stop them.
+    pub fn run(&self, plan: Plan) -> Result<Tally, StoreError> {
+        self.store
+            .save_manifest(plan.name(), &plan.manifest(self.store))?;
+        let screen = MultiProgress::new();
+        let overall = Progress::on(&screen, plan.name().to_owned());
+        let (reused, missing): (Vec<_>, Vec<_>) = plan
+            .jobs
+            .into_iter()
+            .partition(|(run, _)| self.store.is_finished(&run.key));
+        overall.start(&format!("{} runs", missing.len()), missing.len());
+        let tally = Mutex::new(Tally {
+            reused: reused.len(),
+            ..Tally::default()
+        });
+        let execution = Execution {
+            runner: self,
+            screen,
+            overall,
+            tally,
+        };
+
+        for queue in queues_by_scene(missing) {
+            let (together, alone): (Vec<_>, _) = queue
+                .into_iter()
+                .partition(|queued| self.concurrent_runs > 1 && queued.job.method.uses_device());
+            alone
+                .into_iter()
+                .try_for_each(|queued| execution.perform(queued, 1))?;
+            execution.perform_together(together)?;
+        }
+        Ok(execution
+            .tally
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// Orders the runs by scene and then by draw, so that shared work is freed as early as it can be.
+fn queues_by_scene<'a>(runs: Vec<(Run, Job<'a>)>) -> Vec<Vec<Queued<'a>>> {
+    let mut scenes: IndexMap<_, IndexMap<_, Vec<_>>> = IndexMap::new();
+    for (run, job) in runs {
+        let draws = scenes.entry(run.key.scene.clone()).or_default();
+        draws
+            .entry((run.key.seed, job.labels))
+            .or_default()
+            .push((run, job));
+    }
+    let queue = |draws: IndexMap<_, Vec<_>>| {
+        let (scene_work, mut queue) = (SharedWork::default(), Vec::new());
+        for runs in draws.into_values() {
+            let draw_work = SharedWork::default();
+            queue.extend(runs.into_iter().map(|(run, job)| Queued {
+                run,
+                job,
+                scene_work: scene_work.clone(),
+                draw_work: draw_work.clone(),
+            }));
+        }
+        queue
+    };
+    scenes.into_values().map(queue).collect()
+}
+
+impl Execution<'_> {
+    /// On plain threads: a thread of the pool that waited for shared work could hold up the work itself.
+    fn perform_together(&self, queue: Vec<Queued>) -> Result<(), StoreError> {
+        let workers = self.runner.concurrent_runs.min(queue.len());
+        let queue = Mutex::new(queue.into_iter());
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = || std::iter::from_fn(next).try_for_each(|queued| self.perform(queued, workers));
+        thread::scope(|scope| {
+            let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
+            workers
+                .into_iter()
+                .try_for_each(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })
+    }
+
+    fn perform(&self, queued: Queued, concurrent_runs: usize) -> Result<(), StoreError> {
+        let Queued {
+            run,
+            job,
+            scene_work,
+            draw_work,
+        } = queued;
+        let progress = Progress::on(
+            &self.screen,
+            format!("{}, seed {}", run.key.method, run.key.seed),
+        );
+        let context = Context::new(run.key.seed, job.device.clone())
+            .sharing(scene_work, draw_work)
+            .showing(progress);
+        let store = self.runner.store;
+        let outcome = match measure(&job, context, concurrent_runs) {
+            Ok((labels, measurement)) => {
+                store.save_labels(&run.key, &labels)?;
+                Outcome::Finished(measurement)
+            }
+            Err(failure) => Outcome::Failed(failure.to_string()),
+        };
+        store.save_outcome(&run.key, &outcome)?;
+
+        self.screen
+            .suspend(|| (self.runner.on_outcome)(&run, &outcome));
+        self.overall.advance(1);
+        let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        match outcome {
+            Outcome::Finished(_) => tally.finished += 1,
+            Outcome::Failed(_) => tally.failed += 1,
+        }
+        Ok(())
+    }
+}
+
+/// Draw, label, score: the only place where a method and the truth meet.
+fn measure(
+    job: &Job,
+    context: Context,
+    concurrent_runs: usize,
+) -> Result<(Vec<Option<Class>>, Measurement), Failure> {
+    let draw = Draw::new(&job.scene, job.labels, context.seed())?;
+    let task = draw.task();
+    let attempt = || context.cost_alone(|| job.method.run(&task, &job.params, &context));
+    let (output, cost) = catch_unwind(AssertUnwindSafe(attempt))
+        .map_err(|panic| Failure::Panic(message(&*panic)))?;
+    let labels = output?.labels;
+    check(&labels, &task)?;
+    let measurement = Measurement {
+        confusion: draw.score(&labels),
+        seconds: cost.as_secs_f64(),
+        device_name: job.device.to_string(),
+        threads: rayon::current_num_threads(),
+        concurrent_runs,
+    };
+    Ok((labels, measurement))
+}
+
+fn check(labels: &[Option<Class>], task: &Task) -> Result<(), Failure> {
+    let points = task.cloud.points.len();
+    if labels.len() != points {
+        return Err(Failure::Length {
+            labels: labels.len(),
+            points,
+        });
+    }
+    let stray = labels
+        .iter()
+        .flatten()
+        .find(|&&class| usize::from(class) >= task.classes.len());
+    stray.map_or(Ok(()), |&class| Err(Failure::Class(class)))
+}
+
+fn message(panic: &(dyn Any + Send)) -> String {
+    let text = panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or_else(|| panic.downcast_ref().copied());
+    text.unwrap_or("no message").to_owned()
+}

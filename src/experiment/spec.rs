@@ -1,0 +1,116 @@
+//! Experiment files.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::ExperimentError;
+use crate::formats;
+use crate::names::UnknownName;
+
+const BUILT_IN: [(&str, &str); 2] = [
+    ("demo", include_str!("../../experiments/demo.toml")),
+    (
+        "yao-table1",
+        include_str!("../../experiments/yao-table1.toml"),
+    ),
+];
+
+/// What to run: scenes × methods × values of parameters × seeds.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Experiment {
+    /// The name of its results folder.
+    #[serde(skip)]
+    pub(super) name: String,
+    /// What errors call it.
+    #[serde(skip)]
+    pub(super) origin: String,
+    pub(super) title: Option<String>,
+    pub(super) datasets: Vec<String>,
+    /// None stands for every registered method.
+    pub(super) methods: Option<Vec<String>>,
+    #[serde(default = "default_seeds")]
+    pub(super) seeds: u64,
+    /// For the draw, the scene and every method that has the key.
+    #[serde(default)]
+    pub(super) set: IndexMap<String, Values>,
+    /// For one method, by its name.
+    #[serde(default)]
+    pub(super) method: IndexMap<String, IndexMap<String, Values>>,
+}
+
+fn default_seeds() -> u64 {
+    5
+}
+
+/// One value, or several to sweep, as the text that `--set` would take.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(super) struct Values(pub Vec<String>);
+
+impl TryFrom<toml::Value> for Values {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let values = match value {
+            toml::Value::Array(values) if !values.is_empty() => values,
+            single => vec![single],
+        };
+        let text = |value| match value {
+            toml::Value::String(text) => Ok(text),
+            toml::Value::Integer(integer) => Ok(integer.to_string()),
+            toml::Value::Float(number) => Ok(number.to_string()),
+            toml::Value::Boolean(flag) => Ok(flag.to_string()),
+            _ => Err("expected a number or a word, or a list of at least one to sweep"),
+        };
+        values
+            .into_iter()
+            .map(text)
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+}
+
+impl Experiment {
+    /// The names of the experiments that come with pointbench.
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.into_iter().map(|(name, _)| name)
+    }
+
+    /// The built-in experiment of this name, or else the file at this path.
+    pub fn find(name_or_path: &Path) -> Result<Self, ExperimentError> {
+        let given = name_or_path.display().to_string();
+        if let Some((name, text)) = BUILT_IN.into_iter().find(|(name, _)| *name == given) {
+            let origin = format!("experiment `{name}`");
+            let experiment = formats::toml::parse(text, &origin)?;
+            return Ok(Self {
+                name: given,
+                origin,
+                ..experiment
+            });
+        }
+        let name = name_or_path
+            .file_stem()
+            .unwrap_or_default()
+            .display()
+            .to_string();
+        if name == given && !name_or_path.is_file() {
+            return Err(ExperimentError::NotFound(UnknownName::new(
+                "experiment",
+                &given,
+                Self::built_in_names(),
+            )));
+        }
+        let experiment = formats::toml::read(name_or_path)?;
+        if name.starts_with('.') {
+            return Err(ExperimentError::Name(name));
+        }
+        Ok(Self {
+            name,
+            origin: given,
+            ..experiment
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! Reading and writing whole files, with errors that name them.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// A file or folder could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {action} {}: {cause}", path.display())]
+pub struct FileError {
+    action: &'static str,
+    path: PathBuf,
+    cause: io::Error,
+}
+
+impl FileError {
+    /// For `map_err` on an attempt to read `path`.
+    pub(crate) fn reading<Cause: Into<io::Error>>(path: &Path) -> impl FnOnce(Cause) -> Self {
+        move |cause| Self {
+            action: "read",
+            path: path.to_owned(),
+            cause: cause.into(),
+        }
+    }
+}
+
+/// Writes `path`, and its folder if need be, so that a reader finds either the old content or all of the new.
+pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<(), FileError> {
+    let write = || {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        // Opened here because `tempfile` would make the file private to its owner.
+        let mut draft =
+            tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?;
+        draft.write_all(content)?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|cause| FileError {
+        action: "write",
+        path: path.to_owned(),
+        cause,
+    })
+}

@@ -1,0 +1,250 @@
+//! The tables as plain text cells, which the terminal, Markdown and LaTeX then set alike.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+
+use super::summary::{Block, Row, Spread, Summary};
+use crate::datasets::LABELS;
+use crate::metrics::Undefined;
+
+/// The first columns of every table say what was run and are set left. The rest are figures, set right.
+pub(super) const TEXT_COLUMNS: usize = 3;
+
+pub(super) struct Document {
+    pub title: String,
+    pub tables: Vec<Table>,
+    pub notes: Vec<String>,
+}
+
+pub(super) struct Table {
+    pub caption: String,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Document {
+    pub fn new(summary: &Summary) -> Self {
+        let tables = summary
+            .blocks
+            .iter()
+            .flat_map(|block| [overall(block), by_class(block)])
+            .collect();
+        Self {
+            title: summary.title.clone(),
+            tables,
+            notes: notes(summary).into_iter().collect(),
+        }
+    }
+}
+
+fn overall(block: &Block) -> Table {
+    let has_paper = block.rows.iter().any(|row| row.published().is_some());
+    let paper_columns = if has_paper { 2 } else { 0 };
+    let cells = |row: &Row| {
+        let (finished, planned) = (row.finished().count(), row.draws.len());
+        let draws = if finished == planned {
+            planned.to_string()
+        } else {
+            format!("{finished} of {planned}")
+        };
+        let has_failed = row
+            .problems()
+            .iter()
+            .any(|problem| problem.starts_with("failed"));
+        let absent = if has_failed { "failed" } else { "not run" };
+        let paper = [
+            row.published()
+                .map(|published| format!("{:.1}", published.figures.mean_f)),
+            row.difference()
+                .map(|difference| format!("{difference:+.1}")),
+        ];
+        let mut cells = identity(row);
+        cells.extend([
+            draws,
+            row.mean_f()
+                .map_or(absent.to_owned(), |spread| spread.to_string()),
+        ]);
+        cells.extend(
+            paper
+                .into_iter()
+                .take(paper_columns)
+                .map(Option::unwrap_or_default),
+        );
+        cells.push(cell(row.spread(|draw| draw.confusion.mean_iou())));
+        cells.push(
+            row.spread(|draw| draw.seconds)
+                .map(|seconds| format!("{:.1}", seconds.mean))
+                .unwrap_or_default(),
+        );
+        cells
+    };
+    let columns = [
+        &["Draws", "Mean F"],
+        &["Paper", "Difference"][..paper_columns],
+        &["Mean IoU", "Seconds"],
+    ]
+    .concat();
+    Table {
+        caption: format!("{}: mean scores and time", block.heading()),
+        header: header(columns),
+        rows: block.rows.iter().map(cells).collect(),
+    }
+}
+
+fn by_class(block: &Block) -> Table {
+    let classes = &block.scene.classes;
+    let mut rows = Vec::new();
+    for row in &block.rows {
+        let class_f = |class| {
+            let marks: String = undefined(row, class)
+                .into_iter()
+                .map(|why| format!(" {}", footnote(why).0))
+                .collect();
+            cell(row.class_f(class)) + &marks
+        };
+        let accuracy = cell(row.spread(|draw| draw.confusion.overall_accuracy()));
+        rows.push(
+            identity(row)
+                .into_iter()
+                .chain([accuracy])
+                .chain((0..classes.len()).map(class_f))
+                .collect(),
+        );
+        if let Some(published) = row.published() {
+            let printed = [Some(published.figures.overall_accuracy)]
+                .into_iter()
+                .chain(classes.iter().map(|class| row.published_f(class)));
+            let printed = printed.map(|figure| {
+                figure
+                    .map(|figure| format!("{figure:.1}"))
+                    .unwrap_or_default()
+            });
+            rows.push(
+                ["", "as printed in the paper", ""]
+                    .map(String::from)
+                    .into_iter()
+                    .chain(printed)
+                    .collect(),
+            );
+        }
+    }
+    let columns = ["Accuracy"]
+        .into_iter()
+        .chain(classes.iter().map(String::as_str));
+    Table {
+        caption: format!("{}: overall accuracy and F of each class", block.heading()),
+        header: header(columns),
+        rows,
+    }
+}
+
+fn header<'a>(figures: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let text: [_; TEXT_COLUMNS] = ["Method", "Settings", "Device"];
+    text.into_iter().chain(figures).map(String::from).collect()
+}
+
+fn identity(row: &Row) -> Vec<String> {
+    vec![
+        row.run().key.method.clone(),
+        row.settings(),
+        row.run().key.device.clone(),
+    ]
+}
+
+fn cell(spread: Option<Spread>) -> String {
+    spread.map(|spread| spread.to_string()).unwrap_or_default()
+}
+
+fn undefined(row: &Row, class: usize) -> BTreeSet<Undefined> {
+    row.finished()
+        .filter_map(|draw| draw.confusion.class(class).undefined)
+        .collect()
+}
+
+/// A mark as in Yao's Tables 3 and 4, and what it means.
+fn footnote(why: Undefined) -> (&'static str, &'static str) {
+    match why {
+        Undefined::NoneCorrect => ("*1", "no point of the class was predicted correctly"),
+        Undefined::NonePredicted => ("*2", "the class was not predicted at all"),
+    }
+}
+
+fn notes(summary: &Summary) -> IndexSet<String> {
+    let mut notes = IndexSet::from(["Scores are in per cent, as mean ± standard deviation over the draws. The drawn points are not scored.".to_owned()]);
+    if let Some(row) = summary
+        .rows()
+        .find(|row| !row.run().shown.contains_key(LABELS.name))
+    {
+        let labels = &row.run().key.params[LABELS.name];
+        notes.insert(format!(
+            "Settings not shown are at their defaults, which include {labels} labels a class."
+        ));
+    }
+    notes.insert("Seconds are the mean for one run, with the whole cost of any work that it shared with others.".to_owned());
+    for (attempt, draw) in summary
+        .attempts()
+        .filter_map(|attempt| Some((attempt, attempt.result.as_ref().ok()?)))
+    {
+        let (key, name) = (&attempt.run.key, &draw.device_name);
+        let named = if *name == key.device {
+            String::new()
+        } else {
+            format!(" ({name})")
+        };
+        notes.insert(format!(
+            "Times on {}{named}: threads={}, build {}.",
+            key.device, draw.threads, key.build
+        ));
+    }
+    for block in &summary.blocks {
+        notes.extend(block.rows.iter().flat_map(|row| row_notes(block, row)));
+        notes.extend(
+            block
+                .scene
+                .credit
+                .iter()
+                .map(|credit| format!("Data of {}: {credit}.", block.scene.name)),
+        );
+    }
+    notes.extend(
+        summary
+            .rows()
+            .filter_map(Row::published)
+            .map(|published| format!("Paper: {}.", published.source)),
+    );
+    notes
+}
+
+fn row_notes(block: &Block, row: &Row) -> Vec<String> {
+    let reasons = (0..block.scene.classes.len())
+        .flat_map(|class| undefined(row, class))
+        .map(footnote);
+    let mut notes: Vec<_> = reasons
+        .map(|(mark, meaning)| {
+            format!("{mark} In some draw {meaning}, so its F is undefined and counts 0.")
+        })
+        .collect();
+    let concurrency = row
+        .finished()
+        .map(|draw| draw.concurrent_runs)
+        .max()
+        .filter(|&runs| runs > 1);
+    let concurrency = concurrency.map(|runs| {
+        format!("timed with up to {runs} runs going at once, so a run alone may be faster")
+    });
+    let remarks = row
+        .problems()
+        .into_iter()
+        .chain(row.run().caveat.as_deref())
+        .chain(concurrency.as_deref());
+    notes.extend(remarks.map(|remark| {
+        format!(
+            "{} on {}: {}.",
+            row.label(),
+            block.scene.name,
+            remark.trim_end_matches('.')
+        )
+    }));
+    notes
+}

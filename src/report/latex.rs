@@ -1,0 +1,59 @@
+//! Tables in LaTeX, to `\input` into a document. They need no package.
+
+use super::document::{Document, TEXT_COLUMNS, Table};
+use super::one_line;
+
+pub(super) fn render(document: &Document) -> String {
+    let tables: String = document
+        .tables
+        .iter()
+        .map(|one| table(&document.title, one))
+        .collect();
+    let notes: String = document
+        .notes
+        .iter()
+        .map(|note| format!("\\noindent {}\\par\n", escape(note)))
+        .collect();
+    format!("{tables}{{\\footnotesize\n{notes}}}\n")
+}
+
+fn table(title: &str, table: &Table) -> String {
+    let line = |cells: &Vec<String>| {
+        format!(
+            "{} \\\\\n",
+            cells
+                .iter()
+                .map(|cell| escape(cell))
+                .collect::<Vec<_>>()
+                .join(" & ")
+        )
+    };
+    let columns = "l".repeat(TEXT_COLUMNS) + &"r".repeat(table.header.len() - TEXT_COLUMNS);
+    let (caption, header) = (
+        escape(&format!("{title}. {}", table.caption)),
+        line(&table.header),
+    );
+    let rows: String = table.rows.iter().map(line).collect();
+    format!(
+        "\\begin{{table}}[htbp]\n\\centering\\scriptsize\\setlength{{\\tabcolsep}}{{3pt}}\n\\caption{{{caption}}}\n\
+         \\begin{{tabular}}{{{columns}}}\n\\hline\n{header}\\hline\n{rows}\\hline\n\\end{{tabular}}\n\\end{{table}}\n\n"
+    )
+}
+
+fn escape(text: &str) -> String {
+    let escape = |character| match character {
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{character}"),
+        // At the start of a row these would be read as arguments of the `\\` before it.
+        '[' | '*' => format!("{{{character}}}"),
+        '\\' => "\\textbackslash{}".to_owned(),
+        '~' => "\\textasciitilde{}".to_owned(),
+        '^' => "\\textasciicircum{}".to_owned(),
+        '<' => "\\textless{}".to_owned(),
+        '>' => "\\textgreater{}".to_owned(),
+        '|' => "\\textbar{}".to_owned(),
+        '"' => "\\texttt{\"}".to_owned(),
+        '±' => "$\\pm$".to_owned(),
+        other => other.to_string(),
+    };
+    one_line(text).chars().map(escape).collect()
+}

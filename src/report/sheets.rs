@@ -1,0 +1,171 @@
+//! The CSV files. An empty cell is a figure that does not exist.
+
+use indexmap::IndexSet;
+
+use super::summary::{Attempt, Row, Spread, Summary};
+use super::{one_line, spell};
+use crate::store::{Measurement, Run};
+
+const RUN_COLUMNS: &str = "dataset,method,params,seed";
+const ORIGIN_COLUMNS: &str = "device,simulated,build";
+
+/// A row for each run.
+pub(super) fn scores(summary: &Summary) -> String {
+    let row = |Attempt { run, result }: &Attempt| {
+        let status = text(result.as_ref().err().map_or("ok", String::as_str));
+        let score = |of: fn(&Measurement) -> f64| number(result.as_ref().ok().map(of));
+        let scores = [
+            score(|draw| draw.confusion.mean_f()),
+            score(|draw| draw.confusion.overall_accuracy()),
+            score(|draw| draw.confusion.mean_iou()),
+            score(|draw| draw.seconds),
+        ];
+        let concurrent_runs = result
+            .as_ref()
+            .map(|draw| draw.concurrent_runs.to_string())
+            .unwrap_or_default();
+        [
+            &run_cells(run)[..],
+            &[status],
+            &scores,
+            &[concurrent_runs],
+            &origin_cells(run),
+        ]
+        .concat()
+    };
+    let header = format!(
+        "{RUN_COLUMNS},status,mean_f,overall_accuracy,mean_iou,seconds,concurrent_runs,{ORIGIN_COLUMNS}"
+    );
+    sheet(
+        header.split(',').map(String::from).collect(),
+        summary.attempts().map(row),
+    )
+}
+
+/// A row for each class of each finished run.
+pub(super) fn class_scores(summary: &Summary) -> String {
+    let finished = summary
+        .attempts()
+        .filter_map(|Attempt { run, result }| Some((run, result.as_ref().ok()?)));
+    let rows = finished.flat_map(|(run, draw)| {
+        run.scene.classes.iter().enumerate().map(|(class, name)| {
+            let scores = draw.confusion.class(class);
+            let scores = [scores.precision, scores.recall, scores.f, scores.iou]
+                .map(Some)
+                .map(number);
+            [
+                &run_cells(run)[..],
+                &[text(name)],
+                &scores,
+                &origin_cells(run),
+            ]
+            .concat()
+        })
+    });
+    let header = format!("{RUN_COLUMNS},class,precision,recall,f,iou,{ORIGIN_COLUMNS}");
+    sheet(header.split(',').map(String::from).collect(), rows)
+}
+
+/// A row for each method and its settings, over the draws.
+pub(super) fn table(summary: &Summary) -> String {
+    let classes: IndexSet<_> = summary
+        .blocks
+        .iter()
+        .flat_map(|block| &block.scene.classes)
+        .collect();
+    let row = |row: &Row| {
+        let run = row.run();
+        let problems = Vec::from_iter(row.problems()).join("; ");
+        let status = if problems.is_empty() { "ok" } else { &problems };
+        let mut cells = [&run.scene.name, &run.key.method, &spell(&run.shown), status]
+            .map(text)
+            .to_vec();
+        cells.push(row.finished().count().to_string());
+        cells.extend(spread(row.mean_f()));
+        cells.extend(
+            [
+                row.published().map(|published| published.figures.mean_f),
+                row.difference(),
+            ]
+            .map(number),
+        );
+        cells.extend(spread(row.spread(|draw| draw.confusion.overall_accuracy())));
+        cells.extend(spread(row.spread(|draw| draw.confusion.mean_iou())));
+        cells.extend(spread(row.spread(|draw| draw.seconds)));
+        cells.push(
+            row.finished()
+                .map(|draw| draw.concurrent_runs)
+                .max()
+                .map(|runs| runs.to_string())
+                .unwrap_or_default(),
+        );
+        cells.extend(origin_cells(run));
+        for &name in &classes {
+            let class = run.scene.classes.iter().position(|class| class == name);
+            cells.extend(spread(class.and_then(|class| row.class_f(class))));
+        }
+        cells
+    };
+    let header = format!(
+        "dataset,method,settings,status,draws,mean_f,mean_f_sd,paper_mean_f,difference,overall_accuracy,\
+         overall_accuracy_sd,mean_iou,mean_iou_sd,seconds,seconds_sd,concurrent_runs,{ORIGIN_COLUMNS}"
+    );
+    let of_classes = classes
+        .iter()
+        .flat_map(|class| [format!("f_{class}"), format!("f_{class}_sd")]);
+    let header = header
+        .split(',')
+        .map(String::from)
+        .chain(of_classes.map(|column| text(&column)));
+    sheet(header.collect(), summary.rows().map(row))
+}
+
+fn run_cells(run: &Run) -> [String; 4] {
+    [
+        text(&run.scene.name),
+        text(&run.key.method),
+        spell(&run.key.params),
+        run.key.seed.to_string(),
+    ]
+}
+
+fn origin_cells(run: &Run) -> [String; 3] {
+    [
+        run.key.device.clone(),
+        run.scene.is_simulated.to_string(),
+        run.key.build.clone(),
+    ]
+}
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn text(text: &str) -> String {
+    let text = one_line(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}")
+    } else {
+        text
+    }
+}
+
+fn number(value: Option<f64>) -> String {
+    value.map(|value| format!("{value:.4}")).unwrap_or_default()
+}
+
+fn spread(spread: Option<Spread>) -> [String; 2] {
+    [
+        spread.map(|spread| spread.mean),
+        spread.and_then(|spread| spread.deviation),
+    ]
+    .map(number)
+}
+
+fn sheet(header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in [header].into_iter().chain(rows) {
+        writer
+            .write_record(row)
+            .expect("every row is as long as the header");
+    }
+    String::from_utf8_lossy(&writer.into_inner().expect("writing to memory cannot fail"))
+        .into_owned()
+}

@@ -1,0 +1,198 @@
+//! An experiment's runs, gathered into a block for each scene and a row for each method and its settings.
+
+use std::fmt;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::published::{self, Published};
+use super::spell;
+use crate::store::{Measurement, Outcome, Run, SceneSummary, Store, StoreError};
+
+pub(super) struct Summary {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+pub(super) struct Block {
+    pub scene: SceneSummary,
+    pub rows: Vec<Row>,
+}
+
+/// The draws of one method with one set of values. There is at least one.
+pub(super) struct Row {
+    pub draws: Vec<Attempt>,
+}
+
+pub(super) struct Attempt {
+    pub run: Run,
+    /// The measurement, or the reason why there is none.
+    pub result: Result<Measurement, String>,
+}
+
+/// A score over the draws that finished.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Spread {
+    pub mean: f64,
+    /// The sample standard deviation, which one draw does not have.
+    pub deviation: Option<f64>,
+}
+
+impl Summary {
+    pub fn read(store: &Store, experiment: &str) -> Result<Self, StoreError> {
+        let manifest = store.manifest(experiment)?;
+        let mut scenes: IndexMap<_, IndexMap<_, Vec<_>>> = IndexMap::new();
+        for run in manifest.runs {
+            let result = match store.outcome(&run.key) {
+                Ok(Some(Outcome::Finished(measurement))) => Ok(measurement),
+                Ok(Some(Outcome::Failed(reason))) => Err(format!("failed: {reason}")),
+                Ok(None) => Err("not run".to_owned()),
+                Err(StoreError::Unusable(_)) => {
+                    Err("not run: its stored result is damaged".to_owned())
+                }
+                Err(error) => return Err(error),
+            };
+            let row = (
+                run.key.method.clone(),
+                run.key.params.clone(),
+                run.key.device.clone(),
+            );
+            scenes
+                .entry(run.scene.clone())
+                .or_default()
+                .entry(row)
+                .or_default()
+                .push(Attempt { run, result });
+        }
+        let block = |(scene, rows): (_, IndexMap<_, _>)| Block {
+            scene,
+            rows: rows.into_values().map(|draws| Row { draws }).collect(),
+        };
+        Ok(Self {
+            title: manifest.title,
+            blocks: scenes.into_iter().map(block).collect(),
+        })
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.blocks.iter().flat_map(|block| &block.rows)
+    }
+
+    pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.rows().flat_map(|row| &row.draws)
+    }
+}
+
+impl Block {
+    /// The scene's name, its size, and whether it is simulated.
+    pub fn heading(&self) -> String {
+        let SceneSummary {
+            name,
+            points,
+            params,
+            ..
+        } = &self.scene;
+        if self.scene.is_simulated {
+            format!("{name} (simulated, {})", spell(params))
+        } else {
+            format!("{name} ({points} points)")
+        }
+    }
+}
+
+impl Row {
+    /// Any of its runs, for what they have in common.
+    pub fn run(&self) -> &Run {
+        &self.draws[0].run
+    }
+
+    /// The values to show beside the method. Those of the scene are in the block's heading.
+    pub fn settings(&self) -> String {
+        spell(
+            self.run()
+                .shown
+                .iter()
+                .filter(|(key, _)| !self.run().scene.params.contains_key(*key)),
+        )
+    }
+
+    /// The method with its settings.
+    pub fn label(&self) -> String {
+        format!("{} {}", self.run().key.method, self.settings())
+            .trim_end()
+            .to_owned()
+    }
+
+    pub fn finished(&self) -> impl Iterator<Item = &Measurement> {
+        self.draws
+            .iter()
+            .filter_map(|draw| draw.result.as_ref().ok())
+    }
+
+    /// The distinct reasons why draws have no scores.
+    pub fn problems(&self) -> IndexSet<&str> {
+        self.draws
+            .iter()
+            .filter_map(|draw| Some(draw.result.as_ref().err()?.as_str()))
+            .collect()
+    }
+
+    pub fn published(&self) -> Option<Published> {
+        published::beside(self.run())
+    }
+
+    pub fn published_f(&self, class: &str) -> Option<f64> {
+        self.published()?.figures.f.get(class).copied()
+    }
+
+    pub fn spread(&self, score: impl Fn(&Measurement) -> f64) -> Option<Spread> {
+        Spread::of(&self.finished().map(score).collect::<Vec<_>>())
+    }
+
+    pub fn mean_f(&self) -> Option<Spread> {
+        self.spread(|draw| draw.confusion.mean_f())
+    }
+
+    pub fn class_f(&self, class: usize) -> Option<Spread> {
+        self.spread(|draw| draw.confusion.class(class).f)
+    }
+
+    /// Our mean F less the paper's.
+    pub fn difference(&self) -> Option<f64> {
+        Some(self.mean_f()?.mean - self.published()?.figures.mean_f)
+    }
+}
+
+impl Spread {
+    fn of(values: &[f64]) -> Option<Self> {
+        let count = values.len() as f64;
+        let mean = (count > 0.0).then(|| values.iter().sum::<f64>() / count)?;
+        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        Some(Self {
+            mean,
+            deviation: (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()),
+        })
+    }
+}
+
+impl fmt::Display for Spread {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:.1}", self.mean)?;
+        self.deviation
+            .map_or(Ok(()), |deviation| write!(formatter, " ± {deviation:.1}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_deviation_is_the_samples_and_needs_two_draws() {
+        assert_eq!(Spread::of(&[]), None);
+        assert_eq!(Spread::of(&[7.0]).unwrap().to_string(), "7.0");
+        assert_eq!(
+            Spread::of(&[1.0, 3.0, 5.0]).unwrap().to_string(),
+            "3.0 ± 2.0"
+        );
+    }
+}

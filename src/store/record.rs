@@ -1,0 +1,93 @@
+//! What the store holds: planned runs, and how they ended.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::metrics::Confusion;
+
+/// Parameter values as text, by key.
+pub type Settings = BTreeMap<String, String>;
+
+/// Everything on which the labels of a run depend. A stored run is reused only if all of it matches.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RunKey {
+    /// The hash of the scene's content.
+    pub scene: String,
+    /// The method's name.
+    pub method: String,
+    /// The resolved value of every parameter of the method, the draw and the scene.
+    pub params: Settings,
+    /// The seed of the draw and of the method.
+    pub seed: u64,
+    /// The kind of device.
+    pub device: String,
+    /// The hash of the program's source.
+    pub build: String,
+}
+
+/// A planned run, with all that a report says about it besides its result.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Run {
+    /// What identifies it.
+    pub key: RunKey,
+    /// Where it runs.
+    pub scene: SceneSummary,
+    /// The parameters that are not at their defaults.
+    pub changed: Settings,
+    /// Those, and the ones that are always shown.
+    pub shown: Settings,
+    /// What the method wants a reader to know.
+    pub caveat: Option<String>,
+}
+
+/// A scene, as reports describe it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SceneSummary {
+    /// Its name in the catalogue.
+    pub name: String,
+    /// The parameters that shaped it.
+    pub params: Settings,
+    /// Whether its points are computed instead of measured.
+    pub is_simulated: bool,
+    /// Who made and labelled it.
+    pub credit: Option<String>,
+    /// How many points it has.
+    pub points: usize,
+    /// Its class names.
+    pub classes: Vec<String>,
+}
+
+/// The runs that make up an experiment's tables, in the order of their rows.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The heading of the tables.
+    pub title: String,
+    /// The runs, done or not.
+    pub runs: Vec<Run>,
+}
+
+/// How a run ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// With labels.
+    Finished(Measurement),
+    /// With this error or panic.
+    Failed(String),
+}
+
+/// The result of a finished run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// Its labels against the truth, without the drawn points.
+    pub confusion: Confusion,
+    /// What the method took, with the whole cost of the shared work that it used.
+    pub seconds: f64,
+    /// The name of the device.
+    pub device_name: String,
+    /// The size of the thread pool.
+    pub threads: usize,
+    /// How many runs were going at once.
+    pub concurrent_runs: usize,
+}
