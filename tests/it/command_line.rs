@@ -1,0 +1,54 @@
+//! The program itself.
+
+use pointbench::methods::Registry;
+
+use crate::support::{Workspace, assert_contains};
+
+#[test]
+fn help_lists_every_method_and_key() {
+    let help = Workspace::new("").stdout("run --help");
+    assert_contains(
+        &help,
+        &["yao-table1", "oakland-urban", "scene_points", "labels"],
+    );
+    for method in Registry::built_in().iter() {
+        assert_contains(&help, &[method.name(), method.summary()]);
+        for parameter in method.parameters() {
+            assert_contains(&help, &[parameter.name, parameter.help]);
+        }
+    }
+}
+
+#[test]
+fn an_error_is_one_line_and_a_failing_exit() {
+    let workspace = Workspace::new("");
+    for (arguments, message) in [
+        ("run yao-tabel1", "the nearest is `yao-table1`"),
+        ("run absent.toml", "cannot read absent.toml"),
+        ("run --method nothing", "unknown method `nothing`"),
+        ("run --catalogue absent.toml", "cannot read absent.toml"),
+        ("report data", "no stored runs"),
+        ("bench laod", "the nearest is `load`"),
+        ("bench load --data-dir nowhere", "no folder nowhere"),
+    ] {
+        let exit = workspace.command(arguments);
+        let error = String::from_utf8(exit.stderr).unwrap();
+        assert_eq!(
+            (exit.status.code(), error.lines().count(), exit.stdout.len()),
+            (Some(1), 1, 0),
+            "{error}"
+        );
+        assert_contains(&error, &[message]);
+    }
+    assert!(!workspace.path("results").exists());
+}
+
+#[test]
+fn bench_prints_csv() {
+    let printed = Workspace::new("")
+        .stdout("bench load --dataset yard --catalogue catalogue.toml --threads 1");
+    let seconds = printed
+        .strip_prefix("stage,items,seconds\nload,80,")
+        .unwrap();
+    assert!(seconds.trim_end().parse::<f64>().unwrap() > 0.0);
+}

@@ -1,0 +1,46 @@
+//! One seed gives the same labels with any number of threads, from every registered method.
+
+use pointbench::methods::Registry;
+
+use crate::support::{Workspace, method, nearest};
+
+#[test]
+fn one_and_two_threads_give_the_same_labels() {
+    let registry = || Registry::built_in().with(method("nearest", nearest));
+    let has_epoch = registry()
+        .iter()
+        .flat_map(|method| method.parameters())
+        .any(|parameter| parameter.name == "epoch");
+    let short_training = if has_epoch { "epoch = 256" } else { "" };
+    let trial = format!(
+        "datasets = ['street']\nseeds = 1\n[set]\nscene_points = 4000\nlabels = 5\n{short_training}"
+    );
+
+    let [one, two] = [1, 2].map(|threads| {
+        let workspace = Workspace::new(&trial);
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        assert_eq!(
+            pool.install(|| workspace.run(registry())).failed,
+            0,
+            "{}",
+            workspace.output("table.md")
+        );
+        let store = workspace.store();
+        let runs = store.manifest("trial").unwrap().runs;
+        Vec::from_iter(
+            runs.into_iter()
+                .map(|run| (store.labels(&run.key).unwrap().unwrap(), run.key)),
+        )
+    });
+    assert_eq!(one.len(), registry().iter().count());
+    for (one, two) in one.iter().zip(&two) {
+        assert!(
+            one == two,
+            "`{}` depends on the number of threads",
+            one.1.method
+        );
+    }
+}

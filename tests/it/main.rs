@@ -1,0 +1,9 @@
+//! End-to-end tests. They are one binary because each binary is slow to link.
+
+mod bad_input;
+mod command_line;
+mod determinism;
+mod oakland;
+mod outputs;
+mod runner;
+mod support;

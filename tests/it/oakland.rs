@@ -1,0 +1,110 @@
+//! The real Oakland scenes.
+
+use std::fs;
+use std::path::Path;
+
+use pointbench::datasets::{Catalogue, Scene};
+use pointbench::experiment::Overrides;
+use pointbench::methods::{Params, Registry};
+
+use crate::support::{Workspace, assert_contains, data_dir, method, nearest, setting};
+
+fn load(name: &str, data_dir: &Path) -> Scene {
+    let catalogue = Catalogue::built_in();
+    let dataset = catalogue.get(name).unwrap();
+    dataset
+        .load(data_dir, &Params::defaults(&[], dataset.defaults()))
+        .unwrap()
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_scenes_have_their_published_sizes() {
+    let urban = load("oakland-urban", &data_dir());
+    assert_eq!(urban.cloud().points.len(), 655_273);
+    assert_eq!(
+        urban.classes(),
+        ["foliage", "wire", "pole", "ground", "facade"]
+    );
+    assert_eq!(
+        urban.class_sizes(),
+        [118_309, 2_367, 2_255, 438_140, 94_202]
+    );
+    assert_eq!(
+        load("oakland-tuning", &data_dir()).cloud().points.len(),
+        189_045
+    );
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn reduced_files_under_the_publishers_names_give_the_same_scene() {
+    let scene = load("oakland-tuning", &data_dir());
+    let lines = scene
+        .cloud()
+        .points
+        .iter()
+        .zip(scene.truth())
+        .map(|(point, &class)| {
+            let [x, y, z] =
+                [0, 1, 2].map(|axis| scene.cloud().origin[axis] + f64::from(point[axis]));
+            format!(
+                "{x} {y} {z} {} 2\r\n",
+                [1004, 1100, 1103, 1200, 1400][usize::from(class)]
+            )
+        });
+    let lines: Vec<_> = lines.collect();
+    let (validation, training) = lines.split_at(91_515);
+    let workspace = Workspace::new("");
+    workspace.write(
+        "data/oakland/validation/oakland_part3_am.xyz_label_conf",
+        &validation.concat(),
+    );
+    workspace.write(
+        "data/oakland/training\\oakland_part3_an_training.xyz_label_conf",
+        &training.concat(),
+    );
+    assert!(load("oakland-tuning", &workspace.path("data")) == scene);
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_papers_figure_stands_only_beside_its_own_protocol() {
+    let workspace = Workspace::new("datasets = ['oakland-urban']\nseeds = 1");
+    fs::create_dir(workspace.path("data/oakland")).unwrap();
+    for file in fs::read_dir(data_dir().join("oakland"))
+        .unwrap()
+        .map(Result::unwrap)
+    {
+        fs::copy(
+            file.path(),
+            workspace.path("data/oakland").join(file.file_name()),
+        )
+        .unwrap();
+    }
+    for overrides in [Overrides::default(), setting("labels", "5")] {
+        workspace
+            .try_run(
+                Registry::default().with(method("forest", nearest)),
+                &overrides,
+            )
+            .unwrap();
+    }
+    assert_eq!(
+        workspace.column("table.csv", "paper_mean_f"),
+        ["49.9000", ""]
+    );
+    let first = |column| {
+        workspace.column("table.csv", column)[0]
+            .parse::<f64>()
+            .unwrap()
+    };
+    assert!((first("mean_f") - 49.9 - first("difference")).abs() < 1e-3);
+    assert_contains(
+        &workspace.output("table.md"),
+        &[
+            "| 79.8 | 82.2 | 4.3 | 4.3 | 91.4 | 67.5 |",
+            "Yao et al. 2020, Table 1",
+        ],
+    );
+}

@@ -1,0 +1,230 @@
+//! A scratch folder to run experiments in, and small methods to run.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output as Exit};
+
+use pointbench::datasets::Catalogue;
+use pointbench::experiment::{Experiment, ExperimentError, Harness, Overrides, Runner, Tally};
+use pointbench::methods::{
+    Context, Method, MethodError, Output, Parameter, Params, Registry, Task,
+};
+use pointbench::nn::Device;
+use pointbench::report;
+use pointbench::store::Store;
+use tempfile::TempDir;
+
+/// The entry of the scene that every [`Workspace`] has.
+pub const CATALOGUE: &str = r#"
+[yard]
+radius = 0.5
+
+[yard.source.oakland]
+folder = "yard"
+parts = [{ name = "scan", points = 80 }]
+classes = [{ name = "ground", codes = [1200], points = 60 }, { name = "roof", codes = [1400, 1401] }]
+"#;
+
+pub const SCAN: &str = "data/yard/scan.xyz_label_conf";
+
+/// 60 points of ground, 20 of a roof far above it, and one of no class.
+pub fn scan() -> String {
+    let line = |index: u32| {
+        let (height, code) = if index < 60 {
+            (0, 1200)
+        } else {
+            (50, 1400 + index % 2)
+        };
+        format!("{}.5 {} {height} {code} 2\n", index % 10, index / 10)
+    };
+    format!(
+        "# x y z label confidence\n{}3 3 3 9999 2\n",
+        (0..80).map(line).collect::<String>()
+    )
+}
+
+/// A method made of a closure. It has the keys `radius`, `steps`, and `flavour`, which is always shown.
+pub struct Scripted<Run>(&'static str, Run);
+
+pub fn method<Run>(name: &'static str, run: Run) -> Scripted<Run>
+where
+    Run: Fn(&Task, &Context) -> Result<Output, MethodError> + Send + Sync,
+{
+    Scripted(name, run)
+}
+
+impl<Run: Fn(&Task, &Context) -> Result<Output, MethodError> + Send + Sync> Method
+    for Scripted<Run>
+{
+    fn name(&self) -> &'static str {
+        self.0
+    }
+
+    fn summary(&self) -> &'static str {
+        "A method of the tests"
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        let flavour = Parameter::choice("flavour", &["plain", "fancy"], "").always_shown();
+        vec![
+            Parameter::RADIUS,
+            Parameter::integer("steps", 1, 1..=1000, ""),
+            flavour,
+        ]
+    }
+
+    fn uses_device(&self) -> bool {
+        self.0.starts_with("device")
+    }
+
+    fn run(&self, task: &Task, _: &Params, context: &Context) -> Result<Output, MethodError> {
+        self.1(task, context)
+    }
+}
+
+/// Gives each point the class of the nearest labelled one.
+pub fn nearest(task: &Task, _: &Context) -> Result<Output, MethodError> {
+    let points = &task.cloud.points;
+    let label = |point: &[f32; 3]| {
+        let distance = |index: usize| {
+            (0..3)
+                .map(|axis| (point[axis] - points[index][axis]).powi(2))
+                .sum::<f32>()
+        };
+        let nearest = task
+            .labelled
+            .iter()
+            .min_by(|a, b| distance(a.index).total_cmp(&distance(b.index)));
+        nearest.map(|labelled| labelled.class)
+    };
+    Ok(points.iter().map(label).collect())
+}
+
+/// The methods `nearest`, and `first`, which gives every point the first class.
+pub fn small_methods() -> Registry {
+    let first = method("first", |task, _| {
+        Ok(task.cloud.points.iter().map(|_| 0).collect())
+    });
+    Registry::default()
+        .with(method("nearest", nearest))
+        .with(first)
+}
+
+pub fn setting(key: &str, value: &str) -> Overrides {
+    Overrides {
+        set: vec![(key.into(), value.into())],
+        ..Overrides::default()
+    }
+}
+
+/// A folder with the scene `yard` and the experiment `trial`.
+pub struct Workspace {
+    folder: TempDir,
+    pub concurrent_runs: usize,
+}
+
+impl Workspace {
+    /// `trial` is the text of the experiment's file.
+    pub fn new(trial: &str) -> Self {
+        let workspace = Self {
+            folder: tempfile::tempdir().unwrap(),
+            concurrent_runs: 1,
+        };
+        workspace.write("trial.toml", trial);
+        workspace.write("catalogue.toml", CATALOGUE);
+        workspace.write(SCAN, &scan());
+        workspace
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn store(&self) -> Store {
+        Store::new(&self.path("results"))
+    }
+
+    /// Runs and reports `trial` through the library.
+    pub fn try_run(
+        &self,
+        registry: Registry,
+        overrides: &Overrides,
+    ) -> Result<Tally, ExperimentError> {
+        let catalogue = Catalogue::built_in().with_file(&self.path("catalogue.toml"))?;
+        let harness = Harness {
+            registry,
+            catalogue,
+            data_dir: self.path("data"),
+            device: Device::cpu(),
+        };
+        let plan = harness
+            .plan(&[Experiment::find(&self.path("trial.toml"))?], overrides)?
+            .remove(0);
+        let runner = Runner {
+            store: &self.store(),
+            concurrent_runs: self.concurrent_runs,
+            on_outcome: &|_, _| (),
+        };
+        let tally = runner.run(plan).unwrap();
+        report::write(&self.store(), "trial").unwrap();
+        Ok(tally)
+    }
+
+    pub fn run(&self, registry: Registry) -> Tally {
+        self.try_run(registry, &Overrides::default()).unwrap()
+    }
+
+    /// Runs the program in this folder. `arguments` are split at spaces.
+    pub fn command(&self, arguments: &str) -> Exit {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pointbench"));
+        command
+            .current_dir(self.folder.path())
+            .args(arguments.split(' '))
+            .output()
+            .unwrap()
+    }
+
+    /// The standard output of a command that must succeed.
+    pub fn stdout(&self, arguments: &str) -> String {
+        let exit = self.command(arguments);
+        assert!(
+            exit.status.success(),
+            "{}",
+            String::from_utf8_lossy(&exit.stderr)
+        );
+        String::from_utf8(exit.stdout).unwrap()
+    }
+
+    /// One of the files that `trial` wrote.
+    pub fn output(&self, name: &str) -> String {
+        fs::read_to_string(self.path("results/trial").join(name)).unwrap()
+    }
+
+    /// A column of one of the CSV files that `trial` wrote.
+    pub fn column(&self, file: &str, column: &str) -> Vec<String> {
+        let mut reader = csv::Reader::from_path(self.path("results/trial").join(file)).unwrap();
+        reader
+            .deserialize()
+            .map(|row: csv::Result<HashMap<String, String>>| row.unwrap()[column].clone())
+            .collect()
+    }
+}
+
+/// Where the real data sets are, for the ignored tests.
+pub fn data_dir() -> PathBuf {
+    let beside_the_project = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
+    std::env::var_os("POINTBENCH_DATA_DIR").map_or(beside_the_project, PathBuf::from)
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
