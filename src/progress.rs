@@ -1,6 +1,10 @@
 //! Progress bars on standard error, drawn only if that is a terminal.
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use std::fmt::Write;
+
+use indicatif::{
+    HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressState, ProgressStyle,
+};
 
 /// One bar with the time remaining. The default one is never drawn.
 #[derive(Debug)]
@@ -15,11 +19,10 @@ impl Default for Progress {
 impl Progress {
     /// Adds a bar called `title` to `screen`. It disappears when dropped.
     pub fn on(screen: &MultiProgress, title: String) -> Self {
-        let style = ProgressStyle::with_template(
-            "{prefix} [{bar:24}] {percent:>3}% {eta:>3} left  {wide_msg}",
-        )
-        .expect("the template is valid")
-        .progress_chars("=> ");
+        let style = ProgressStyle::with_template("{prefix} [{bar:24}] {percent:>3}% {msg}{left}")
+            .expect("the template is valid")
+            .with_key("left", time_left)
+            .progress_chars("=> ");
         let bar = screen.add(
             ProgressBar::new(1)
                 .with_style(style)
@@ -45,5 +48,12 @@ impl Progress {
     /// Reports `steps` more finished steps. Any thread may call it.
     pub fn advance(&self, steps: usize) {
         self.0.inc(steps as u64);
+    }
+}
+
+/// Before the first step there is nothing to estimate from.
+fn time_left(state: &ProgressState, line: &mut dyn Write) {
+    if state.pos() > 0 {
+        write!(line, ", {:#} left", HumanDuration(state.eta())).ok();
     }
 }

@@ -78,7 +78,7 @@ impl Runner<'_> {
             .jobs
             .into_iter()
             .partition(|(run, _)| self.store.is_finished(&run.key));
-        overall.start(&format!("{} runs", missing.len()), missing.len());
+        overall.start("of the runs", missing.len());
         let tally = Mutex::new(Tally {
             reused: reused.len(),
             ..Tally::default()
