@@ -1,1 +1,15 @@
-//! Neighbours and local shape.
+//! Neighbourhoods of points, and the shapes that they have.
+
+mod eigen;
+mod entropy;
+mod features;
+mod kd_tree;
+mod nearest;
+#[cfg(test)]
+pub(crate) mod tests;
+
+pub use eigen::{Eigen, Symmetric};
+pub use features::{Features, eigen_features};
+pub(crate) use kd_tree::in_input_order;
+pub use kd_tree::{GeometryError, KdTree};
+pub use nearest::Neighbour;
