@@ -1,0 +1,135 @@
+//! An undirected, weighted graph in compressed rows.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::GraphError;
+
+/// Arcs are numbered in a `u32`, whose highest values the max-flow solver keeps as marks.
+pub(super) const MOST_ARCS: usize = u32::MAX as usize - 2;
+
+/// An undirected graph with weighted edges. Each edge is stored as two opposite arcs.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Graph {
+    /// The first arc of each node, and the number of arcs at the end.
+    pub(super) starts: Vec<u32>,
+    /// Where each arc leads, rising within a node.
+    pub(super) heads: Vec<u32>,
+    pub(super) weights: Vec<f32>,
+    pub(super) opposites: Vec<u32>,
+}
+
+impl Graph {
+    /// A graph from edges given as two nodes and a weight. The weights of repeated edges add up.
+    pub fn from_edges(nodes: usize, edges: &[(u32, u32, f32)]) -> Result<Self, GraphError> {
+        if 2 * nodes.max(edges.len()) > MOST_ARCS {
+            return Err(GraphError::TooLarge);
+        }
+        let is_valid = |&(a, b, weight): &(u32, u32, f32)| {
+            a != b && (a.max(b) as usize) < nodes && (0.0..=f32::MAX).contains(&weight)
+        };
+        match edges.iter().find(|edge| !is_valid(edge)) {
+            Some(&(a, b, _)) => Err(GraphError::Edge(a, b)),
+            None => Ok(Self::from_valid_edges(nodes, edges.to_vec())),
+        }
+    }
+
+    pub(super) fn from_valid_edges(nodes: usize, mut edges: Vec<(u32, u32, f32)>) -> Self {
+        for edge in &mut edges {
+            *edge = (edge.0.min(edge.1), edge.0.max(edge.1), edge.2);
+        }
+        // The weight is part of the key so that sums do not depend on the order of the edges.
+        edges.par_sort_unstable_by_key(|&(a, b, weight)| {
+            (u64::from(a) << 32 | u64::from(b), weight.to_bits())
+        });
+        let mut arcs = Vec::new();
+        for repeats in edges.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let weight = repeats.iter().map(|edge| f64::from(edge.2)).sum::<f64>() as f32;
+            let (a, b, _) = repeats[0];
+            arcs.extend([(a, b, weight), (b, a, weight)]);
+        }
+        arcs.par_sort_unstable_by_key(|arc| (arc.0, arc.1));
+        let starts = row_starts(nodes, arcs.iter().map(|arc| arc.0));
+        let (heads, weights) = arcs.iter().map(|arc| (arc.1, arc.2)).unzip();
+        Self::from_rows(starts, heads, weights)
+    }
+
+    /// The rows must be sorted and symmetric.
+    pub(super) fn from_rows(starts: Vec<u32>, heads: Vec<u32>, weights: Vec<f32>) -> Self {
+        // The arcs into a node come up in the same order as the arcs out of it are stored.
+        let opposites = places(&starts, &heads);
+        Self {
+            starts,
+            heads,
+            weights,
+            opposites,
+        }
+    }
+
+    /// The number of nodes.
+    pub fn node_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The number of edges, each counted once.
+    pub fn edge_count(&self) -> usize {
+        self.heads.len() / 2
+    }
+
+    /// The nodes joined to `node`, in rising order, with the weights of the edges.
+    #[inline]
+    pub fn neighbours(&self, node: usize) -> impl Iterator<Item = (usize, f32)> {
+        let heads = self.heads[self.arcs(node)].iter();
+        heads
+            .zip(&self.weights[self.arcs(node)])
+            .map(|(&head, &weight)| (head as usize, weight))
+    }
+
+    /// Every edge once, as its lower node, its higher node and its weight, in rising order.
+    pub fn edges(&self) -> impl Iterator<Item = (usize, usize, f32)> {
+        (0..self.node_count()).flat_map(|node| {
+            let higher = self
+                .neighbours(node)
+                .filter(move |&(other, _)| other > node);
+            higher.map(move |(other, weight)| (node, other, weight))
+        })
+    }
+
+    /// The total weight of the edges whose ends have different `labels`.
+    pub fn cut_weight<Label: PartialEq>(&self, labels: &[Label]) -> f64 {
+        let cut = self.edges().filter(|&(a, b, _)| labels[a] != labels[b]);
+        cut.map(|(_, _, weight)| f64::from(weight)).sum()
+    }
+
+    pub(super) fn heaviest_weight(&self) -> f64 {
+        // The bits of floats from 0 up are in the same order as the floats, and integers compare faster.
+        let bits = self.weights.iter().map(|weight| weight.abs().to_bits());
+        f32::from_bits(bits.max().unwrap_or(0)).into()
+    }
+
+    #[inline(always)]
+    pub(super) fn arcs(&self, node: usize) -> Range<usize> {
+        self.starts[node] as usize..self.starts[node + 1] as usize
+    }
+}
+
+/// Where each of `rows` starts once items are grouped by row, given the row of each item, and the total at the end.
+pub(super) fn row_starts(rows: usize, row_of: impl Iterator<Item = u32>) -> Vec<u32> {
+    let mut starts = vec![0; rows + 1];
+    row_of.for_each(|row| starts[row as usize + 1] += 1);
+    for row in 0..rows {
+        starts[row + 1] += starts[row];
+    }
+    starts
+}
+
+/// Where each item goes once items are grouped by row, keeping their order.
+pub(super) fn places(starts: &[u32], row_of: &[u32]) -> Vec<u32> {
+    let mut next = starts.to_vec();
+    let take = |&row: &u32| {
+        next[row as usize] += 1;
+        next[row as usize] - 1
+    };
+    row_of.iter().map(take).collect()
+}

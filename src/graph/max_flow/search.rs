@@ -1,0 +1,176 @@
+//! The search trees of Boykov and Kolmogorov: grow, augment, adopt.
+//!
+//! The two trees are mirror images, so a tree is a sign and both run through the same code.
+
+use std::collections::VecDeque;
+
+use super::region::{FREE, Node, ORPHAN, Region};
+
+impl Region<'_> {
+    /// Augments until no path is left, growing first from the nodes that `is_open` names. Returns the new time.
+    pub(super) fn search(self, time: u32, is_open: impl Fn(usize) -> bool) -> u32 {
+        let mut search = Search {
+            region: self,
+            time,
+            active: VecDeque::new(),
+            orphans: VecDeque::new(),
+        };
+        for node in 0..search.region.nodes.len() {
+            if search.region.nodes[node].tree != FREE && is_open(node) {
+                search.activate(node);
+            }
+        }
+        while let Some(node) = search.active.pop_front() {
+            while let Some((other, arc)) = search.grow(node as usize) {
+                search.time += 1;
+                search.augment(node as usize, other, arc);
+                while let Some(orphan) = search.orphans.pop_front() {
+                    search.adopt(orphan as usize);
+                }
+            }
+            search.region.nodes[node as usize].is_active = false;
+        }
+        search.time
+    }
+}
+
+struct Search<'a> {
+    region: Region<'a>,
+    /// Counts augmentations.
+    time: u32,
+    active: VecDeque<u32>,
+    orphans: VecDeque<u32>,
+}
+
+impl Search<'_> {
+    #[inline(always)]
+    fn activate(&mut self, node: usize) {
+        if !std::mem::replace(&mut self.region.nodes[node].is_active, true) {
+            self.active.push_back(node as u32);
+        }
+    }
+
+    #[inline(always)]
+    fn orphan(&mut self, node: usize) {
+        self.region.nodes[node].parent = ORPHAN;
+        self.orphans.push_back(node as u32);
+    }
+
+    /// Claims the free neighbours of `node`, until it meets a node of the other tree. Returns that and the arc to it.
+    #[inline(always)]
+    fn grow(&mut self, node: usize) -> Option<(usize, usize)> {
+        let Node {
+            tree, stamp, depth, ..
+        } = self.region.nodes[node];
+        if tree == FREE {
+            return None;
+        }
+        for arc in self.region.arcs(node) {
+            let Some(other) = self.region.head(arc) else {
+                continue;
+            };
+            let found = &self.region.nodes[other];
+            let is_shortcut = (found.stamp <= stamp) & (found.depth > depth + 1);
+            if ((found.tree != tree) | is_shortcut) & (self.region.room(arc, tree) > 0) {
+                if found.tree == -tree {
+                    return Some((other, arc));
+                }
+                if found.tree == FREE {
+                    self.activate(other);
+                }
+                self.region.attach(other, node, self.region.opposite(arc));
+            }
+        }
+        None
+    }
+
+    /// Fills the path that runs from one terminal down to `node`, over `bridge` to `other`, and up to the other one.
+    #[inline(always)]
+    fn augment(&mut self, node: usize, other: usize, bridge: usize) {
+        let tree = self.region.nodes[node].tree;
+        let ends = [(node, tree), (other, -tree)];
+        let mut amount = self.region.room(bridge, tree);
+        for (mut node, tree) in ends {
+            while let Some((parent, arc)) = self.region.up(node) {
+                amount = amount.min(self.region.room(arc, -tree));
+                node = parent;
+            }
+            amount = self.region.nodes[node].excess.abs().min(amount.into()) as i32;
+        }
+        self.region.push(bridge, i32::from(tree) * amount);
+        for (mut node, tree) in ends {
+            let downwards = i32::from(tree) * amount;
+            while let Some((parent, arc)) = self.region.up(node) {
+                self.region.push(arc, -downwards);
+                if self.region.room(arc, -tree) == 0 {
+                    self.orphan(node);
+                }
+                node = parent;
+            }
+            self.region.nodes[node].excess -= i64::from(downwards);
+            if self.region.nodes[node].excess == 0 {
+                self.orphan(node);
+            }
+        }
+    }
+
+    /// Hangs `orphan` from the neighbour that is nearest to the terminal, or frees it if none leads there.
+    #[inline(always)]
+    fn adopt(&mut self, orphan: usize) {
+        let tree = self.region.nodes[orphan].tree;
+        let (mut least, mut best) = (u32::MAX, None);
+        for arc in self.region.arcs(orphan) {
+            let Some(other) = self.region.head(arc) else {
+                continue;
+            };
+            if (self.region.nodes[other].tree == tree) & (self.region.room(arc, -tree) > 0)
+                && let Some(depth) = self.depth(other)
+                && depth < least
+            {
+                (least, best) = (depth, Some((other, arc)));
+            }
+        }
+        if let Some((parent, arc)) = best {
+            return self.region.attach(orphan, parent, arc);
+        }
+        for arc in self.region.arcs(orphan) {
+            let Some(other) = self.region.head(arc) else {
+                continue;
+            };
+            if self.region.nodes[other].tree == tree {
+                if self.region.room(arc, -tree) > 0 {
+                    self.activate(other);
+                }
+                if self
+                    .region
+                    .up(other)
+                    .is_some_and(|(parent, _)| parent == orphan)
+                {
+                    self.orphan(other);
+                }
+            }
+        }
+        self.region.nodes[orphan].tree = FREE;
+    }
+
+    /// The present distance from `start` to its terminal, if it still leads there. The nodes on the way remember theirs.
+    #[inline(always)]
+    fn depth(&mut self, start: usize) -> Option<u32> {
+        let (mut top, mut steps) = (start, 0);
+        while self.region.nodes[top].stamp != self.time {
+            match self.region.up(top) {
+                Some((parent, _)) => (top, steps) = (parent, steps + 1),
+                None if self.region.nodes[top].parent == ORPHAN => return None,
+                None => self.region.nodes[top].stamp = self.time,
+            }
+        }
+        let depth = self.region.nodes[top].depth + steps;
+        let mut node = start;
+        for step in 0..steps {
+            let on_the_way = &mut self.region.nodes[node];
+            (on_the_way.stamp, on_the_way.depth) = (self.time, depth - step);
+            node = on_the_way.parent as usize - self.region.first_node;
+        }
+        Some(depth)
+    }
+}

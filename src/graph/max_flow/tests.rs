@@ -1,0 +1,73 @@
+use petgraph::algo::dinics;
+use petgraph::graph::DiGraph;
+use rand::Rng;
+
+use super::*;
+use crate::geometry::tests::scene;
+use crate::graph::tests::{neighbour_graph, random_graph};
+use crate::random::generator;
+
+fn petgraph_flow(graph: &Graph, factor: i32, supplies: &[i64]) -> u64 {
+    let mut network = DiGraph::<(), u64>::new();
+    let nodes: Vec<_> = supplies.iter().map(|_| network.add_node(())).collect();
+    let (source, sink) = (network.add_node(()), network.add_node(()));
+    for (a, &supply) in supplies.iter().enumerate() {
+        let (from, to) = if supply > 0 {
+            (source, nodes[a])
+        } else {
+            (nodes[a], sink)
+        };
+        network.add_edge(from, to, supply.unsigned_abs());
+        for (b, weight) in graph.neighbours(a) {
+            network.add_edge(nodes[a], nodes[b], weight as u64 * factor as u64);
+        }
+    }
+    dinics(&network, source, sink).0
+}
+
+#[test]
+fn cuts_equal_petgraphs_flows_from_any_starting_flow() {
+    for seed in 0..150 {
+        let mut random = generator(seed, "max-flow test", 0);
+        let (nodes, degree) = (random.random_range(1..200), random.random_range(1..10));
+        let graph = match seed % 3 {
+            0 => neighbour_graph(&scene(seed, nodes)).graph().clone(),
+            _ => random_graph(&mut random, nodes, degree),
+        };
+        let (mut cut, mut kept) = (MinCut::new(&graph), Flow::zero(&graph));
+        for factor in [3, 1, 2] {
+            // Rare, large supplies make long paths.
+            let rarity = random.random_range(1..10);
+            let mut supply = |_| {
+                i64::from(random.random_ratio(1, rarity))
+                    * random.random_range(-15..=15)
+                    * i64::from(rarity)
+            };
+            let supplies: Vec<i64> = (0..nodes).map(&mut supply).collect();
+            let describe = |node: usize, capacities: &mut [i32]| {
+                for (capacity, (_, weight)) in capacities.iter_mut().zip(graph.neighbours(node)) {
+                    *capacity = weight as i32 * factor;
+                }
+                supplies[node]
+            };
+            let sides: Vec<bool> = cut.solve(&mut kept, describe).collect();
+            let severed = supplies
+                .iter()
+                .zip(&sides)
+                .filter(|&(&supply, &side)| (supply > 0) != side);
+            let capacity = severed
+                .map(|(supply, _)| supply.unsigned_abs())
+                .sum::<u64>()
+                + graph.cut_weight(&sides) as u64 * factor as u64;
+            assert_eq!(
+                capacity,
+                petgraph_flow(&graph, factor, &supplies),
+                "seed {seed}"
+            );
+            assert!(
+                cut.solve(&mut Flow::zero(&graph), describe).eq(sides),
+                "seed {seed}"
+            );
+        }
+    }
+}
