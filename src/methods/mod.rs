@@ -1,9 +1,13 @@
 //! The methods, and what a method is given and must return.
 
 mod context;
+pub mod crf;
+pub mod forest;
 mod parameter;
 mod params;
 mod registry;
+pub mod scene_geometry;
+pub mod seg_aided;
 mod shared;
 
 pub use context::Context;
@@ -16,7 +20,11 @@ use crate::cloud::{Class, Cloud};
 
 /// The methods that come with pointbench, in the order in which tables list them.
 fn built_in() -> Vec<Box<dyn Method>> {
-    vec![]
+    vec![
+        Box::new(forest::PointwiseForest),
+        Box::new(crf::Crf),
+        Box::new(seg_aided::SegAided),
+    ]
 }
 
 /// A way to label a whole cloud from a few labelled points.

@@ -1,6 +1,7 @@
 //! End-to-end tests. They are one binary because each binary is slow to link.
 
 mod bad_input;
+mod classic;
 mod command_line;
 mod determinism;
 mod oakland;

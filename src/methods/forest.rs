@@ -1,0 +1,90 @@
+//! Pointwise classification by a random forest on local shape (Yao et al., 2020, Appendix B.1).
+
+use std::sync::Arc;
+
+use ndarray::{Array2, aview2};
+
+use super::scene_geometry::features;
+use super::{Context, LabelledPoint, Method, MethodError, Output, Parameter, Params, Task};
+use crate::cloud::Class;
+use crate::forest::{Forest, Learner, Settings};
+use crate::geometry::Features;
+
+/// How many trees are grown.
+pub const TREES: Parameter =
+    Parameter::integer("trees", 100, 1..=10_000, "Trees in the random forest");
+pub(super) const LEARNER: Parameter =
+    Parameter::choice("learner", &["own", "linfa"], "What grows the trees");
+
+/// The method `forest`.
+pub struct PointwiseForest;
+
+impl Method for PointwiseForest {
+    fn name(&self) -> &'static str {
+        "forest"
+    }
+
+    fn summary(&self) -> &'static str {
+        "A random forest on four eigen-features, point by point"
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![TREES, LEARNER]
+    }
+
+    fn caveat(&self, params: &Params) -> Option<&'static str> {
+        matches!(learner(params), Ok(Learner::Linfa))
+            .then_some("linfa breaks ties in hash order, so a seed does not fix the labels")
+    }
+
+    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
+        let probabilities = probabilities(task, params, context)?;
+        let most_probable = probabilities.rows().into_iter().map(|row| {
+            let first_of_the_best = (0..row.len()).min_by(|&a, &b| row[b].total_cmp(&row[a]));
+            first_of_the_best.map(|class| class as Class)
+        });
+        Ok(most_probable.collect())
+    }
+}
+
+/// The share of the trees that vote for each class at each point.
+pub fn probabilities(
+    task: &Task,
+    params: &Params,
+    context: &Context,
+) -> Result<Arc<Array2<f32>>, MethodError> {
+    let settings = settings(params, context)?;
+    context.shared_for_draw(&format!("forest {settings:?}"), || {
+        let features = features(task.cloud, context)?;
+        context.progress().start("forest", 1);
+        vote(task, &features, settings)
+    })
+}
+
+/// Grows a forest on the labelled points, and lets it vote on all of them.
+pub(crate) fn vote(
+    task: &Task,
+    features: &[Features],
+    settings: Settings,
+) -> Result<Array2<f32>, MethodError> {
+    let example = |point: &LabelledPoint| (features[point.index], point.class);
+    let (examples, labels): (Vec<_>, Vec<_>) = task.labelled.iter().map(example).unzip();
+    Forest::fit(aview2(&examples), &labels, task.classes.len(), settings)
+        .and_then(|forest| forest.probabilities(aview2(features)))
+        .map_err(MethodError::failed)
+}
+
+pub(crate) fn settings(params: &Params, context: &Context) -> Result<Settings, MethodError> {
+    Ok(Settings {
+        trees: params.integer(TREES)?,
+        learner: learner(params)?,
+        seed: context.seed(),
+    })
+}
+
+fn learner(params: &Params) -> Result<Learner, MethodError> {
+    Ok(match params.choice(LEARNER)? {
+        "linfa" => Learner::Linfa,
+        _ => Learner::Own,
+    })
+}
