@@ -1,5 +1,7 @@
 //! Timings of single stages, for `pointbench bench`.
 
+mod classic;
+
 use std::time::{Duration, Instant};
 
 use crate::datasets::Draw;
@@ -7,11 +9,43 @@ use crate::methods::{Context, MethodError, SceneDefaults};
 
 /// Every stage, in the order in which `pointbench bench` runs them.
 pub fn stages() -> Vec<Stage> {
-    vec![Stage {
-        name: "load",
-        about: "Read or simulate the scene",
-        work: Work::OnScene(load),
-    }]
+    vec![
+        Stage {
+            name: "load",
+            about: "Read or simulate the scene",
+            work: Work::OnScene(load),
+        },
+        Stage {
+            name: "knn",
+            about: "Find and keep each point's 100 nearest neighbours",
+            work: Work::OnScene(classic::knn),
+        },
+        Stage {
+            name: "features",
+            about: "Eigen-features at each point's best k, with their neighbour search",
+            work: Work::OnScene(classic::features),
+        },
+        Stage {
+            name: "forest",
+            about: "Grow the forest and vote on every point",
+            work: Work::OnScene(classic::forest),
+        },
+        Stage {
+            name: "crf",
+            about: "Alpha-expansion on the neighbour graph",
+            work: Work::OnScene(classic::crf),
+        },
+        Stage {
+            name: "cut-pursuit",
+            about: "Divide the neighbour graph into segments",
+            work: Work::OnScene(classic::segments),
+        },
+        Stage {
+            name: "file-to-crf",
+            about: "Read the scene and run all of `crf`",
+            work: Work::OnScene(classic::file_to_crf),
+        },
+    ]
 }
 
 /// One line of `pointbench bench`.
