@@ -52,3 +52,24 @@ fn bench_prints_csv() {
         .unwrap();
     assert!(seconds.trim_end().parse::<f64>().unwrap() > 0.0);
 }
+
+#[test]
+fn run_needs_no_data_and_goes_on_from_finished_runs() {
+    let workspace = Workspace::new("");
+    let demo = "run --method forest --set scene_points=10000 --device cpu --threads 1 --out out";
+    let printed = workspace.stdout(&format!("{demo} --seeds 1"));
+    assert_contains(&printed, &["street (simulated", "forest", "streetlight"]);
+
+    let again = workspace.command(&format!("{demo} --seeds 2"));
+    let progress = String::from_utf8(again.stderr).unwrap();
+    assert_contains(
+        &progress,
+        &["device: cpu; threads: 1", "1 runs done, 1 reused, 0 failed"],
+    );
+    assert!(
+        !progress.contains(['\u{1b}', '\r']),
+        "bars are for terminals"
+    );
+    let scores = std::fs::read_to_string(workspace.path("out/demo/scores.csv")).unwrap();
+    assert_eq!(scores.matches(",ok,").count(), 2);
+}
