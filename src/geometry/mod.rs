@@ -1,5 +1,8 @@
 //! Neighbourhoods of points, and the shapes that they have.
 
+mod balls;
+mod cells;
+mod closest;
 mod eigen;
 mod entropy;
 mod features;
@@ -8,6 +11,8 @@ mod nearest;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub use balls::{BALL_SIZE, Balls};
+pub use cells::Cells;
 pub use eigen::{Eigen, Symmetric};
 pub use features::{Features, eigen_features};
 pub(crate) use kd_tree::in_input_order;
