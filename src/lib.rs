@@ -15,6 +15,7 @@ pub mod methods;
 pub mod metrics;
 pub mod names;
 pub mod nn;
+mod panics;
 pub mod progress;
 pub mod random;
 pub mod report;

@@ -1,6 +1,7 @@
 //! The command line: it parses, calls the library and prints.
 
 mod bench;
+mod check_device;
 mod help;
 mod options;
 mod report;
@@ -15,7 +16,7 @@ use crate::datasets::DatasetError;
 use crate::experiment::ExperimentError;
 use crate::methods::{MethodError, Registry};
 use crate::names::UnknownName;
-use crate::nn::DeviceError;
+use crate::nn::{Device, DeviceError};
 use crate::report::ReportError;
 use crate::store::StoreError;
 
@@ -28,6 +29,8 @@ enum Command {
     Report(report::Arguments),
     /// Time single stages, and print `stage,items,seconds`
     Bench(bench::Arguments),
+    /// Check that a GPU computes what the CPU does, and print the differences as CSV
+    CheckDevice(options::Hardware),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +51,8 @@ enum CliError {
     Stage(&'static str, MethodError),
     #[error("{0} of the runs failed; the notes under the tables say why")]
     Runs(usize),
+    #[error("{0} does not agree with the CPU: pass `--device cpu` to other commands")]
+    Disagreement(Device),
     #[error("cannot start the threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot write to standard output: {0}")]
@@ -66,6 +71,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Run(arguments) => run::run(arguments, registry),
         Command::Report(arguments) => report::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
+        Command::CheckDevice(hardware) => check_device::run(&hardware),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,5 @@
 //! Does the runs of a plan that the store lacks.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
@@ -13,6 +12,7 @@ use super::plan::Job;
 use crate::cloud::Class;
 use crate::datasets::{DatasetError, Draw};
 use crate::methods::{Context, MethodError, SharedWork, Task};
+use crate::panics;
 use crate::progress::Progress;
 use crate::store::{Measurement, Outcome, Run, Store, StoreError};
 
@@ -193,7 +193,7 @@ fn measure(
     let task = draw.task();
     let attempt = || context.cost_alone(|| job.method.run(&task, &job.params, &context));
     let (output, cost) = catch_unwind(AssertUnwindSafe(attempt))
-        .map_err(|panic| Failure::Panic(message(&*panic)))?;
+        .map_err(|panic| Failure::Panic(panics::message(&*panic).to_owned()))?;
     let labels = output?.labels;
     check(&labels, &task)?;
     let measurement = Measurement {
@@ -219,12 +219,4 @@ fn check(labels: &[Option<Class>], task: &Task) -> Result<(), Failure> {
         .flatten()
         .find(|&&class| usize::from(class) >= task.classes.len());
     stray.map_or(Ok(()), |&class| Err(Failure::Class(class)))
-}
-
-fn message(panic: &(dyn Any + Send)) -> String {
-    let text = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or_else(|| panic.downcast_ref().copied());
-    text.unwrap_or("no message").to_owned()
 }

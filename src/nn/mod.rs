@@ -1,5 +1,25 @@
-//! Neural networks, and the devices on which they run.
+//! Networks on burn: the devices, the two PointNets, the fused operations that they are made of, and their training.
 
+mod agreement;
+mod architecture;
+mod batch;
+mod classifier;
+mod cpu;
 mod device;
+mod fused;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+mod gpu;
+mod network;
+mod noise;
+mod plain;
+#[cfg(test)]
+mod tests;
 
+pub use agreement::Agreement;
+pub use architecture::Architecture;
+pub use batch::{Batch, Example};
+pub use classifier::{BATCH_SIZE, Blueprint, Classifier, PointNet, Prediction};
 pub use device::{Device, DeviceChoice, DeviceError};
+pub use fused::{Fused, Gradients, Running};
+pub use noise::Augmentation;
+pub use plain::Plain;

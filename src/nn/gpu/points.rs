@@ -1,0 +1,326 @@
+//! Operations on the points of each ball: gathering, pooling, and multiplying them by the ball's own matrix.
+
+use std::f32::consts::TAU;
+
+use burn::tensor::{Int, Tensor};
+use burn_cubecl::CubeRuntime;
+use cubecl::prelude::*;
+
+use super::tensors::{Flat, ball, bits, cover, index_array, line, table, uniform};
+use super::{Cube, Gpu};
+use crate::geometry::{BALL_SIZE, Balls};
+use crate::nn::batch::indices;
+use crate::nn::fused::{BatchOn, Gradients, matrix};
+use crate::nn::noise::{Augmentation, JITTER_VALUES, jitter_values};
+
+/// A cloud and its balls, which stay on the device for a whole run.
+pub struct Scene<R: CubeRuntime> {
+    cloud: Flat<R>,
+    members: Tensor<Cube<R>, 1, Int>,
+    jitter: Flat<R>,
+}
+
+impl<R: CubeRuntime> Scene<R> {
+    pub fn new(balls: &Balls, device: &R::Device) -> Self {
+        Self {
+            cloud: Flat::of(&matrix(balls.points().as_flattened().to_vec(), 3, device)),
+            members: indices(balls.table(), device),
+            jitter: Flat::of(&matrix(jitter_values(), 1, device)),
+        }
+    }
+
+    pub fn gather(&self, batch: &BatchOn<Gpu<R>>, augmentation: Option<Augmentation>) -> Flat<R> {
+        let points = self.cloud.sibling(batch.rows(), 3);
+        let Augmentation { rotation, jitter } = augmentation.unwrap_or(Augmentation {
+            rotation: 0,
+            jitter: 0,
+        });
+        gather_kernel::launch(
+            points.client(),
+            cover(batch.balls() * BALL_SIZE),
+            line(),
+            self.cloud.array(),
+            index_array(&self.members),
+            self.jitter.array(),
+            table(batch),
+            points.array(),
+            batch.balls(),
+            u32::from(augmentation.is_some()),
+            rotation,
+            jitter,
+        );
+        points
+    }
+}
+
+#[cube(launch)]
+fn gather_kernel(
+    cloud: &Array<f32>,
+    members: &Array<u32>,
+    jitter: &Array<f32>,
+    table: &Array<u32>,
+    points: &mut Array<f32>,
+    balls: usize,
+    augments: u32,
+    rotation_seed: u32,
+    jitter_seed: u32,
+) {
+    let (index, slot) = (ABSOLUTE_POS / BALL_SIZE, ABSOLUTE_POS % BALL_SIZE);
+    if index >= balls {
+        terminate!();
+    }
+    let ball = ball(table, index);
+    if slot < ball.size {
+        let (member, at) = (
+            members[ball.centre * BALL_SIZE + slot] as usize,
+            3 * (ball.first_row + slot),
+        );
+        let mut x = cloud[3 * member] - cloud[3 * ball.centre];
+        let mut y = cloud[3 * member + 1] - cloud[3 * ball.centre + 1];
+        let mut z = cloud[3 * member + 2] - cloud[3 * ball.centre + 2];
+        if augments != 0 {
+            let angle = TAU * uniform(rotation_seed, index);
+            let (sin, cos) = (f32::sin(angle), f32::cos(angle));
+            let (turned_x, turned_y) = (cos * x - sin * y, sin * x + cos * y);
+            x = turned_x + jitter[bits(jitter_seed, at) as usize % JITTER_VALUES];
+            y = turned_y + jitter[bits(jitter_seed, at + 1) as usize % JITTER_VALUES];
+            z += jitter[bits(jitter_seed, at + 2) as usize % JITTER_VALUES];
+        }
+        points[at] = x;
+        points[at + 1] = y;
+        points[at + 2] = z;
+    }
+}
+
+/// The maximum of each column over each ball, and which point has it.
+pub fn pool<R: CubeRuntime>(points: &Flat<R>, batch: &BatchOn<Gpu<R>>) -> [Flat<R>; 2] {
+    let [maxima, winners] = [(); 2].map(|()| points.sibling(batch.balls(), points.columns));
+    pool_kernel::launch(
+        points.client(),
+        cover(maxima.count()),
+        line(),
+        points.array(),
+        table(batch),
+        maxima.array(),
+        winners.array(),
+        points.columns,
+    );
+    [maxima, winners]
+}
+
+#[cube(launch)]
+fn pool_kernel(
+    points: &Array<f32>,
+    table: &Array<u32>,
+    maxima: &mut Array<f32>,
+    winners: &mut Array<u32>,
+    columns: usize,
+) {
+    if ABSOLUTE_POS < maxima.len() {
+        let ball = ball(table, ABSOLUTE_POS / columns);
+        let mut best = f32::new(f32::MIN);
+        let mut winner = 0u32;
+        #[unroll]
+        for slot in 0..BALL_SIZE {
+            let value = points[(ball.first_row + usize::min(slot, ball.size - 1)) * columns
+                + ABSOLUTE_POS % columns];
+            winner = select(value > best, slot as u32, winner);
+            best = f32::max(value, best);
+        }
+        maxima[ABSOLUTE_POS] = best;
+        winners[ABSOLUTE_POS] = winner;
+    }
+}
+
+/// The gradient in the points of [`pool`].
+pub fn pool_backward<R: CubeRuntime>(
+    winners: &Flat<R>,
+    batch: &BatchOn<Gpu<R>>,
+    gradient: &Flat<R>,
+) -> Flat<R> {
+    let in_points = winners.sibling(batch.rows(), winners.columns);
+    pool_backward_kernel::launch(
+        winners.client(),
+        cover(winners.count()),
+        line(),
+        winners.array(),
+        table(batch),
+        gradient.array(),
+        in_points.array(),
+        winners.columns,
+    );
+    in_points
+}
+
+#[cube(launch)]
+fn pool_backward_kernel(
+    winners: &Array<u32>,
+    table: &Array<u32>,
+    gradient: &Array<f32>,
+    in_points: &mut Array<f32>,
+    columns: usize,
+) {
+    if ABSOLUTE_POS < winners.len() {
+        let ball = ball(table, ABSOLUTE_POS / columns);
+        let (winner, pull) = (winners[ABSOLUTE_POS] as usize, gradient[ABSOLUTE_POS]);
+        for slot in 0..ball.size {
+            in_points[(ball.first_row + slot) * columns + ABSOLUTE_POS % columns] =
+                select(slot == winner, pull, 0.0);
+        }
+    }
+}
+
+/// The points of each ball times its matrix, or times the transpose of it.
+pub fn transform<R: CubeRuntime>(
+    points: &Flat<R>,
+    matrices: &Flat<R>,
+    batch: &BatchOn<Gpu<R>>,
+    transposed: bool,
+) -> Flat<R> {
+    let (width, output) = (points.columns, points.sibling(points.rows, points.columns));
+    let count = cover(batch.balls() * BALL_SIZE / SLOTS * width);
+    let (term_stride, column_stride) = if transposed { (1, width) } else { (width, 1) };
+    transform_kernel::launch(
+        points.client(),
+        count,
+        line(),
+        points.array(),
+        matrices.array(),
+        table(batch),
+        output.array(),
+        batch.balls(),
+        width,
+        term_stride,
+        column_stride,
+    );
+    output
+}
+
+/// The points that one thread transforms, reading each entry of the matrix once for them all.
+const SLOTS: usize = 8;
+
+#[cube(launch)]
+fn transform_kernel(
+    points: &Array<f32>,
+    matrices: &Array<f32>,
+    table: &Array<u32>,
+    output: &mut Array<f32>,
+    balls: usize,
+    width: usize,
+    term_stride: usize,
+    column_stride: usize,
+) {
+    let (first, column) = (ABSOLUTE_POS / width * SLOTS, ABSOLUTE_POS % width);
+    let (index, first_slot) = (first / BALL_SIZE, first % BALL_SIZE);
+    if index >= balls {
+        terminate!();
+    }
+    let ball = ball(table, index);
+    let mut sums = Array::<f32>::new(SLOTS);
+    #[unroll]
+    for slot in 0..SLOTS {
+        sums[slot] = 0.0;
+    }
+    for term in 0..width {
+        let entry = matrices[index * width * width + term * term_stride + column * column_stride];
+        #[unroll]
+        for slot in 0..SLOTS {
+            sums[slot] += entry
+                * points[(ball.first_row + usize::min(first_slot + slot, ball.size - 1)) * width
+                    + term];
+        }
+    }
+    #[unroll]
+    for slot in 0..SLOTS {
+        if first_slot + slot < ball.size {
+            output[(ball.first_row + first_slot + slot) * width + column] = sums[slot];
+        }
+    }
+}
+
+pub fn transform_backward<R: CubeRuntime>(
+    points: &Flat<R>,
+    matrices: &Flat<R>,
+    batch: &BatchOn<Gpu<R>>,
+    orthogonality: f32,
+    gradient: &Flat<R>,
+) -> Gradients<Gpu<R>> {
+    let [excess, in_matrices] = [(); 2].map(|()| matrices.sibling(matrices.rows, matrices.columns));
+    let (client, count, width) = (points.client(), cover(matrices.count()), points.columns);
+    excess_kernel::launch(
+        client,
+        count.clone(),
+        line(),
+        matrices.array(),
+        excess.array(),
+        width,
+    );
+    matrix_gradient_kernel::launch(
+        client,
+        count,
+        line(),
+        points.array(),
+        gradient.array(),
+        matrices.array(),
+        excess.array(),
+        table(batch),
+        in_matrices.array(),
+        width,
+        orthogonality,
+    );
+    Gradients {
+        input: transform(gradient, matrices, batch, true).matrix(),
+        weights: in_matrices.matrix(),
+    }
+}
+
+/// The ball, row and column of the entry that this thread takes in a stack of square matrices.
+#[cube]
+fn own_entry(width: usize) -> (usize, usize, usize) {
+    (
+        ABSOLUTE_POS / (width * width),
+        ABSOLUTE_POS / width % width,
+        ABSOLUTE_POS % width,
+    )
+}
+
+/// AᵀA − I for each matrix A.
+#[cube(launch)]
+fn excess_kernel(matrices: &Array<f32>, excess: &mut Array<f32>, width: usize) {
+    if ABSOLUTE_POS < excess.len() {
+        let (index, row, column) = own_entry(width);
+        let mut sum = select(row == column, -1.0f32, 0.0f32);
+        for term in index * width..(index + 1) * width {
+            sum += matrices[term * width + row] * matrices[term * width + column];
+        }
+        excess[ABSOLUTE_POS] = sum;
+    }
+}
+
+#[cube(launch)]
+fn matrix_gradient_kernel(
+    points: &Array<f32>,
+    gradient: &Array<f32>,
+    matrices: &Array<f32>,
+    excess: &Array<f32>,
+    table: &Array<u32>,
+    in_matrices: &mut Array<f32>,
+    width: usize,
+    orthogonality: f32,
+) {
+    if ABSOLUTE_POS < in_matrices.len() {
+        let (index, row, column) = own_entry(width);
+        // The gradient of ½‖AAᵀ − I‖² is 2A(AᵀA − I).
+        let mut sum = 0.0f32;
+        for term in 0..width {
+            sum += matrices[(index * width + row) * width + term]
+                * excess[(index * width + term) * width + column];
+        }
+        sum *= 2.0 * orthogonality;
+        let ball = ball(table, index);
+        for point in ball.first_row..ball.first_row + ball.size {
+            sum += points[point * width + row] * gradient[point * width + column];
+        }
+        in_matrices[ABSOLUTE_POS] = sum;
+    }
+}

@@ -1,0 +1,107 @@
+//! Random choices as functions of a seed and a position, so that every device and thread makes the same ones.
+
+use std::f32::consts::TAU;
+
+use rand_distr::{Distribution, StandardNormal};
+
+use crate::cloud::Point;
+use crate::random::generator;
+
+/// The share of units that dropout keeps.
+pub(super) const KEPT: f32 = 0.7;
+
+/// How many values the jitter of a coordinate is drawn from.
+pub(super) const JITTER_VALUES: usize = 1 << 16;
+
+const JITTER_DEVIATION: f32 = 0.01;
+const JITTER_LIMIT: f32 = 0.05;
+
+/// Random bits for one position, from the finaliser of MurmurHash3. The GPU has the same function in its language.
+pub(super) fn bits(seed: u32, position: usize) -> u32 {
+    let mut value = seed ^ (position as u32).wrapping_mul(0x9e37_79b1);
+    value = (value ^ (value >> 16)).wrapping_mul(0x85eb_ca6b);
+    value = (value ^ (value >> 13)).wrapping_mul(0xc2b2_ae35);
+    value ^ (value >> 16)
+}
+
+fn uniform(seed: u32, position: usize) -> f32 {
+    (bits(seed, position) >> 8) as f32 / 16_777_216.0
+}
+
+/// What dropout multiplies the unit at `position` by.
+pub(super) fn dropout_factor(seed: u32, position: usize) -> f32 {
+    if uniform(seed, position) < KEPT {
+        1.0 / KEPT
+    } else {
+        0.0
+    }
+}
+
+/// Clipped normal values. Looking one up costs far less than drawing it.
+pub(super) fn jitter_values() -> Vec<f32> {
+    StandardNormal
+        .sample_iter(generator(0, "jitter", 0))
+        .map(|value: f32| (value * JITTER_DEVIATION).clamp(-JITTER_LIMIT, JITTER_LIMIT))
+        .take(JITTER_VALUES)
+        .collect()
+}
+
+/// The augmentation of one batch: each ball turns about z, and each coordinate jitters.
+#[derive(Debug, Clone, Copy)]
+pub struct Augmentation {
+    /// The seed of the angles.
+    pub rotation: u32,
+    /// The seed of the jitter.
+    pub jitter: u32,
+}
+
+impl Augmentation {
+    /// The sine and cosine of the angle by which `ball` turns.
+    pub(super) fn turn(self, ball: usize) -> (f32, f32) {
+        (TAU * uniform(self.rotation, ball)).sin_cos()
+    }
+
+    /// What is added to the point in `row`, out of [`jitter_values`].
+    pub(super) fn shift(self, values: &[f32], row: usize) -> Point {
+        [0, 1, 2].map(|axis| values[bits(self.jitter, 3 * row + axis) as usize % JITTER_VALUES])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dropout_keeps_its_share_and_the_mean() {
+        let mean = (0..100_000)
+            .map(|unit| dropout_factor(5, unit))
+            .sum::<f32>()
+            / 100_000.0;
+        assert!((mean - 1.0).abs() < 0.01, "{mean}");
+    }
+
+    #[test]
+    fn jitter_and_angles_have_the_published_spread() {
+        let (values, augmentation) = (
+            jitter_values(),
+            Augmentation {
+                rotation: 1,
+                jitter: 2,
+            },
+        );
+        let shifts: Vec<f32> = (0..10_000)
+            .flat_map(|row| augmentation.shift(&values, row))
+            .collect();
+        let deviation = (shifts.iter().map(|shift| shift * shift).sum::<f32>() / 30_000.0).sqrt();
+        assert!((deviation - 0.01).abs() < 2e-4, "{deviation}");
+
+        let mut quadrants = [0; 4];
+        for (sin, cos) in (0..4000).map(|ball| augmentation.turn(ball)) {
+            quadrants[2 * usize::from(sin > 0.0) + usize::from(cos > 0.0)] += 1;
+        }
+        assert!(
+            quadrants.iter().all(|count| (900..1100).contains(count)),
+            "{quadrants:?}"
+        );
+    }
+}
