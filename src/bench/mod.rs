@@ -1,11 +1,13 @@
 //! Timings of single stages, for `pointbench bench`.
 
 mod classic;
+mod networks;
 
 use std::time::{Duration, Instant};
 
 use crate::datasets::Draw;
 use crate::methods::{Context, MethodError, SceneDefaults};
+use crate::nn::Architecture::{Compact, Paper};
 
 /// Every stage, in the order in which `pointbench bench` runs them.
 pub fn stages() -> Vec<Stage> {
@@ -44,6 +46,26 @@ pub fn stages() -> Vec<Stage> {
             name: "file-to-crf",
             about: "Read the scene and run all of `crf`",
             work: Work::OnScene(classic::file_to_crf),
+        },
+        Stage {
+            name: "paper-train",
+            about: "Train the paper network, on balls of 32 points",
+            work: Work::Alone(|context| networks::train(Paper, context)),
+        },
+        Stage {
+            name: "paper-infer",
+            about: "Predict with the paper network, on balls of 32 points",
+            work: Work::Alone(|context| networks::predict(Paper, context)),
+        },
+        Stage {
+            name: "compact-train",
+            about: "Train the compact network, on balls of 32 points",
+            work: Work::Alone(|context| networks::train(Compact, context)),
+        },
+        Stage {
+            name: "compact-infer",
+            about: "Predict with the compact network, on balls of 32 points",
+            work: Work::Alone(|context| networks::predict(Compact, context)),
         },
     ]
 }

@@ -5,6 +5,8 @@ pub mod crf;
 pub mod forest;
 mod parameter;
 mod params;
+mod pointnet;
+mod pseudo;
 mod registry;
 pub mod scene_geometry;
 pub mod seg_aided;
@@ -24,6 +26,13 @@ fn built_in() -> Vec<Box<dyn Method>> {
         Box::new(forest::PointwiseForest),
         Box::new(crf::Crf),
         Box::new(seg_aided::SegAided),
+        Box::new(pointnet::PointNet),
+        Box::new(pseudo::Pseudo {
+            weighs_distance: false,
+        }),
+        Box::new(pseudo::Pseudo {
+            weighs_distance: true,
+        }),
     ]
 }
 

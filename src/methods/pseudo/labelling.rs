@@ -1,0 +1,78 @@
+//! The labels of a scene as they accumulate.
+
+use super::proximity::Proximity;
+use crate::cloud::Class;
+use crate::methods::{MethodError, Output};
+use crate::nn::{Example, Prediction};
+
+pub(super) struct Labelling<'a> {
+    classes: Vec<Option<Class>>,
+    pseudo_labels: Vec<Example>,
+    unlabelled: Vec<u32>,
+    proximity: Option<Proximity<'a>>,
+}
+
+impl<'a> Labelling<'a> {
+    /// Starts from the `given` labels. It keeps `proximity` up to date, if there is one.
+    pub fn new(
+        points: usize,
+        given: &[Example],
+        proximity: Option<Proximity<'a>>,
+    ) -> Result<Self, MethodError> {
+        let mut labelling = Self {
+            classes: vec![None; points],
+            pseudo_labels: Vec::new(),
+            unlabelled: (0..points as u32).collect(),
+            proximity,
+        };
+        labelling.label(given)?;
+        Ok(labelling)
+    }
+
+    pub fn accept(&mut self, pseudo_labels: &[Example]) -> Result<(), MethodError> {
+        self.pseudo_labels.extend(pseudo_labels);
+        self.label(pseudo_labels)
+    }
+
+    /// Labels what is left, from a prediction for each of [`Self::unlabelled`].
+    pub fn complete(mut self, predictions: &[Prediction]) -> Output {
+        for (&point, prediction) in self.unlabelled.iter().zip(predictions) {
+            self.classes[point as usize] = Some(prediction.class);
+        }
+        self.classes.into_iter().collect()
+    }
+
+    pub fn points(&self) -> usize {
+        self.classes.len()
+    }
+
+    pub fn labelled(&self) -> usize {
+        self.points() - self.unlabelled.len()
+    }
+
+    pub fn unlabelled(&self) -> &[u32] {
+        &self.unlabelled
+    }
+
+    pub fn pseudo_labels(&self) -> &[Example] {
+        &self.pseudo_labels
+    }
+
+    pub fn proximity(&self) -> Option<&Proximity<'a>> {
+        self.proximity.as_ref()
+    }
+
+    fn label(&mut self, labels: &[Example]) -> Result<(), MethodError> {
+        for label in labels {
+            self.classes[label.point as usize] = Some(label.class);
+        }
+        self.unlabelled
+            .retain(|&point| self.classes[point as usize].is_none());
+        match &mut self.proximity {
+            Some(proximity) => proximity
+                .add(labels, &self.classes)
+                .map_err(MethodError::failed),
+            None => Ok(()),
+        }
+    }
+}

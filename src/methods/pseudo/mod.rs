@@ -1,0 +1,185 @@
+//! Pseudo-labelling as in Section 4.2 of Yao et al. (2020), with and without k_dist.
+
+mod labelling;
+mod proximity;
+#[cfg(test)]
+mod tests;
+
+use self::labelling::Labelling;
+use self::proximity::Proximity;
+use super::pointnet::Learner;
+use super::{Context, Method, MethodError, Output, Parameter, Params, Task};
+use crate::nn::{Example, Prediction};
+use crate::progress::Progress;
+
+const CUTOFF: Parameter = Parameter::number(
+    "cutoff",
+    0.95,
+    0.0..=1.0,
+    "The share of the scene past which all the rest is labelled",
+);
+const FALLBACK: Parameter = Parameter::integer(
+    "fallback",
+    1000,
+    1..=1_000_000_000,
+    "A round that selects fewer points drops k_dist, and then ends the run",
+);
+
+pub(super) struct Pseudo {
+    /// Whether confidence is multiplied by k_dist.
+    pub weighs_distance: bool,
+}
+
+impl Pseudo {
+    /// t_conf, with the values of Section 5.4.
+    fn threshold(&self) -> Parameter {
+        let default = if self.weighs_distance { 0.95 } else { 0.98 };
+        Parameter::number(
+            "threshold",
+            default,
+            0.02..=0.9999,
+            "The confidence above which a prediction becomes a label",
+        )
+    }
+}
+
+impl Method for Pseudo {
+    fn name(&self) -> &'static str {
+        if self.weighs_distance {
+            "pseudo-dist"
+        } else {
+            "pseudo"
+        }
+    }
+
+    fn summary(&self) -> &'static str {
+        if self.weighs_distance {
+            "Pseudo-labelling that favours points near labels of the same class"
+        } else {
+            "A PointNet that also trains on its own confident predictions"
+        }
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        [
+            &Learner::PARAMETERS[..],
+            &[self.threshold(), CUTOFF, FALLBACK],
+        ]
+        .concat()
+    }
+
+    fn uses_device(&self) -> bool {
+        true
+    }
+
+    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
+        let mut learner = Learner::new(task, params, context)?;
+        let rules = Rules {
+            threshold: params.number(self.threshold())? as f32,
+            cutoff: params.number(CUTOFF)?,
+            fallback: params.integer(FALLBACK)?,
+        };
+        let radius = params.number(Parameter::RADIUS)? as f32;
+        let proximity = self.weighs_distance.then(|| {
+            Proximity::new(
+                &task.cloud.points,
+                task.classes.len(),
+                radius,
+                rules.threshold,
+            )
+        });
+        let labelling = Labelling::new(task.cloud.points.len(), learner.given(), proximity)?;
+        propagate(&mut learner, labelling, &rules, context.progress())
+    }
+}
+
+struct Rules {
+    threshold: f32,
+    cutoff: f64,
+    fallback: usize,
+}
+
+/// What pseudo-labelling needs of a classifier.
+trait Student {
+    fn train(&mut self, pseudo_labels: &[Example]) -> Result<(), MethodError>;
+    fn predict(&self, points: &[u32]) -> Result<Vec<Prediction>, MethodError>;
+}
+
+impl Student for Learner {
+    fn train(&mut self, pseudo_labels: &[Example]) -> Result<(), MethodError> {
+        self.train(pseudo_labels)
+    }
+
+    fn predict(&self, points: &[u32]) -> Result<Vec<Prediction>, MethodError> {
+        self.predict(points)
+    }
+}
+
+fn propagate(
+    student: &mut impl Student,
+    mut labelling: Labelling,
+    rules: &Rules,
+    progress: &Progress,
+) -> Result<Output, MethodError> {
+    progress.start("of the scene labelled", labelling.points());
+    loop {
+        // Train to convergence on the given labels and all pseudo-labels so far.
+        student.train(labelling.pseudo_labels())?;
+
+        // Select by k_dist × c (Equation 5). Only a point near a label can pass, so no other is evaluated.
+        let mut selected = Vec::new();
+        if let Some(proximity) = labelling.proximity() {
+            let frontier = proximity.frontier(labelling.unlabelled());
+            let predictions = student.predict(&frontier)?;
+            selected = select(&frontier, &predictions, rules.threshold, |example| {
+                proximity.k_dist(example)
+            });
+        }
+
+        // With too few, ignore k_dist for this round and select by c alone (Equation 4).
+        if selected.len() < rules.fallback {
+            let predictions = student.predict(labelling.unlabelled())?;
+            selected = select(
+                labelling.unlabelled(),
+                &predictions,
+                rules.threshold,
+                |_| 1.0,
+            );
+            // With too few even so, label all the rest.
+            if selected.len() < rules.fallback {
+                return Ok(labelling.complete(&predictions));
+            }
+        }
+
+        // Pseudo-labels accumulate, and are never revised.
+        labelling.accept(&selected)?;
+        progress.set(labelling.labelled());
+
+        // Past the cut-off, label all the rest.
+        if labelling.labelled() as f64 > rules.cutoff * labelling.points() as f64 {
+            let predictions = student.predict(labelling.unlabelled())?;
+            return Ok(labelling.complete(&predictions));
+        }
+    }
+}
+
+/// The predictions whose confidence, times `factor`, is above `threshold`.
+fn select(
+    points: &[u32],
+    predictions: &[Prediction],
+    threshold: f32,
+    factor: impl Fn(Example) -> f32,
+) -> Vec<Example> {
+    let selected = |(&point, prediction): (&u32, &Prediction)| {
+        let example = Example {
+            point,
+            class: prediction.class,
+        };
+        (factor(example) * prediction.confidence > threshold).then_some(example)
+    };
+    points
+        .iter()
+        .zip(predictions)
+        .filter_map(selected)
+        .collect()
+}
