@@ -1,0 +1,110 @@
+#!/usr/bin/env python3
+"""Time pointbench's networks beside the same ones in eager PyTorch, and print a Markdown table.
+
+    torch_peer.py BINARY [--device cpu|cuda|wgpu] [--stage STAGE]... [--repeats N] [--whole-run DATA_DIR]
+
+It needs torch, and for --whole-run also numpy and scipy. With wgpu, PyTorch runs on the CPU.
+"""
+
+import argparse
+import csv
+import io
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+from torch_pointnet import BALL, BATCH, Trainer
+
+STAGES = ["paper-train", "paper-infer", "compact-train", "compact-infer"]
+SECONDS = 3
+
+
+def rate(call, samples, device):
+    """Samples a second, after a warm-up."""
+
+    def finish():
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+
+    for _ in range(3):
+        call()
+    finish()
+    start, done = time.perf_counter(), 0
+    while time.perf_counter() - start < SECONDS:
+        call()
+        done += samples
+    finish()
+    return done / (time.perf_counter() - start)
+
+
+def peer_rate(stage, device):
+    """PyTorch gets its batches ready-made, while pointbench also gathers and augments them."""
+    network, task = stage.split("-")
+    trainer = Trainer(network, classes=5, device=device)
+    if task == "train":
+        balls = torch.rand(BATCH, BALL, 3, device=device)
+        classes = torch.randint(5, (BATCH,), device=device)
+        return rate(lambda: trainer.update(balls, classes), BATCH, device)
+    size = 4096 if device.type == "cuda" else BATCH
+    balls = torch.rand(size, BALL, 3, device=device)
+    return rate(lambda: trainer.predict(balls), size, device)
+
+
+def our_rate(stage, options):
+    command = [options.binary, "bench", stage, "--device", options.device]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    row = next(csv.DictReader(io.StringIO(output)))
+    return int(row["items"]) / float(row["seconds"])
+
+
+def compare_stages(options, device):
+    print("| samples/s | PyTorch | pointbench | ratio |\n|---|---:|---:|---:|")
+    for stage in options.stage or STAGES:
+        turns = [(peer_rate(stage, device), our_rate(stage, options)) for _ in range(options.repeats)]
+        theirs, ours = (statistics.median(side) for side in zip(*turns))
+        print(f"| `{stage}` | {theirs:,.0f} | {ours:,.0f} | {ours / theirs:.1f}x |", flush=True)
+
+
+def compare_whole_run(options, device):
+    from torch_pseudo import load_oakland, pseudo_dist
+
+    with tempfile.TemporaryDirectory() as out:
+        command = [options.binary, "run", "yao-table1", "--method", "pseudo-dist", "--seeds", "1"]
+        command += ["--set", "network=paper", "--device", options.device]
+        command += ["--data-dir", options.whole_run, "--out", out]
+        start = time.perf_counter()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        ours = time.perf_counter() - start
+        with open(Path(out, "yao-table1", "scores.csv"), newline="") as scores:
+            our_f = float(next(csv.DictReader(scores))["mean_f"])
+    peer = pseudo_dist(*load_oakland(options.whole_run), device)
+
+    print("\n| one `pseudo-dist` run, paper network | seconds | mean F | what is timed |\n|---|---:|---:|---|")
+    work = f"{peer.rounds} rounds, {peer.updates:,} updates and {peer.evaluations:,} evaluations"
+    print(f"| PyTorch | {peer.seconds:.1f} | {peer.mean_f:.1f} | {work}; not loading or the ball query |")
+    print(f"| pointbench | {ours:.1f} | {our_f:.1f} | the whole process |")
+    print(f"| ratio | {peer.seconds / ours:.1f}x | | |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("binary", help="the pointbench program")
+    parser.add_argument("--device", choices=["cpu", "cuda", "wgpu"], default="cpu")
+    parser.add_argument("--stage", choices=STAGES, action="append", help="[default: all]")
+    parser.add_argument("--repeats", type=int, default=3, help="turns for each side; the median counts")
+    parser.add_argument("--whole-run", metavar="DATA_DIR", help="also time pseudo-dist on oakland-urban")
+    options = parser.parse_args()
+
+    device = torch.device("cuda" if options.device == "cuda" else "cpu")
+    where = torch.cuda.get_device_name() if device.type == "cuda" else f"{torch.get_num_threads()} CPU threads"
+    print(f"PyTorch {torch.__version__} on {where}; pointbench on {options.device}.\n")
+    compare_stages(options, device)
+    if options.whole_run:
+        compare_whole_run(options, device)
+
+
+if __name__ == "__main__":
+    main()
