@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::shared::Bill;
-use super::{MethodError, SharedWork};
+use super::{MethodError, Observer, Round, SharedWork};
 use crate::nn::Device;
 use crate::progress::Progress;
 
-/// The seed, the device, the progress bar and the shared work of one run.
+/// The seed, the device, the progress bar, the observer and the shared work of one run.
 ///
 /// It is not `Sync`, because waiting for shared work inside a parallel loop could deadlock. Take the seed or the
 /// progress bar from it before such a loop.
@@ -17,6 +17,7 @@ pub struct Context {
     seed: u64,
     device: Device,
     progress: Progress,
+    observer: Option<Arc<dyn Observer>>,
     scene_work: SharedWork,
     draw_work: SharedWork,
     account: RefCell<Account>,
@@ -26,7 +27,7 @@ pub struct Context {
 #[derive(Default)]
 struct Account {
     bill: Bill,
-    /// Time spent computing it or waiting for it, which the bill replaces.
+    /// Time spent computing it or waiting for it, which the bill replaces, and time spent being observed.
     waited: Duration,
 }
 
@@ -37,6 +38,7 @@ impl Context {
             seed,
             device,
             progress: Progress::default(),
+            observer: None,
             scene_work: SharedWork::default(),
             draw_work: SharedWork::default(),
             account: RefCell::default(),
@@ -60,6 +62,15 @@ impl Context {
         Self { progress, ..self }
     }
 
+    /// Shows each round to `observer`.
+    #[must_use]
+    pub fn observed_by(self, observer: Arc<dyn Observer>) -> Self {
+        Self {
+            observer: Some(observer),
+            ..self
+        }
+    }
+
     /// The seed of every random choice in this run.
     pub fn seed(&self) -> u64 {
         self.seed
@@ -73,6 +84,17 @@ impl Context {
     /// The progress bar of this run.
     pub fn progress(&self) -> &Progress {
         &self.progress
+    }
+
+    /// Shows `round` to the observer, if there is one. The time that this takes is not the method's.
+    pub fn report(&self, round: Round) -> Result<(), MethodError> {
+        let Some(observer) = &self.observer else {
+            return Ok(());
+        };
+        let start = Instant::now();
+        let (result, _) = self.billed(|| observer.observe(round));
+        self.account.borrow_mut().waited += start.elapsed();
+        result
     }
 
     /// The result of `compute`, which is called once for all runs on this cloud.
@@ -167,6 +189,25 @@ mod tests {
 
         let second = context_on(&work);
         assert!(second.cost_alone(|| features(&second)).1 >= 2 * PAUSE);
+    }
+
+    #[test]
+    fn being_observed_costs_the_run_nothing() {
+        struct Curious;
+        impl Observer for Curious {
+            fn observe(&self, round: Round) -> Result<(), MethodError> {
+                (round.if_stopped)().map(drop)
+            }
+        }
+        let context = Context::new(0, Device::cpu()).observed_by(Arc::new(Curious));
+        let round = Round {
+            accepted: &[None],
+            dropped_k_dist: false,
+            if_stopped: &|| slowly([0].into_iter().collect()),
+        };
+        let start = Instant::now();
+        let ((), cost) = context.cost_alone(|| context.report(round).unwrap());
+        assert!(cost + PAUSE <= start.elapsed());
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod context;
 pub mod crf;
 pub mod forest;
+mod observer;
 mod parameter;
 mod params;
 mod pointnet;
@@ -13,6 +14,7 @@ pub mod seg_aided;
 mod shared;
 
 pub use context::Context;
+pub use observer::{Observer, Round};
 pub use parameter::{Parameter, ParameterError, Value};
 pub use params::{Params, SceneDefaults};
 pub use registry::Registry;
@@ -49,6 +51,11 @@ pub trait Method: Send + Sync {
 
     /// Whether it works on [`Context::device`]. Other methods are given the CPU, whatever was asked for.
     fn uses_device(&self) -> bool {
+        false
+    }
+
+    /// Whether it reads colour with these settings. On a scene without colour its row is then "not applicable".
+    fn needs_colour(&self, _params: &Params) -> bool {
         false
     }
 

@@ -35,11 +35,16 @@ impl<'a> Labelling<'a> {
     }
 
     /// Labels what is left, from a prediction for each of [`Self::unlabelled`].
-    pub fn complete(mut self, predictions: &[Prediction]) -> Output {
+    pub fn complete(&self, predictions: &[Prediction]) -> Output {
+        let mut classes = self.classes.clone();
         for (&point, prediction) in self.unlabelled.iter().zip(predictions) {
-            self.classes[point as usize] = Some(prediction.class);
+            classes[point as usize] = Some(prediction.class);
         }
-        self.classes.into_iter().collect()
+        classes.into_iter().collect()
+    }
+
+    pub fn classes(&self) -> &[Option<Class>] {
+        &self.classes
     }
 
     pub fn points(&self) -> usize {

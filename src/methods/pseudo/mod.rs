@@ -8,9 +8,8 @@ mod tests;
 use self::labelling::Labelling;
 use self::proximity::Proximity;
 use super::pointnet::Learner;
-use super::{Context, Method, MethodError, Output, Parameter, Params, Task};
+use super::{Context, Method, MethodError, Output, Parameter, Params, Round, Task};
 use crate::nn::{Example, Prediction};
-use crate::progress::Progress;
 
 const CUTOFF: Parameter = Parameter::number(
     "cutoff",
@@ -89,7 +88,7 @@ impl Method for Pseudo {
             )
         });
         let labelling = Labelling::new(task.cloud.points.len(), learner.given(), proximity)?;
-        propagate(&mut learner, labelling, &rules, context.progress())
+        propagate(&mut learner, labelling, &rules, context)
     }
 }
 
@@ -119,8 +118,9 @@ fn propagate(
     student: &mut impl Student,
     mut labelling: Labelling,
     rules: &Rules,
-    progress: &Progress,
+    context: &Context,
 ) -> Result<Output, MethodError> {
+    let progress = context.progress();
     progress.start("of the scene labelled", labelling.points());
     loop {
         // Train to convergence on the given labels and all pseudo-labels so far.
@@ -137,7 +137,8 @@ fn propagate(
         }
 
         // With too few, ignore k_dist for this round and select by c alone (Equation 4).
-        if selected.len() < rules.fallback {
+        let ignores_k_dist = selected.len() < rules.fallback;
+        if ignores_k_dist {
             let predictions = student.predict(labelling.unlabelled())?;
             selected = select(
                 labelling.unlabelled(),
@@ -154,11 +155,16 @@ fn propagate(
         // Pseudo-labels accumulate, and are never revised.
         labelling.accept(&selected)?;
         progress.set(labelling.labelled());
+        let label_the_rest = || Ok(labelling.complete(&student.predict(labelling.unlabelled())?));
+        context.report(Round {
+            accepted: labelling.classes(),
+            dropped_k_dist: ignores_k_dist && labelling.proximity().is_some(),
+            if_stopped: &label_the_rest,
+        })?;
 
         // Past the cut-off, label all the rest.
         if labelling.labelled() as f64 > rules.cutoff * labelling.points() as f64 {
-            let predictions = student.predict(labelling.unlabelled())?;
-            return Ok(labelling.complete(&predictions));
+            return label_the_rest();
         }
     }
 }

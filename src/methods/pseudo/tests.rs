@@ -5,6 +5,7 @@ use rand::Rng;
 use super::proximity::variance;
 use super::*;
 use crate::cloud::{Class, Point};
+use crate::nn::Device;
 use crate::random::generator;
 
 const RULES: Rules = Rules {
@@ -59,7 +60,7 @@ fn run<F: Fn(usize, u32) -> (Class, f32)>(
         &mut student,
         Labelling::new(points.len(), &given, proximity).unwrap(),
         rules,
-        &Progress::default(),
+        &Context::new(0, Device::cpu()),
     );
     (
         output
