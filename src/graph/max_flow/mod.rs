@@ -4,6 +4,7 @@
 //! and Sun, 2010), so most of the work is parallel and stays in the cache. Capacities are whole numbers, which makes
 //! the answer exact: it depends neither on the schedule nor on the flow that the search starts from.
 
+mod gather;
 mod region;
 mod search;
 #[cfg(test)]
@@ -79,6 +80,7 @@ fn maximise(mut region: Region, describe: &(impl Fn(usize, &mut [i32]) -> i64 + 
     let (graph, first, count) = (region.graph, region.first_node, region.nodes.len());
     if count <= SMALLEST_RANGE {
         region.plant(describe);
+        region.push_directly();
         return region.search(0, |_| true);
     }
     let half = count.next_power_of_two() / 2;

@@ -26,6 +26,20 @@ pub(super) struct Node {
     pub(super) is_active: bool,
 }
 
+impl Node {
+    /// A root of the tree that its sign names, or a free node if it is in balance.
+    #[inline(always)]
+    pub(super) fn with_excess(excess: i64) -> Self {
+        Self {
+            excess,
+            parent: ROOT,
+            depth: 1,
+            tree: excess.signum() as i8,
+            ..Self::default()
+        }
+    }
+}
+
 /// A range of nodes with their arcs. Arcs that leave the range are ignored.
 pub(super) struct Region<'a> {
     pub(super) graph: &'a Graph,
@@ -68,7 +82,7 @@ impl Region<'_> {
         )
     }
 
-    /// Reads the problem, keeps as much of the old flow as fits, and makes a root of each node that is out of balance.
+    /// Reads the problem, and keeps as much of the old flow as fits.
     pub(super) fn plant(&mut self, describe: impl Fn(usize, &mut [i32]) -> i64) {
         for node in 0..self.nodes.len() {
             let arcs = self.arcs(node);
@@ -78,13 +92,28 @@ impl Region<'_> {
                 *flow = (*flow).min(capacity).max(-capacity);
                 excess -= i64::from(*flow);
             }
-            self.nodes[node] = Node {
-                excess,
-                parent: ROOT,
-                depth: 1,
-                tree: excess.signum() as i8,
-                ..Node::default()
-            };
+            self.nodes[node] = Node::with_excess(excess);
+        }
+    }
+
+    /// Fills the paths of one arc before any tree exists that would need repair.
+    pub(super) fn push_directly(&mut self) {
+        for node in 0..self.nodes.len() {
+            for arc in self.arcs(node) {
+                if self.nodes[node].excess <= 0 {
+                    break;
+                }
+                let Some(other) = self.head(arc) else {
+                    continue;
+                };
+                let wanted = self.nodes[node].excess.min(-self.nodes[other].excess);
+                let amount = wanted.min(self.room(arc, SOURCE).into());
+                if amount > 0 {
+                    self.push(arc, amount as i32);
+                    self.nodes[node] = Node::with_excess(self.nodes[node].excess - amount);
+                    self.nodes[other] = Node::with_excess(self.nodes[other].excess + amount);
+                }
+            }
         }
     }
 

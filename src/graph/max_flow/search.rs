@@ -4,7 +4,12 @@
 
 use std::collections::VecDeque;
 
-use super::region::{FREE, Node, ORPHAN, Region};
+use super::region::{FREE, Node, ORPHAN, Region, SOURCE};
+
+/// How many steps along paths are allowed for each arc before gathering, which costs a few steps an arc.
+const PATIENCE: usize = 2;
+/// What it costs to look at an orphan's neighbours.
+const STEPS_PER_ORPHAN: usize = 4;
 
 impl Region<'_> {
     /// Augments until no path is left, growing first from the nodes that `is_open` names. Returns the new time.
@@ -12,23 +17,19 @@ impl Region<'_> {
         let mut search = Search {
             region: self,
             time,
+            steps: 0,
             active: VecDeque::new(),
             orphans: VecDeque::new(),
         };
-        for node in 0..search.region.nodes.len() {
-            if search.region.nodes[node].tree != FREE && is_open(node) {
-                search.activate(node);
-            }
-        }
+        search.open(is_open);
         while let Some(node) = search.active.pop_front() {
-            while let Some((other, arc)) = search.grow(node as usize) {
-                search.time += 1;
-                search.augment(node as usize, other, arc);
-                while let Some(orphan) = search.orphans.pop_front() {
-                    search.adopt(orphan as usize);
-                }
+            search.exhaust(node as usize);
+            if search.is_slow() {
+                search.region.gather();
+                search.steps = 0;
+                search.active.clear();
+                search.open(|_| true);
             }
-            search.region.nodes[node as usize].is_active = false;
         }
         search.time
     }
@@ -38,11 +39,42 @@ struct Search<'a> {
     region: Region<'a>,
     /// Counts augmentations.
     time: u32,
+    /// The work on paths and orphans since the trees were started.
+    steps: usize,
     active: VecDeque<u32>,
     orphans: VecDeque<u32>,
 }
 
 impl Search<'_> {
+    /// Every path starts in the source's tree, so the sink's need not go looking for one.
+    fn open(&mut self, is_open: impl Fn(usize) -> bool) {
+        for node in 0..self.region.nodes.len() {
+            if self.region.nodes[node].tree == SOURCE && is_open(node) {
+                self.activate(node);
+            }
+        }
+    }
+
+    fn is_slow(&self) -> bool {
+        self.steps > PATIENCE * self.region.flows.len()
+    }
+
+    /// Fills every path through an arc of `node`, unless the search turns slow first.
+    #[inline(always)]
+    fn exhaust(&mut self, node: usize) {
+        while !self.is_slow()
+            && let Some((other, arc)) = self.grow(node)
+        {
+            self.time += 1;
+            self.augment(node, other, arc);
+            while let Some(orphan) = self.orphans.pop_front() {
+                self.steps += STEPS_PER_ORPHAN;
+                self.adopt(orphan as usize);
+            }
+        }
+        self.region.nodes[node].is_active = false;
+    }
+
     #[inline(always)]
     fn activate(&mut self, node: usize) {
         if !std::mem::replace(&mut self.region.nodes[node].is_active, true) {
@@ -101,6 +133,7 @@ impl Search<'_> {
         for (mut node, tree) in ends {
             let downwards = i32::from(tree) * amount;
             while let Some((parent, arc)) = self.region.up(node) {
+                self.steps += 1;
                 self.region.push(arc, -downwards);
                 if self.region.room(arc, -tree) == 0 {
                     self.orphan(node);
@@ -164,6 +197,7 @@ impl Search<'_> {
                 None => self.region.nodes[top].stamp = self.time,
             }
         }
+        self.steps += steps as usize;
         let depth = self.region.nodes[top].depth + steps;
         let mut node = start;
         for step in 0..steps {
