@@ -1,5 +1,11 @@
 //! Point clouds, and the classes of their points.
 
+mod camera;
+mod pose;
+
+pub use camera::Camera;
+pub use pose::Pose;
+
 /// A position in metres from the origin of its cloud, with z up.
 pub type Point = [f32; 3];
 
@@ -15,10 +21,14 @@ pub struct Cloud {
     pub points: Vec<Point>,
     /// Red, green and blue for each point, where the scan has colour.
     pub colours: Option<Vec<[u8; 3]>>,
+    /// The strength of each point's return, in the scanner's own units, where the scan has it.
+    pub intensities: Option<Vec<f32>>,
+    /// The photographs of the scene, if any.
+    pub cameras: Vec<Camera>,
 }
 
 impl Cloud {
-    /// A cloud without colour whose origin is near the middle of `coordinates`, so that `f32` keeps their detail.
+    /// A cloud of positions alone, whose origin is near the middle of `coordinates`, so that `f32` keeps their detail.
     pub fn from_coordinates(coordinates: &[[f64; 3]]) -> Self {
         let origin = std::array::from_fn(|axis| {
             let values = coordinates.iter().map(|point| point[axis]);
@@ -30,7 +40,7 @@ impl Cloud {
         Self {
             origin,
             points: coordinates.iter().map(local).collect(),
-            colours: None,
+            ..Self::default()
         }
     }
 }

@@ -1,11 +1,11 @@
 //! The scenes that can be named, from `datasets.toml` and a user's own files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{DatasetError, Scene, oakland, street};
+use super::{DatasetError, Scene, kitti, oakland, s3dis, semantic3d, street};
 use crate::formats::toml;
 use crate::methods::{Parameter, Params, SceneDefaults};
 use crate::names::UnknownName;
@@ -38,6 +38,9 @@ pub struct Dataset {
 #[serde(rename_all = "kebab-case")]
 enum Source {
     Oakland(oakland::Source),
+    S3dis(s3dis::Source),
+    Semantic3d(semantic3d::Source),
+    Semantickitti(kitti::Source),
     Street,
 }
 
@@ -115,8 +118,8 @@ impl Dataset {
     /// The parameters that shape the scene itself.
     pub fn parameters(&self) -> Vec<Parameter> {
         match self.source {
-            Source::Oakland(_) => vec![],
             Source::Street => vec![street::POINTS, street::SEED],
+            _ => vec![],
         }
     }
 
@@ -124,6 +127,9 @@ impl Dataset {
     pub fn load(&self, data_dir: &Path, params: &Params) -> Result<Scene, DatasetError> {
         match &self.source {
             Source::Oakland(source) => source.load(self, data_dir),
+            Source::S3dis(source) => source.load(self, data_dir),
+            Source::Semantic3d(source) => source.load(self, data_dir),
+            Source::Semantickitti(source) => source.load(self, data_dir),
             Source::Street => {
                 let (points, seed) = (
                     params.integer(street::POINTS)?,
@@ -131,6 +137,15 @@ impl Dataset {
                 );
                 street::simulate(&self.name, points, seed as u64)
             }
+        }
+    }
+
+    /// Returns `path` if there is something there.
+    pub(super) fn require(&self, path: PathBuf) -> Result<PathBuf, DatasetError> {
+        if path.exists() {
+            Ok(path)
+        } else {
+            Err(self.lacks(path.display().to_string()))
         }
     }
 

@@ -1,9 +1,14 @@
 //! Scenes with their truth: the catalogue, loading, the simulated street and label draws.
 
 mod catalogue;
+mod classes;
 mod draw;
+mod kitti;
+mod labelled;
 mod oakland;
+mod s3dis;
 mod scene;
+mod semantic3d;
 mod street;
 
 use std::path::PathBuf;
@@ -12,6 +17,7 @@ pub use catalogue::{Catalogue, Dataset};
 pub use draw::{Draw, LABELS};
 pub use scene::Scene;
 
+use crate::files::FileError;
 use crate::formats::FormatError;
 use crate::methods::MethodError;
 
@@ -81,4 +87,10 @@ pub enum DatasetError {
     /// The parameters given lack one of [`Dataset::parameters`].
     #[error(transparent)]
     Parameter(#[from] MethodError),
+}
+
+impl From<FileError> for DatasetError {
+    fn from(error: FileError) -> Self {
+        Self::Format(error.into())
+    }
 }

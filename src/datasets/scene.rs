@@ -1,9 +1,11 @@
 //! A loaded scene.
 
+use std::path::PathBuf;
+
 use xxhash_rust::xxh3::Xxh3;
 
 use super::DatasetError;
-use crate::cloud::{Class, Cloud};
+use crate::cloud::{Camera, Class, Cloud};
 
 /// A cloud with the true class of each point. Every class has points.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,6 +45,11 @@ impl Scene {
         })
     }
 
+    pub(super) fn with_cameras(mut self, cameras: Vec<Camera>) -> Self {
+        self.cloud.cameras = cameras;
+        self
+    }
+
     /// Its name in the catalogue.
     pub fn name(&self) -> &str {
         &self.name
@@ -75,14 +82,24 @@ impl Scene {
             origin,
             points,
             colours,
+            intensities,
+            cameras,
         } = &self.cloud;
         let classes = format!("{:?}", self.classes);
         let colours = colours.as_deref().unwrap_or_default().as_flattened();
+        // An image counts by its content, so that moving the data folder changes nothing.
+        let placeless = cameras.iter().map(|camera| Camera {
+            image: PathBuf::new(),
+            ..camera.clone()
+        });
+        let cameras = format!("{:?}", Vec::from_iter(placeless));
         let mut hash = Xxh3::new();
         for part in [
             bytemuck::cast_slice(origin),
             bytemuck::cast_slice(points),
             colours,
+            bytemuck::cast_slice(intensities.as_deref().unwrap_or_default()),
+            cameras.as_bytes(),
             classes.as_bytes(),
             &self.truth,
         ] {

@@ -1,7 +1,13 @@
 //! File formats, one to a module.
 
+pub mod kitti;
 pub mod oakland;
+mod rows;
+pub mod s3dis;
+pub mod semantic3d;
 pub mod toml;
+
+use std::path::Path;
 
 use crate::files::FileError;
 
@@ -21,4 +27,32 @@ pub enum FormatError {
         /// What is wrong with it.
         cause: String,
     },
+    /// It is wrong as a whole.
+    #[error("{file}: {cause}")]
+    Content {
+        /// The file's path.
+        file: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+}
+
+impl FormatError {
+    pub(crate) fn content(path: &Path, cause: impl ToString) -> Self {
+        Self::Content {
+            file: path.display().to_string(),
+            cause: cause.to_string(),
+        }
+    }
+}
+
+/// A point of a file, with the attributes that its format has.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Record {
+    /// In metres.
+    pub position: [f64; 3],
+    /// Red, green and blue.
+    pub colour: Option<[u8; 3]>,
+    /// In the scanner's own units.
+    pub intensity: Option<f32>,
 }

@@ -1,0 +1,148 @@
+//! How the labels in a scene's files map to its classes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::DatasetError;
+use super::scene::class_sizes;
+use crate::cloud::Class;
+use crate::formats::Record;
+
+/// The store keeps a label in a byte, and needs one value for a point without a class.
+const MOST_CLASSES: usize = Class::MAX as usize;
+
+/// The `classes` of a catalogue's entry.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Vec<ClassEntry>")]
+pub(super) struct ClassMap {
+    entries: Vec<ClassEntry>,
+    by_code: BTreeMap<Code, Class>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ClassEntry {
+    name: String,
+    /// None stands for the name.
+    codes: Option<Vec<Code>>,
+    points: Option<usize>,
+}
+
+/// A label as a file has it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(untagged, expecting = "a code must be a whole number or a word")]
+pub(super) enum Code {
+    Number(u32),
+    Word(String),
+}
+
+/// Why a `source` makes no sense.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SourceFault {
+    #[error("there are {0} classes, and the limit is {MOST_CLASSES}")]
+    TooManyClasses(usize),
+    #[error("the {0} `{1}` is listed twice")]
+    Repeated(&'static str, String),
+}
+
+impl Code {
+    /// Letter case does not tell labels apart.
+    pub(super) fn parse(label: &str) -> Self {
+        label
+            .parse()
+            .map_or_else(|_| Self::Word(label.to_lowercase()), Self::Number)
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(formatter),
+            Self::Word(word) => word.fmt(formatter),
+        }
+    }
+}
+
+impl TryFrom<Vec<ClassEntry>> for ClassMap {
+    type Error = SourceFault;
+
+    fn try_from(entries: Vec<ClassEntry>) -> Result<Self, SourceFault> {
+        if entries.len() > MOST_CLASSES {
+            return Err(SourceFault::TooManyClasses(entries.len()));
+        }
+        distinct("class", entries.iter().map(|entry| entry.name.clone()))?;
+        let mut by_code = BTreeMap::new();
+        for (entry, class) in entries.iter().zip(0..=Class::MAX) {
+            let own_name = [Code::Word(entry.name.clone())];
+            for code in entry.codes.as_deref().unwrap_or(&own_name) {
+                let code = code.to_string();
+                if by_code.insert(Code::parse(&code), class).is_some() {
+                    return Err(SourceFault::Repeated("code", code));
+                }
+            }
+        }
+        Ok(Self { entries, by_code })
+    }
+}
+
+impl ClassMap {
+    pub(super) fn names(&self) -> Vec<&str> {
+        self.entries
+            .iter()
+            .map(|entry| entry.name.as_str())
+            .collect()
+    }
+
+    pub(super) fn class_of(&self, code: &Code) -> Option<Class> {
+        self.by_code.get(code).copied()
+    }
+
+    /// Drops the points whose code belongs to no class.
+    pub(super) fn classify(
+        &self,
+        points: Vec<(Record, u32)>,
+    ) -> impl Iterator<Item = (Record, Class)> {
+        let classify = |(record, code)| Some((record, self.class_of(&Code::Number(code))?));
+        points.into_iter().filter_map(classify)
+    }
+
+    /// Checks the expected sizes against the `truth` that was read from `place`.
+    pub(super) fn verify(&self, truth: &[Class], place: &Path) -> Result<(), DatasetError> {
+        let sizes = class_sizes(truth, self.entries.len());
+        self.entries
+            .iter()
+            .zip(sizes)
+            .try_for_each(|(entry, size)| {
+                let holder = format!("class `{}` in {}", entry.name, place.display());
+                verify(holder, size, entry.points)
+            })
+    }
+}
+
+pub(super) fn verify(
+    holder: String,
+    found: usize,
+    expected: Option<usize>,
+) -> Result<(), DatasetError> {
+    match expected {
+        Some(expected) if expected != found => Err(DatasetError::Count {
+            holder,
+            found,
+            expected,
+        }),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn distinct(
+    kind: &'static str,
+    mut names: impl Iterator<Item = String>,
+) -> Result<(), SourceFault> {
+    let mut seen = BTreeSet::new();
+    names
+        .find(|name| !seen.insert(name.clone()))
+        .map_or(Ok(()), |name| Err(SourceFault::Repeated(kind, name)))
+}

@@ -1,0 +1,244 @@
+//! Text with a record on each line, read in blocks so that memory does not grow with the file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::FormatError;
+use crate::files::FileError;
+
+/// Beyond any map projection, and far within what squared `f32` distances can hold.
+pub(super) const LARGEST_COORDINATE: f64 = 1e9;
+
+/// Also the limit on the length of a line.
+const BLOCK_BYTES: usize = 1 << 20;
+
+const SEPARATORS: [char; 4] = [' ', '\t', ',', ';'];
+
+/// A line that is neither empty nor a comment.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    /// Counting from 1.
+    pub line: usize,
+    pub bytes: &'a [u8],
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum Fault {
+    #[error(
+        "expected `{layout}` but found only {found} of the {wanted} fields; is the file cut off?"
+    )]
+    TooFewFields {
+        layout: String,
+        found: usize,
+        wanted: usize,
+    },
+    #[error("expected `{layout}` but found {found} fields (decimals need a point, not a comma)")]
+    TooManyFields { layout: String, found: usize },
+    #[error("the coordinate `{0}` is not a finite number within ±{LARGEST_COORDINATE:e}")]
+    Coordinate(String),
+    #[error("the label `{0}` is not a whole number")]
+    Label(String),
+    #[error("the colour `{0}` is not a whole number from 0 to 255")]
+    Colour(String),
+    #[error("`{0}` is not a finite number")]
+    Number(String),
+    #[error("the line is longer than {BLOCK_BYTES} bytes; is this a text file?")]
+    LongLine,
+}
+
+impl Fault {
+    pub(super) fn at(self, path: &Path, line: usize) -> FormatError {
+        FormatError::Line {
+            file: path.display().to_string(),
+            line,
+            cause: self.to_string(),
+        }
+    }
+
+    pub(super) fn field_count(layout: &str, found: usize, wanted: usize) -> Self {
+        let layout = layout.to_owned();
+        if found < wanted {
+            Self::TooFewFields {
+                layout,
+                found,
+                wanted,
+            }
+        } else {
+            Self::TooManyFields { layout, found }
+        }
+    }
+}
+
+pub(super) fn open(path: &Path) -> Result<File, FileError> {
+    File::open(path).map_err(FileError::reading(path))
+}
+
+/// Hands the rows of `text`, which errors call `path`, to `take` in order, a block at a time.
+pub(super) fn for_each_block(
+    mut text: impl Read,
+    path: &Path,
+    mut take: impl FnMut(&[Row]) -> Result<(), FormatError>,
+) -> Result<(), FormatError> {
+    let (mut block, mut line, mut follows_return) = (Vec::with_capacity(BLOCK_BYTES), 1, false);
+    loop {
+        let room = (BLOCK_BYTES - block.len()) as u64;
+        let filling = text.by_ref().take(room).read_to_end(&mut block);
+        filling.map_err(FileError::reading(path))?;
+        let is_last = block.len() < BLOCK_BYTES;
+        if is_last {
+            block.push(b'\n');
+        }
+        let (mut rows, mut start) = (Vec::new(), 0);
+        for end in memchr::memchr2_iter(b'\n', b'\r', &block) {
+            let bytes = &block[start..end];
+            let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+            if holds_record(bytes) {
+                rows.push(Row { line, bytes });
+            }
+            line += usize::from(!(follows_return && start == end && block[end] == b'\n'));
+            (follows_return, start) = (block[end] == b'\r', end + 1);
+        }
+        if start == 0 {
+            return Err(Fault::LongLine.at(path, line));
+        }
+        take(&rows)?;
+        if is_last {
+            return Ok(());
+        }
+        block.drain(..start);
+    }
+}
+
+fn holds_record(line: &[u8]) -> bool {
+    let first = (line.iter()).find(|&&byte| !SEPARATORS.contains(&char::from(byte)));
+    first.is_some_and(|&byte| byte != b'#')
+}
+
+/// Parses `rows` on all cores. The error is that of the first faulty one.
+pub(super) fn parse_block<T: Send>(
+    rows: &[Row],
+    path: &Path,
+    parse: impl Fn(&str) -> Result<T, Fault> + Sync,
+) -> Result<Vec<T>, FormatError> {
+    let parse = |row: &Row| parse(&String::from_utf8_lossy(row.bytes));
+    let parsed: Result<_, _> = rows.par_iter().with_min_len(512).map(parse).collect();
+    parsed.map_err(|_| {
+        // Threads meet faults in any order.
+        let mut faults = rows
+            .iter()
+            .filter_map(|row| Some(parse(row).err()?.at(path, row.line)));
+        faults.next().expect("the same rows were just refused")
+    })
+}
+
+/// Parses every row of `text`, which errors call `path`.
+pub(super) fn parse_all<T: Send>(
+    text: impl Read,
+    path: &Path,
+    parse: impl Fn(&str) -> Result<T, Fault> + Sync,
+) -> Result<Vec<T>, FormatError> {
+    let mut records = Vec::new();
+    for_each_block(text, path, |rows| {
+        records.append(&mut parse_block(rows, path, &parse)?);
+        Ok(())
+    })?;
+    Ok(records)
+}
+
+/// The fields of `line`, which `layout` names.
+pub(super) fn fields<'a, const N: usize>(
+    line: &'a str,
+    layout: &str,
+) -> Result<[&'a str; N], Fault> {
+    let (mut fields, mut found) = ([""; N], 0);
+    for field in line.split(SEPARATORS).filter(|field| !field.is_empty()) {
+        if let Some(slot) = fields.get_mut(found) {
+            *slot = field;
+        }
+        found += 1;
+    }
+    if found == N {
+        Ok(fields)
+    } else {
+        Err(Fault::field_count(layout, found, N))
+    }
+}
+
+pub(super) fn position([x, y, z]: [&str; 3]) -> Result<[f64; 3], Fault> {
+    let coordinate = |field: &str| {
+        let value = field
+            .parse()
+            .ok()
+            .filter(|value: &f64| value.abs() <= LARGEST_COORDINATE);
+        value.ok_or_else(|| Fault::Coordinate(excerpt(field)))
+    };
+    Ok([coordinate(x)?, coordinate(y)?, coordinate(z)?])
+}
+
+pub(super) fn colour([red, green, blue]: [&str; 3]) -> Result<[u8; 3], Fault> {
+    let channel = |field| {
+        let value = whole(field).and_then(|value| u8::try_from(value).ok());
+        value.ok_or_else(|| Fault::Colour(excerpt(field)))
+    };
+    Ok([channel(red)?, channel(green)?, channel(blue)?])
+}
+
+pub(super) fn code(field: &str) -> Result<u32, Fault> {
+    whole(field).ok_or_else(|| Fault::Label(excerpt(field)))
+}
+
+pub(super) fn number(field: &str) -> Result<f64, Fault> {
+    let value = field
+        .parse()
+        .ok()
+        .filter(|&value: &f64| (value as f32).is_finite());
+    value.ok_or_else(|| Fault::Number(excerpt(field)))
+}
+
+/// Many programs write 15 as `15.000000`.
+fn whole(field: &str) -> Option<u32> {
+    field.parse().ok().or_else(|| {
+        let value: f64 = field.parse().ok()?;
+        (f64::from(value as u32) == value).then_some(value as u32)
+    })
+}
+
+fn excerpt(field: &str) -> String {
+    field
+        .chars()
+        .take(30)
+        .flat_map(char::escape_debug)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn codes(text: &str) -> Result<Vec<u32>, String> {
+        parse_all(text.as_bytes(), Path::new("file"), code).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn lines_are_whole_and_counted_wherever_a_block_ends() {
+        for shift in 0..4 {
+            let comment = "#".repeat(BLOCK_BYTES - 8 + shift);
+            let text = format!("{comment}\r\n123\r\n4.0\r\n");
+            assert_eq!(codes(&text).unwrap(), [123, 4]);
+            let message = codes(&format!("{text}\n4.5")).unwrap_err();
+            assert!(
+                message.starts_with("file, line 5: the label `4.5`"),
+                "{message}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_endless_line_is_refused() {
+        let error = parse_all(std::io::repeat(0), Path::new("file"), code).unwrap_err();
+        assert!(error.to_string().contains("line 1: the line is longer"));
+    }
+}

@@ -1,0 +1,114 @@
+//! The scans of Semantic3D: a text file of `x y z intensity r g b`, and another with a label for each of its lines.
+
+use std::path::Path;
+
+use super::rows::{self, Fault, Row};
+use super::{FormatError, Record};
+use crate::random::mix;
+
+/// Reads `size` points with their labels, chosen evenly by `seed` and in the order of the file, or all if there are no more.
+///
+/// Only the chosen lines are parsed and kept, so memory does not grow with the files.
+pub fn read_sample(
+    points: &Path,
+    labels: &Path,
+    size: usize,
+    seed: u64,
+) -> Result<Vec<(Record, u32)>, FormatError> {
+    let mut total = 0;
+    rows::for_each_block(rows::open(labels)?, labels, |rows| {
+        total += rows.len();
+        Ok(())
+    })?;
+    let sampler = Sampler {
+        seed: mix(seed),
+        total,
+        wanted: size,
+        seen: 0,
+    };
+    let (codes, records) = rayon::join(
+        || {
+            sampler.read(labels, |line| {
+                rows::code(rows::fields::<1>(line, "label")?[0])
+            })
+        },
+        || sampler.read(points, parse_line),
+    );
+    let ((codes, _), (records, lines)) = (codes?, records?);
+    if lines != total {
+        let labels = labels.display();
+        let cause =
+            format!("it has {lines} points but {labels} has {total} labels; is one cut off?");
+        return Err(FormatError::content(points, cause));
+    }
+    Ok(records.into_iter().zip(codes).collect())
+}
+
+fn parse_line(line: &str) -> Result<Record, Fault> {
+    let [x, y, z, intensity, red, green, blue] = rows::fields(line, "x y z intensity r g b")?;
+    Ok(Record {
+        position: rows::position([x, y, z])?,
+        colour: Some(rows::colour([red, green, blue])?),
+        intensity: Some(rows::number(intensity)? as f32),
+    })
+}
+
+/// Selection sampling (Knuth's Algorithm S). Copies choose the same rows of each file.
+#[derive(Clone, Copy)]
+struct Sampler {
+    seed: u64,
+    total: usize,
+    wanted: usize,
+    seen: usize,
+}
+
+impl Sampler {
+    fn takes_next(&mut self) -> bool {
+        let left = self.total.saturating_sub(self.seen) as u128;
+        let rank = (u128::from(mix(self.seed ^ self.seen as u64)) * left) >> 64;
+        let is_taken = left > 0 && rank < self.wanted as u128;
+        self.seen += 1;
+        self.wanted -= usize::from(is_taken);
+        is_taken
+    }
+
+    /// The chosen rows of the file, and how many rows it has.
+    fn read<T: Send>(
+        mut self,
+        path: &Path,
+        parse: impl Fn(&str) -> Result<T, Fault> + Sync,
+    ) -> Result<(Vec<T>, usize), FormatError> {
+        let mut sample = Vec::with_capacity(self.wanted.min(self.total));
+        rows::for_each_block(rows::open(path)?, path, |rows| {
+            let chosen: Vec<Row> = rows.iter().copied().filter(|_| self.takes_next()).collect();
+            sample.append(&mut rows::parse_block(&chosen, path, &parse)?);
+            Ok(())
+        })?;
+        Ok((sample, self.seen))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_has_its_size_and_favours_no_row() {
+        let mut taken = [0; 20];
+        for seed in 0..4000 {
+            let mut sampler = Sampler {
+                seed: mix(seed),
+                total: 20,
+                wanted: 5,
+                seen: 0,
+            };
+            let rows: Vec<_> = (0..25).filter(|_| sampler.takes_next()).collect();
+            assert_eq!(rows.len(), 5);
+            rows.into_iter().for_each(|row| taken[row] += 1);
+        }
+        assert!(
+            taken.iter().all(|times| (900..1100).contains(times)),
+            "{taken:?}"
+        );
+    }
+}
