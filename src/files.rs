@@ -16,8 +16,25 @@ pub struct FileError {
 impl FileError {
     /// For `map_err` on an attempt to read `path`.
     pub(crate) fn reading<Cause: Into<io::Error>>(path: &Path) -> impl FnOnce(Cause) -> Self {
+        Self::doing("read", path)
+    }
+
+    /// For `map_err` on an attempt to write `path`.
+    pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        Self::doing("write", path)
+    }
+
+    /// For `map_err` on an attempt to unpack the archive at `path`.
+    pub(crate) fn unpacking(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        Self::doing("unpack", path)
+    }
+
+    fn doing<Cause: Into<io::Error>>(
+        action: &'static str,
+        path: &Path,
+    ) -> impl FnOnce(Cause) -> Self {
         move |cause| Self {
-            action: "read",
+            action,
             path: path.to_owned(),
             cause: cause.into(),
         }
@@ -37,9 +54,5 @@ pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<(), FileEr
         draft.persist(path)?;
         Ok(())
     };
-    write().map_err(|cause| FileError {
-        action: "write",
-        path: path.to_owned(),
-        cause,
-    })
+    write().map_err(FileError::writing(path))
 }

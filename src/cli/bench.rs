@@ -41,8 +41,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     {
         let defaults = dataset.defaults();
         let params = Params::defaults(&[dataset.parameters(), vec![LABELS]].concat(), defaults);
+        let folders = arguments.data.folders()?;
         let start = Instant::now();
-        scene = dataset.load(&arguments.data.data_dir, &params)?;
+        scene = folders.load(&dataset, &params)?;
         let load_time = start.elapsed();
         let labels = params.integer(LABELS).map_err(DatasetError::from)?;
         input = Some(Input {

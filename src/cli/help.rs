@@ -10,6 +10,7 @@ pub(super) fn for_run(registry: &Registry) -> String {
     let catalogue = Catalogue::built_in();
     let datasets: String = catalogue
         .iter()
+        .chain(catalogue.families())
         .map(|dataset| entry(&dataset.name, &dataset.about, &dataset.parameters()))
         .collect();
     let methods: String = registry
@@ -33,7 +34,7 @@ pub(super) fn for_bench() -> String {
 fn entry(name: &str, about: &str, parameters: &[Parameter]) -> String {
     let keys: String = parameters
         .iter()
-        .map(|parameter| format!("      {:<16} {parameter}\n", parameter.name))
+        .map(|parameter| format!("      {:<20} {parameter}\n", parameter.name))
         .collect();
-    format!("  {name:<16} {about}\n{keys}")
+    format!("  {name:<24} {about}\n{keys}")
 }

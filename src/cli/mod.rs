@@ -2,6 +2,7 @@
 
 mod bench;
 mod check_device;
+mod data;
 mod help;
 mod options;
 mod report;
@@ -27,6 +28,8 @@ enum Command {
     Run(run::Arguments),
     /// Write the tables and charts again from stored runs, without running a method
     Report(report::Arguments),
+    /// List, download and check the scenes
+    Data(data::Arguments),
     /// Time single stages, and print `stage,items,seconds`
     Bench(bench::Arguments),
     /// Check that a GPU computes what the CPU does, and print the differences as CSV
@@ -53,6 +56,10 @@ enum CliError {
     Runs(usize),
     #[error("{0} does not agree with the CPU: pass `--device cpu` to other commands")]
     Disagreement(Device),
+    #[error("nothing ran; the notes under the tables say why")]
+    NothingRan,
+    #[error("{0} of the scenes did not pass")]
+    Scenes(usize),
     #[error("cannot start the threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot write to standard output: {0}")]
@@ -70,6 +77,7 @@ pub fn main(registry: Registry) -> ExitCode {
     let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Run(arguments) => run::run(arguments, registry),
         Command::Report(arguments) => report::run(&arguments),
+        Command::Data(arguments) => data::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::CheckDevice(hardware) => check_device::run(&hardware),
     };

@@ -5,20 +5,37 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum, value_parser};
 
 use super::{CliError, tell};
-use crate::datasets::{Catalogue, DatasetError};
+use crate::datasets::{Catalogue, DataFolders, DatasetError};
 use crate::nn::{Device, DeviceChoice};
 
 #[derive(Args)]
 pub(super) struct Data {
-    /// The folder that holds the data sets
-    #[arg(long, value_name = "DIR", default_value = "data")]
-    pub data_dir: PathBuf,
+    /// The folder that holds the data sets; nothing is then downloaded [default: ./data, then the cache]
+    #[arg(long, value_name = "DIR", global = true)]
+    data_dir: Option<PathBuf>,
     /// A TOML file of further scenes; may be repeated
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", global = true)]
     catalogue: Vec<PathBuf>,
 }
 
 impl Data {
+    /// Where scenes are looked for, with no downloads.
+    pub fn folders(&self) -> Result<DataFolders, DatasetError> {
+        (self.data_dir.as_deref()).map_or_else(|| Ok(DataFolders::standard()), DataFolders::only)
+    }
+
+    /// The same, with downloads unless the user has ruled them out.
+    pub fn fetching_folders(&self) -> Result<DataFolders, DatasetError> {
+        let folders = self.folders()?;
+        let is_offline = std::env::var_os("POINTBENCH_OFFLINE")
+            .is_some_and(|value| !value.is_empty() && value != "0");
+        Ok(if is_offline {
+            folders
+        } else {
+            folders.fetching(tell)
+        })
+    }
+
     pub fn catalogue(&self) -> Result<Catalogue, DatasetError> {
         self.catalogue
             .iter()

@@ -60,7 +60,7 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
     let harness = Harness {
         registry,
         catalogue: data.catalogue()?,
-        data_dir: data.data_dir,
+        data: data.fetching_folders()?,
         device: hardware.start()?,
     };
     let plans = harness.plan(
@@ -80,9 +80,12 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         concurrent_runs: harness.device.concurrent_runs(),
         on_outcome: &log,
     };
-    let mut failures = 0;
+    let (mut failures, mut scored) = (0, 0);
     for plan in plans {
         let name = plan.name().to_owned();
+        for reason in plan.missing_scenes() {
+            tell(&format!("{name}: not run: {reason}"));
+        }
         let Tally {
             reused,
             finished,
@@ -93,11 +96,12 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         ));
         report::write(&store, &name)?;
         failures += failed;
+        scored += reused + finished;
     }
-    if failures == 0 {
-        Ok(())
-    } else {
-        Err(CliError::Runs(failures))
+    match (failures, scored) {
+        (0, 0) => Err(CliError::NothingRan),
+        (0, _) => Ok(()),
+        _ => Err(CliError::Runs(failures)),
     }
 }
 

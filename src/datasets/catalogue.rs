@@ -1,47 +1,18 @@
 //! The scenes that can be named, from `datasets.toml` and a user's own files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::Deserialize;
 
-use super::{DatasetError, Scene, kitti, oakland, s3dis, semantic3d, street};
+use super::{Dataset, DatasetError};
 use crate::formats::toml;
-use crate::methods::{Parameter, Params, SceneDefaults};
 use crate::names::UnknownName;
 
 /// Scenes by name.
 #[derive(Debug, Clone)]
 pub struct Catalogue {
-    datasets: IndexMap<String, Dataset>,
-}
-
-/// A scene's entry in the catalogue.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Dataset {
-    /// Its name on the command line and in tables.
-    #[serde(skip)]
-    pub name: String,
-    /// One line that says what it is.
-    #[serde(default)]
-    pub about: String,
-    /// Who made and labelled it.
-    pub credit: Option<String>,
-    /// How to get its files, and on what terms.
-    pub obtain: Option<String>,
-    radius: f64,
-    source: Source,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Source {
-    Oakland(oakland::Source),
-    S3dis(s3dis::Source),
-    Semantic3d(semantic3d::Source),
-    Semantickitti(kitti::Source),
-    Street,
+    entries: IndexMap<String, Arc<Dataset>>,
 }
 
 impl Catalogue {
@@ -51,114 +22,103 @@ impl Catalogue {
         let entries = toml::parse(include_str!("../../datasets.toml"), file)
             .expect("the built-in catalogue parses");
         Self {
-            datasets: IndexMap::new(),
+            entries: IndexMap::new(),
         }
-        .with_entries(entries, file)
+        .with_entries(entries, file, None)
         .expect("the built-in catalogue is valid")
     }
 
     /// Adds the scenes of the catalogue at `path`. None may take a name that is in use.
     pub fn with_file(self, path: &Path) -> Result<Self, DatasetError> {
-        self.with_entries(toml::read(path)?, &path.display().to_string())
+        let home = path.parent().filter(|folder| folder != &Path::new(""));
+        self.with_entries(
+            toml::read(path)?,
+            &path.display().to_string(),
+            home.or(Some(Path::new("."))),
+        )
     }
 
     fn with_entries(
         mut self,
         entries: IndexMap<String, Dataset>,
         file: &str,
+        home: Option<&Path>,
     ) -> Result<Self, DatasetError> {
-        for (name, entry) in entries {
+        for (name, mut entry) in entries {
             let refuse = |cause| DatasetError::Entry {
                 file: file.to_owned(),
                 scene: name.clone(),
                 cause,
             };
             // Published figures are matched by name, so a name must always mean the same points.
-            if self.datasets.contains_key(&name) {
+            if self.entries.contains_key(&name) || self.get(&name).is_ok() {
                 return Err(refuse("that name is taken; choose another".to_owned()));
             }
-            Parameter::RADIUS
-                .parse(&entry.radius.to_string())
-                .map_err(|error| refuse(error.to_string()))?;
-            if let Source::Oakland(source) = &entry.source {
-                source.check().map_err(|error| refuse(error.to_string()))?;
-            }
-            self.datasets
-                .insert(name.clone(), Dataset { name, ..entry });
+            (entry.name, entry.home) = (name.clone(), home.map(Path::to_owned));
+            entry.check().map_err(|fault| refuse(fault.to_string()))?;
+            self.entries.insert(name, Arc::new(entry));
         }
         Ok(self)
     }
 
-    /// The entry called `name`.
-    pub fn get(&self, name: &str) -> Result<&Dataset, UnknownName> {
-        self.datasets
-            .get(name)
-            .ok_or_else(|| UnknownName::new("dataset", name, self.datasets.keys()))
+    /// The scene called `name`, which has an entry of its own or belongs to a family.
+    pub fn get(&self, name: &str) -> Result<Arc<Dataset>, UnknownName> {
+        let own = self.iter().find(|dataset| dataset.name == name).cloned();
+        own.or_else(|| {
+            self.families()
+                .find_map(|family| family.member(name))
+                .map(Arc::new)
+        })
+        .ok_or_else(|| {
+            UnknownName::new(
+                "dataset",
+                name,
+                self.entries.values().flat_map(|entry| entry.names()),
+            )
+        })
     }
 
-    /// Every entry, in the order of the files.
-    pub fn iter(&self) -> impl Iterator<Item = &Dataset> {
-        self.datasets.values()
+    /// Every scene that has an entry of its own, in the order of the files.
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Dataset>> {
+        self.entries
+            .values()
+            .filter(|entry| entry.family_prefix().is_none())
+    }
+
+    /// The entries whose names end in `*`. Each stands for many scenes.
+    pub fn families(&self) -> impl Iterator<Item = &Arc<Dataset>> {
+        self.entries
+            .values()
+            .filter(|entry| entry.family_prefix().is_some())
     }
 }
 
-impl Dataset {
-    /// The defaults that it gives to methods.
-    pub fn defaults(&self) -> SceneDefaults {
-        SceneDefaults {
-            radius: self.radius,
-        }
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// Whether its points are computed instead of measured.
-    pub fn is_simulated(&self) -> bool {
-        matches!(self.source, Source::Street)
-    }
-
-    /// The parameters that shape the scene itself.
-    pub fn parameters(&self) -> Vec<Parameter> {
-        match self.source {
-            Source::Street => vec![street::POINTS, street::SEED],
-            _ => vec![],
-        }
-    }
-
-    /// Reads the scene from `data_dir`, or simulates it. `params` must cover [`Dataset::parameters`].
-    pub fn load(&self, data_dir: &Path, params: &Params) -> Result<Scene, DatasetError> {
-        match &self.source {
-            Source::Oakland(source) => source.load(self, data_dir),
-            Source::S3dis(source) => source.load(self, data_dir),
-            Source::Semantic3d(source) => source.load(self, data_dir),
-            Source::Semantickitti(source) => source.load(self, data_dir),
-            Source::Street => {
-                let (points, seed) = (
-                    params.integer(street::POINTS)?,
-                    params.integer(street::SEED)?,
-                );
-                street::simulate(&self.name, points, seed as u64)
-            }
-        }
-    }
-
-    /// Returns `path` if there is something there.
-    pub(super) fn require(&self, path: PathBuf) -> Result<PathBuf, DatasetError> {
-        if path.exists() {
-            Ok(path)
-        } else {
-            Err(self.lacks(path.display().to_string()))
-        }
-    }
-
-    /// The error for a `missing` file or folder, with the remedy.
-    pub(super) fn lacks(&self, missing: String) -> DatasetError {
-        let remedy = format!(
-            "Pass the data folder with --data-dir. {}",
-            self.obtain.as_deref().unwrap_or_default()
+    #[test]
+    fn a_family_gives_each_member_its_own_addresses() {
+        let catalogue = Catalogue::built_in();
+        let scan = catalogue.get("semantic3d-sg27-9").unwrap();
+        assert!(
+            scan.downloads[0]
+                .url
+                .ends_with("training1/sg27_station9_intensity_rgb.7z")
         );
-        DatasetError::Missing {
-            scene: self.name.clone(),
-            missing,
-            remedy: remedy.trim_end().to_owned(),
-        }
+        assert_eq!(
+            scan.downloads[1].only.as_deref(),
+            Some("sg27_station9_intensity_rgb.labels")
+        );
+        assert_eq!(scan.defaults().labels, 30);
+        let misspelt = catalogue
+            .get("semantic3d-bildstien1")
+            .unwrap_err()
+            .to_string();
+        assert!(
+            misspelt.contains("nearest is `semantic3d-bildstein1`"),
+            "{misspelt}"
+        );
+        assert!(catalogue.get("s3dis-area*").is_err());
     }
 }

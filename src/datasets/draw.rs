@@ -9,12 +9,7 @@ use crate::metrics::Confusion;
 use crate::random::generator;
 
 /// How many points of each class are labelled.
-pub const LABELS: Parameter = Parameter::integer(
-    "labels",
-    15,
-    1..=100_000_000,
-    "Labelled points drawn from each class",
-);
+pub const LABELS: Parameter = Parameter::LABELS;
 
 /// The labelled points of a scene for one seed. Every method gets the same ones.
 #[derive(Debug, Clone)]

@@ -1,20 +1,21 @@
-//! Scenes with their truth: the catalogue, loading, the simulated street and label draws.
+//! Scenes with their truth: the catalogue, fetching, loading, the simulated street and label draws.
 
 mod catalogue;
-mod classes;
+mod dataset;
 mod draw;
-mod kitti;
-mod labelled;
-mod oakland;
-mod s3dis;
+mod fetch;
+mod folders;
 mod scene;
-mod semantic3d;
+mod sources;
 mod street;
 
 use std::path::PathBuf;
 
-pub use catalogue::{Catalogue, Dataset};
+pub use catalogue::Catalogue;
+pub use dataset::Dataset;
 pub use draw::{Draw, LABELS};
+pub use fetch::FetchError;
+pub use folders::{DataFolders, cache_dir};
 pub use scene::Scene;
 
 use crate::files::FileError;
@@ -47,6 +48,19 @@ pub enum DatasetError {
         /// How to get it.
         remedy: String,
     },
+    /// The scene's files are not there, and could not be fetched.
+    #[error("scene `{scene}`: {cause}. {remedy}")]
+    Fetch {
+        /// The scene.
+        scene: String,
+        /// What went wrong.
+        cause: Box<FetchError>,
+        /// How to get it by hand.
+        remedy: String,
+    },
+    /// The data folder that the user gave is not there.
+    #[error("--data-dir: there is no folder {}", .0.display())]
+    NoDataFolder(PathBuf),
     /// Two files could be the same part of a scene.
     #[error("both {} and {} are named as `{part}`: keep one of them", files[0].display(), files[1].display())]
     Ambiguous {
@@ -87,6 +101,13 @@ pub enum DatasetError {
     /// The parameters given lack one of [`Dataset::parameters`].
     #[error(transparent)]
     Parameter(#[from] MethodError),
+}
+
+impl DatasetError {
+    /// Whether the scene is only not there, as opposed to faulty.
+    pub fn is_absence(&self) -> bool {
+        matches!(self, Self::Missing { .. } | Self::Fetch { .. })
+    }
 }
 
 impl From<FileError> for DatasetError {

@@ -1,5 +1,7 @@
 //! From an experiment and the command line to every combination of scene, method and values. It reads no data.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use super::spec::Values;
@@ -26,7 +28,7 @@ pub struct Overrides {
 
 /// One row of a table.
 pub(super) struct Cell<'a> {
-    pub dataset: &'a Dataset,
+    pub dataset: Arc<Dataset>,
     pub method: &'a dyn Method,
     /// For the method, the draw and the scene together.
     pub params: Params,
@@ -48,7 +50,7 @@ impl<'a> Grid<'a> {
         experiment: &Experiment,
         overrides: &Overrides,
         registry: &'a Registry,
-        catalogue: &'a Catalogue,
+        catalogue: &Catalogue,
     ) -> Result<Self, ExperimentError> {
         let every_method: Vec<_> = registry
             .iter()
@@ -70,7 +72,7 @@ impl<'a> Grid<'a> {
         let possible_datasets = if overrides.datasets.is_empty() {
             datasets.clone()
         } else {
-            catalogue.iter().collect()
+            catalogue.iter().cloned().collect()
         };
         let possible_methods = if overrides.methods.is_empty() {
             methods.clone()
@@ -85,7 +87,7 @@ impl<'a> Grid<'a> {
             .checked_div(seeds)
             .ok_or_else(wrong_size)? as usize;
         let mut cells = Vec::new();
-        for &dataset in &datasets {
+        for dataset in &datasets {
             for &method in &methods {
                 let declared = declared(dataset, method)?;
                 let mut axes = axes(experiment, overrides, method.name());
@@ -98,7 +100,7 @@ impl<'a> Grid<'a> {
                 }
                 let swept = sweep(Params::defaults(&declared, dataset.defaults()), &axes)?;
                 cells.extend(swept.into_iter().map(|params| Cell {
-                    dataset,
+                    dataset: Arc::clone(dataset),
                     method,
                     params,
                 }));
@@ -127,7 +129,7 @@ pub(super) fn check_keys<'a>(
 
 fn check_file_keys(
     experiment: &Experiment,
-    datasets: &[&Dataset],
+    datasets: &[Arc<Dataset>],
     methods: &[&dyn Method],
 ) -> Result<(), ExperimentError> {
     let common: Vec<_> = datasets

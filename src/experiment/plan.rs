@@ -1,15 +1,15 @@
 //! Everything that is checked and loaded before the first run starts.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::grid::{Cell, Grid, check_keys};
 use super::{Experiment, ExperimentError, Overrides};
-use crate::datasets::{Catalogue, DatasetError, Draw, LABELS, Scene};
+use crate::datasets::{Catalogue, DataFolders, Dataset, DatasetError, Draw, LABELS, Scene};
 use crate::files::FileError;
 use crate::methods::{Method, Parameter, Params, Registry, Value};
 use crate::nn::Device;
@@ -21,8 +21,8 @@ pub struct Harness {
     pub registry: Registry,
     /// The scenes.
     pub catalogue: Catalogue,
-    /// The folder that holds the scenes' files.
-    pub data_dir: PathBuf,
+    /// Where the scenes' files are.
+    pub data: DataFolders,
     /// The device of the methods that use one.
     pub device: Device,
 }
@@ -34,6 +34,8 @@ pub struct Plan<'a> {
     /// Whether the command line changed the experiment.
     is_altered: bool,
     pub(super) jobs: IndexMap<Run, Job<'a>>,
+    /// The runs whose scene is missing.
+    not_run: Vec<Run>,
 }
 
 /// What it takes to do one run.
@@ -45,11 +47,16 @@ pub(super) struct Job<'a> {
     pub device: Device,
 }
 
-/// Scenes with the hashes of their content, by name and parameters.
-type Loaded = HashMap<(String, Settings), (Arc<Scene>, String)>;
+/// A scene with the hash of its content, or why it is missing.
+type Found = Result<(Arc<Scene>, String), String>;
+
+/// By name and parameters.
+type Loaded = HashMap<(String, Settings), Found>;
 
 impl Harness {
     /// Checks all names and values, then loads each scene and checks its draws. Bad input fails here and not later.
+    ///
+    /// A scene that is only missing is no error: its rows say so.
     pub fn plan(
         &self,
         experiments: &[Experiment],
@@ -78,9 +85,14 @@ impl Harness {
         let build = self.build()?;
         let (mut loaded, mut plans) = (Loaded::new(), Vec::new());
         for (experiment, grid) in experiments.iter().zip(grids) {
-            let mut jobs = IndexMap::new();
+            let (mut jobs, mut not_run) = (IndexMap::new(), Vec::new());
             for cell in &grid.cells {
-                jobs.extend(self.jobs(cell, grid.seeds, &build, &mut loaded)?);
+                for (run, job) in self.jobs(cell, grid.seeds, &build, &mut loaded)? {
+                    match job {
+                        Some(job) => drop(jobs.insert(run, job)),
+                        None => not_run.push(run),
+                    }
+                }
             }
             let name = experiment.name.clone();
             let title = experiment.title.clone().unwrap_or_else(|| name.clone());
@@ -89,6 +101,7 @@ impl Harness {
                 title,
                 is_altered: *overrides != Overrides::default(),
                 jobs,
+                not_run,
             });
         }
         Ok(plans)
@@ -100,9 +113,9 @@ impl Harness {
         seeds: u64,
         build: &str,
         loaded: &mut Loaded,
-    ) -> Result<Vec<(Run, Job<'a>)>, DatasetError> {
+    ) -> Result<Vec<(Run, Option<Job<'a>>)>, DatasetError> {
         let Cell {
-            dataset,
+            ref dataset,
             method,
             ref params,
         } = *cell;
@@ -111,13 +124,12 @@ impl Harness {
         });
         let identity = (dataset.name.clone(), scene_params.clone());
         if !loaded.contains_key(&identity) {
-            let scene = dataset.load(&self.data_dir, params)?;
-            let hash = scene.content_hash();
-            loaded.insert(identity.clone(), (Arc::new(scene), hash));
+            loaded.insert(identity.clone(), self.find(dataset, params)?);
         }
-        let (scene, hash) = &loaded[&identity];
+        let found = loaded[&identity].as_ref();
+        let scene = found.ok().map(|(scene, _)| scene);
         let labels = params.integer(LABELS)?;
-        Draw::check(scene, labels)?;
+        scene.map_or(Ok(()), |scene| Draw::check(scene, labels))?;
 
         let device = if method.uses_device() {
             self.device.clone()
@@ -128,7 +140,7 @@ impl Harness {
             |parameter: Parameter, value| value != parameter.default_on(dataset.defaults());
         let run = |seed| Run {
             key: RunKey {
-                scene: hash.clone(),
+                scene: found.map_or_else(|_| String::new(), |(_, hash)| hash.clone()),
                 method: method.name().to_owned(),
                 params: settings(params, |_, _| true),
                 seed,
@@ -140,8 +152,10 @@ impl Harness {
                 params: scene_params.clone(),
                 is_simulated: dataset.is_simulated(),
                 credit: dataset.credit.clone(),
-                points: scene.truth().len(),
-                classes: scene.classes().to_vec(),
+                stand_in: dataset.stand_in.clone(),
+                missing: found.err().cloned(),
+                points: scene.map_or(0, |scene| scene.truth().len()),
+                classes: scene.map_or(vec![], |scene| scene.classes().to_vec()),
             },
             changed: settings(params, is_changed),
             shown: settings(params, |parameter, value| {
@@ -149,14 +163,24 @@ impl Harness {
             }),
             caveat: method.caveat(params).map(str::to_owned),
         };
-        let job = || Job {
+        let job = |scene| Job {
             scene: Arc::clone(scene),
             labels,
             method,
             params: params.clone(),
             device: device.clone(),
         };
-        Ok((0..seeds).map(|seed| (run(seed), job())).collect())
+        Ok((0..seeds).map(|seed| (run(seed), scene.map(job))).collect())
+    }
+
+    fn find(&self, dataset: &Dataset, params: &Params) -> Result<Found, DatasetError> {
+        match self.data.load(dataset, params) {
+            Err(error) if error.is_absence() => Ok(Err(error.to_string())),
+            result => result.map(|scene| {
+                let hash = scene.content_hash();
+                Ok((Arc::new(scene), hash))
+            }),
+        }
     }
 
     /// The hash of pointbench's source cannot see a library user's method, so then the whole program is hashed.
@@ -176,13 +200,21 @@ impl Plan<'_> {
         &self.name
     }
 
+    /// For each of its scenes that is missing, what is not there and how to get it.
+    pub fn missing_scenes(&self) -> IndexSet<&str> {
+        (self.not_run.iter())
+            .filter_map(|run| run.scene.missing.as_deref())
+            .collect()
+    }
+
     /// The runs that its tables will show.
     ///
     /// An experiment run as written shows exactly its own. One that the command line altered also keeps the finished
     /// runs that its tables had, unless the program or their scene has changed since.
     pub(super) fn manifest(&self, store: &Store) -> Manifest {
         let earlier = store.manifest(&self.name).ok().filter(|_| self.is_altered);
-        let builds: HashSet<_> = self.jobs.keys().map(|run| &run.key.build).collect();
+        let planned = || self.jobs.keys().chain(&self.not_run);
+        let builds: HashSet<_> = planned().map(|run| &run.key.build).collect();
         let on_scene: HashMap<_, _> = self
             .jobs
             .keys()
@@ -199,7 +231,7 @@ impl Plan<'_> {
         });
         // A run that is planned again keeps its place.
         let mut runs = IndexMap::new();
-        for run in kept.chain(self.jobs.keys().cloned()) {
+        for run in kept.chain(planned().cloned()) {
             runs.insert((run.scene.name.clone(), run.key.clone()), run);
         }
         Manifest {

@@ -1,10 +1,12 @@
 //! File formats, one to a module.
 
+pub mod archive;
 pub mod kitti;
 pub mod oakland;
 mod rows;
 pub mod s3dis;
 pub mod semantic3d;
+pub mod text;
 pub mod toml;
 
 use std::path::Path;

@@ -47,6 +47,8 @@ pub(super) enum Fault {
     Number(String),
     #[error("the line is longer than {BLOCK_BYTES} bytes; is this a text file?")]
     LongLine,
+    #[error("the label is not UTF-8 text; save the file as UTF-8")]
+    Encoding,
 }
 
 impl Fault {
@@ -199,7 +201,7 @@ pub(super) fn number(field: &str) -> Result<f64, Fault> {
 }
 
 /// Many programs write 15 as `15.000000`.
-fn whole(field: &str) -> Option<u32> {
+pub(super) fn whole(field: &str) -> Option<u32> {
     field.parse().ok().or_else(|| {
         let value: f64 = field.parse().ok()?;
         (f64::from(value as u32) == value).then_some(value as u32)

@@ -23,8 +23,14 @@ pub struct Parameter {
     /// Whether tables name its value even where that is the default.
     pub is_always_shown: bool,
     domain: Domain,
-    /// None stands for the radius of the scene.
-    default: Option<Value>,
+    default: Preset,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Preset {
+    Fixed(Value),
+    SceneRadius,
+    SceneLabels,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -66,12 +72,23 @@ pub enum ParameterError {
 impl Parameter {
     /// The radius of a point's neighbourhood. Its default is the scene's, from the catalogue.
     pub const RADIUS: Self = Self {
-        default: None,
+        default: Preset::SceneRadius,
         ..Self::number(
             "radius",
             1.0,
             0.001..=1000.0,
             "Radius of a point's neighbourhood, in metres",
+        )
+    };
+
+    /// How many points of each class the draw labels. Its default is the scene's, from the catalogue.
+    pub(crate) const LABELS: Self = Self {
+        default: Preset::SceneLabels,
+        ..Self::integer(
+            "labels",
+            1,
+            1..=100_000_000,
+            "Labelled points drawn from each class",
         )
     };
 
@@ -127,7 +144,7 @@ impl Parameter {
             help,
             is_always_shown: false,
             domain,
-            default: Some(default),
+            default: Preset::Fixed(default),
         }
     }
 
@@ -142,7 +159,11 @@ impl Parameter {
 
     /// Its value on `scene` unless it is set.
     pub fn default_on(&self, scene: SceneDefaults) -> Value {
-        self.default.unwrap_or(Value::Number(scene.radius))
+        match self.default {
+            Preset::Fixed(value) => value,
+            Preset::SceneRadius => Value::Number(scene.radius),
+            Preset::SceneLabels => Value::Integer(scene.labels),
+        }
     }
 
     /// The value that `text` stands for, if it is a valid one.
@@ -180,9 +201,10 @@ impl Parameter {
 /// Displays as its line in `--help`, without the name.
 impl fmt::Display for Parameter {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let default = self
-            .default
-            .map_or("the scene's".to_owned(), |value| value.to_string());
+        let default = match self.default {
+            Preset::Fixed(value) => value.to_string(),
+            Preset::SceneRadius | Preset::SceneLabels => "the scene's".to_owned(),
+        };
         write!(
             formatter,
             "{} [{}; default: {default}]",

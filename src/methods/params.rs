@@ -8,6 +8,8 @@ use crate::names::UnknownName;
 pub struct SceneDefaults {
     /// The default of [`Parameter::RADIUS`], in metres.
     pub radius: f64,
+    /// How many points of each class are labelled unless `labels` is set.
+    pub labels: usize,
 }
 
 /// A valid value for each declared parameter.
@@ -96,7 +98,13 @@ mod tests {
 
     #[test]
     fn the_radius_is_the_scenes_until_it_is_set() {
-        let params = Params::defaults(&[Parameter::RADIUS], SceneDefaults { radius: 0.25 });
+        let params = Params::defaults(
+            &[Parameter::RADIUS],
+            SceneDefaults {
+                radius: 0.25,
+                labels: 15,
+            },
+        );
         assert_eq!(params.number(Parameter::RADIUS).unwrap(), 0.25);
         let params = params.with("radius", "2").unwrap();
         assert_eq!(params.number(Parameter::RADIUS).unwrap(), 2.0);
@@ -104,7 +112,13 @@ mod tests {
 
     #[test]
     fn undeclared_keys_and_wrong_types_are_errors() {
-        let params = Params::defaults(&[TREES], SceneDefaults { radius: 1.0 });
+        let params = Params::defaults(
+            &[TREES],
+            SceneDefaults {
+                radius: 1.0,
+                labels: 15,
+            },
+        );
         assert_eq!(params.integer(TREES).unwrap(), 100);
         assert!(params.number(TREES).is_err());
         assert!(params.number(Parameter::RADIUS).is_err());

@@ -103,6 +103,11 @@ fn plot<Backend: DrawingBackend>(
     area: &DrawingArea<Backend, Shift>,
     block: &Block,
 ) -> Drawn<Backend> {
+    if block.scene.missing.is_some() {
+        return area
+            .titled(&one_line(&block.heading()), (FONT, 24))
+            .map(drop);
+    }
     let classes = &block.scene.classes;
     let mut chart = ChartBuilder::on(area)
         .caption(

@@ -28,7 +28,13 @@ impl Document {
         let tables = summary
             .blocks
             .iter()
-            .flat_map(|block| [overall(block), by_class(block)])
+            .flat_map(|block| {
+                [
+                    Some(overall(block)),
+                    block.scene.missing.is_none().then(|| by_class(block)),
+                ]
+            })
+            .flatten()
             .collect();
         Self {
             title: summary.title.clone(),
@@ -172,13 +178,13 @@ fn footnote(why: Undefined) -> (&'static str, &'static str) {
 
 fn notes(summary: &Summary) -> IndexSet<String> {
     let mut notes = IndexSet::from(["Scores are in per cent, as mean ± standard deviation over the draws. The drawn points are not scored.".to_owned()]);
-    if let Some(row) = summary
+    for row in summary
         .rows()
-        .find(|row| !row.run().shown.contains_key(LABELS.name))
+        .filter(|row| !row.run().shown.contains_key(LABELS.name))
     {
-        let labels = &row.run().key.params[LABELS.name];
+        let (scene, labels) = (&row.run().scene.name, &row.run().key.params[LABELS.name]);
         notes.insert(format!(
-            "Settings not shown are at their defaults, which include {labels} labels a class."
+            "Settings not shown are at their defaults, which include {labels} labels a class on {scene}."
         ));
     }
     notes.insert("Seconds are the mean for one run, with the whole cost of any work that it shared with others.".to_owned());
@@ -198,7 +204,17 @@ fn notes(summary: &Summary) -> IndexSet<String> {
         ));
     }
     for block in &summary.blocks {
-        notes.extend(block.rows.iter().flat_map(|row| row_notes(block, row)));
+        let scene = &block.scene;
+        notes.extend(
+            scene
+                .stand_in
+                .iter()
+                .map(|note| format!("{} is a stand-in: {note}.", scene.name)),
+        );
+        match &scene.missing {
+            Some(reason) => notes.extend([format!("Not run: {reason}")]),
+            None => notes.extend(block.rows.iter().flat_map(|row| row_notes(block, row))),
+        }
         notes.extend(
             block
                 .scene

@@ -95,6 +95,8 @@ mod tests {
             name: dataset.into(),
             params: Settings::new(),
             is_simulated: false,
+            stand_in: None,
+            missing: None,
             credit: None,
             points: 0,
             classes: vec![],

@@ -7,7 +7,7 @@ use super::{one_line, spell};
 use crate::store::{Measurement, Run};
 
 const RUN_COLUMNS: &str = "dataset,method,params,seed";
-const ORIGIN_COLUMNS: &str = "device,simulated,build";
+const ORIGIN_COLUMNS: &str = "device,simulated,stand_in,build";
 
 /// A row for each run.
 pub(super) fn scores(summary: &Summary) -> String {
@@ -129,10 +129,11 @@ fn run_cells(run: &Run) -> [String; 4] {
     ]
 }
 
-fn origin_cells(run: &Run) -> [String; 3] {
+fn origin_cells(run: &Run) -> [String; 4] {
     [
         run.key.device.clone(),
         run.scene.is_simulated.to_string(),
+        text(run.scene.stand_in.as_deref().unwrap_or_default()),
         run.key.build.clone(),
     ]
 }

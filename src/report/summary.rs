@@ -45,7 +45,10 @@ impl Summary {
             let result = match store.outcome(&run.key) {
                 Ok(Some(Outcome::Finished(measurement))) => Ok(measurement),
                 Ok(Some(Outcome::Failed(reason))) => Err(format!("failed: {reason}")),
-                Ok(None) => Err("not run".to_owned()),
+                Ok(None) => Err(match &run.scene.missing {
+                    Some(reason) => format!("not run: {reason}"),
+                    None => "not run".to_owned(),
+                }),
                 Err(StoreError::Unusable(_)) => {
                     Err("not run: its stored result is damaged".to_owned())
                 }
@@ -83,7 +86,7 @@ impl Summary {
 }
 
 impl Block {
-    /// The scene's name, its size, and whether it is simulated.
+    /// The scene's name, its size, and whether it is simulated, missing or a stand-in.
     pub fn heading(&self) -> String {
         let SceneSummary {
             name,
@@ -93,6 +96,10 @@ impl Block {
         } = &self.scene;
         if self.scene.is_simulated {
             format!("{name} (simulated, {})", spell(params))
+        } else if self.scene.missing.is_some() {
+            format!("{name} (data not present)")
+        } else if self.scene.stand_in.is_some() {
+            format!("{name} (stand-in, {points} points)")
         } else {
             format!("{name} ({points} points)")
         }

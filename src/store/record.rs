@@ -52,6 +52,10 @@ pub struct SceneSummary {
     pub is_simulated: bool,
     /// Who made and labelled it.
     pub credit: Option<String>,
+    /// If it takes the place of a paper's scene, what a reader of its scores must know.
+    pub stand_in: Option<String>,
+    /// If its files are not there, how to get them. It then has no points, classes or hash.
+    pub missing: Option<String>,
     /// How many points it has.
     pub points: usize,
     /// Its class names.

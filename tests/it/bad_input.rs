@@ -1,7 +1,5 @@
 //! Bad input gets a clear error before any run starts.
 
-use std::fs;
-
 use pointbench::experiment::Overrides;
 
 use crate::support::{CATALOGUE, SCAN, Workspace, assert_contains, scan, setting, small_methods};
@@ -25,22 +23,6 @@ fn assert_file_refused(name: &str, text: &str, parts: &[&str]) {
     let workspace = Workspace::new(TRIAL);
     workspace.write(name, text);
     assert_refused(&workspace, &Overrides::default(), parts);
-}
-
-#[test]
-fn missing_data_stops_even_the_scenes_before_it() {
-    let workspace = Workspace::new("datasets = ['yard', 'oakland-urban']");
-    assert_refused(
-        &workspace,
-        &Overrides::default(),
-        &["no folder", "oakland", "--data-dir", "testing.zip"],
-    );
-    fs::remove_file(workspace.path(SCAN)).unwrap();
-    assert_refused(
-        &workspace,
-        &Overrides::default(),
-        &["no file *scan*.xyz_label_conf"],
-    );
 }
 
 #[test]
@@ -185,6 +167,13 @@ fn faults_in_a_catalogue() {
             "folder",
             "fodler",
             "line 6: unknown key `fodler`; the nearest is `folder`",
+        ),
+        ("radius = 0.5", "radius = 1\nlabels = 0", "`labels` must be"),
+        ("[yard", "[s3dis-area1-office1", "that name is taken"),
+        (
+            "radius = 0.5",
+            "radius = 1\ndownloads = [{ url = 'http://127.0.0.1/scan.csv' }]",
+            "needs a `sha256`",
         ),
         ("1401", "1200", "the code `1200` is listed twice"),
     ] {

@@ -23,7 +23,13 @@ fn label(coordinates: &[[f64; 3]], given: &[usize]) -> [Vec<Option<Class>>; 3] {
     let (registry, context) = (Registry::built_in(), Context::new(0, Device::cpu()));
     METHODS.map(|name| {
         let method = registry.get(name).unwrap();
-        let params = Params::defaults(&method.parameters(), SceneDefaults { radius: 1.0 });
+        let params = Params::defaults(
+            &method.parameters(),
+            SceneDefaults {
+                radius: 1.0,
+                labels: 15,
+            },
+        );
         method.run(&task, &params, &context).unwrap().labels
     })
 }

@@ -1,26 +1,16 @@
 //! The real Oakland scenes.
 
 use std::fs;
-use std::path::Path;
 
-use pointbench::datasets::{Catalogue, Scene};
 use pointbench::experiment::Overrides;
-use pointbench::methods::{Params, Registry};
+use pointbench::methods::Registry;
 
-use crate::support::{Workspace, assert_contains, data_dir, method, nearest, setting};
-
-fn load(name: &str, data_dir: &Path) -> Scene {
-    let catalogue = Catalogue::built_in();
-    let dataset = catalogue.get(name).unwrap();
-    dataset
-        .load(data_dir, &Params::defaults(&[], dataset.defaults()))
-        .unwrap()
-}
+use crate::support::{Workspace, assert_contains, data_dir, method, nearest, real_scene, setting};
 
 #[test]
 #[ignore = "needs the real data"]
 fn the_scenes_have_their_published_sizes() {
-    let urban = load("oakland-urban", &data_dir());
+    let urban = real_scene("oakland-urban");
     assert_eq!(urban.cloud().points.len(), 655_273);
     assert_eq!(
         urban.classes(),
@@ -30,16 +20,13 @@ fn the_scenes_have_their_published_sizes() {
         urban.class_sizes(),
         [118_309, 2_367, 2_255, 438_140, 94_202]
     );
-    assert_eq!(
-        load("oakland-tuning", &data_dir()).cloud().points.len(),
-        189_045
-    );
+    assert_eq!(real_scene("oakland-tuning").cloud().points.len(), 189_045);
 }
 
 #[test]
 #[ignore = "needs the real data"]
 fn reduced_files_under_the_publishers_names_give_the_same_scene() {
-    let scene = load("oakland-tuning", &data_dir());
+    let scene = real_scene("oakland-tuning");
     let lines = scene
         .cloud()
         .points
@@ -64,7 +51,7 @@ fn reduced_files_under_the_publishers_names_give_the_same_scene() {
         "data/oakland/training\\oakland_part3_an_training.xyz_label_conf",
         &training.concat(),
     );
-    assert!(load("oakland-tuning", &workspace.path("data")) == scene);
+    assert!(workspace.load("oakland-tuning").unwrap() == scene);
 }
 
 #[test]

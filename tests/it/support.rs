@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output as Exit};
 
-use pointbench::datasets::Catalogue;
+use pointbench::datasets::{Catalogue, DataFolders, DatasetError, Scene};
 use pointbench::experiment::{Experiment, ExperimentError, Harness, Overrides, Runner, Tally};
 use pointbench::methods::{
     Context, Method, MethodError, Output, Parameter, Params, Registry, Task,
@@ -141,9 +142,9 @@ impl Workspace {
         self.folder.path().join(name)
     }
 
-    pub fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, content: &(impl AsRef<[u8]> + ?Sized)) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), text).unwrap();
+        fs::write(self.path(name), content).unwrap();
     }
 
     pub fn store(&self) -> Store {
@@ -160,7 +161,7 @@ impl Workspace {
         let harness = Harness {
             registry,
             catalogue,
-            data_dir: self.path("data"),
+            data: DataFolders::only(&self.path("data"))?,
             device: Device::cpu(),
         };
         let plan = harness
@@ -180,14 +181,29 @@ impl Workspace {
         self.try_run(registry, &Overrides::default()).unwrap()
     }
 
-    /// Runs the program in this folder. `arguments` are split at spaces.
-    pub fn command(&self, arguments: &str) -> Exit {
+    /// The program in this folder, with a cache of its own and no downloads. `arguments` are split at spaces.
+    pub fn program(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pointbench"));
         command
             .current_dir(self.folder.path())
-            .args(arguments.split(' '))
-            .output()
-            .unwrap()
+            .env("POINTBENCH_CACHE_DIR", self.path("cache"))
+            .env("POINTBENCH_OFFLINE", "1")
+            .args(arguments.split(' '));
+        command
+    }
+
+    /// Runs [`Workspace::program`].
+    pub fn command(&self, arguments: &str) -> Exit {
+        self.program(arguments).output().unwrap()
+    }
+
+    /// Loads a scene of the built-in catalogue or of this folder's.
+    pub fn load(&self, name: &str) -> Result<Scene, DatasetError> {
+        load(
+            &Catalogue::built_in().with_file(&self.path("catalogue.toml"))?,
+            name,
+            &self.path("data"),
+        )
     }
 
     /// The standard output of a command that must succeed.
@@ -220,6 +236,28 @@ impl Workspace {
 pub fn data_dir() -> PathBuf {
     let beside_the_project = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
     std::env::var_os("POINTBENCH_DATA_DIR").map_or(beside_the_project, PathBuf::from)
+}
+
+/// One of the real scenes.
+pub fn real_scene(name: &str) -> Scene {
+    load(&Catalogue::built_in(), name, &data_dir()).unwrap()
+}
+
+fn load(catalogue: &Catalogue, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
+    let dataset = catalogue.get(name).unwrap();
+    DataFolders::only(data_dir)?.load(&dataset, &Params::defaults(&[], dataset.defaults()))
+}
+
+/// A zip archive of these names and texts.
+pub fn zip(members: &[(&str, &str)]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, text) in members {
+        writer
+            .start_file(name, zip::write::SimpleFileOptions::default())
+            .unwrap();
+        writer.write_all(text.as_bytes()).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
 }
 
 #[track_caller]

@@ -4,20 +4,19 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Deserialize;
-use walkdir::WalkDir;
 
-use super::classes::{ClassMap, SourceFault, distinct, verify};
+use super::classes::{ClassMap, verify};
 use super::labelled::Labelled;
-use super::{Dataset, DatasetError, Scene};
-use crate::files::FileError;
+use super::{SourceFault, at_most_one, distinct, file_name, walk};
+use crate::datasets::{Dataset, DatasetError, Scene};
 use crate::formats::oakland;
 
 const EXTENSION: &str = ".xyz_label_conf";
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Source {
-    folder: PathBuf,
+pub(in crate::datasets) struct Source {
+    pub folder: PathBuf,
     parts: Vec<Part>,
     classes: ClassMap,
 }
@@ -40,7 +39,7 @@ impl Source {
     /// Joins the parts in the catalogue's order.
     pub(super) fn load(&self, dataset: &Dataset, data_dir: &Path) -> Result<Scene, DatasetError> {
         let folder = data_dir.join(&self.folder);
-        let paths = self.find_parts(dataset, &folder)?;
+        let paths = self.locate(dataset, data_dir)?;
         let files: Vec<_> = paths.par_iter().map(|path| oakland::read(path)).collect();
 
         let mut labelled = Labelled::default();
@@ -56,33 +55,19 @@ impl Source {
         labelled.into_scene(dataset, &self.classes, &folder)
     }
 
-    fn find_parts(&self, dataset: &Dataset, folder: &Path) -> Result<Vec<PathBuf>, DatasetError> {
-        if !folder.is_dir() {
-            return Err(dataset.lacks(format!("folder {}", folder.display())));
-        }
-        let entries = WalkDir::new(folder)
-            .follow_links(true)
-            .max_depth(3)
-            .sort_by_file_name();
-        let entries: Result<Vec<_>, _> = entries.into_iter().collect();
-        let entries = entries.map_err(FileError::reading(folder))?;
-        let find = |part: &Part| {
-            let matches = entries
-                .iter()
-                .filter(|entry| is_part(&entry.file_name().to_string_lossy(), &part.name));
-            let mut matches = matches.map(|entry| entry.path().to_owned());
-            match (matches.next(), matches.next()) {
-                (Some(only), None) => Ok(only),
-                (Some(first), Some(second)) => Err(DatasetError::Ambiguous {
-                    part: part.name.clone(),
-                    files: [first, second],
-                }),
-                (None, _) => Err(dataset.lacks(format!(
-                    "file *{}*{EXTENSION} in {}",
-                    part.name,
-                    folder.display()
-                ))),
-            }
+    /// The file of each part.
+    pub(super) fn locate(
+        &self,
+        dataset: &Dataset,
+        data_dir: &Path,
+    ) -> Result<Vec<PathBuf>, DatasetError> {
+        let folder = data_dir.join(&self.folder);
+        let paths = walk(dataset, &folder, 3)?;
+        let find = |Part { name, .. }: &Part| {
+            let candidates = paths.iter().filter(|path| is_part(&file_name(path), name));
+            at_most_one(name, candidates.cloned())?.ok_or_else(|| {
+                dataset.lacks(format!("file *{name}*{EXTENSION} in {}", folder.display()))
+            })
         };
         self.parts.iter().map(find).collect()
     }
@@ -92,9 +77,7 @@ impl Source {
 fn is_part(file_name: &str, part: &str) -> bool {
     let words = |name: &str| format!("_{}_", name.to_lowercase().replace('\\', "_"));
     let file_name = file_name.to_lowercase();
-    let stem = file_name
-        .strip_suffix(EXTENSION)
-        .filter(|stem| !stem.starts_with('.'));
+    let stem = file_name.strip_suffix(EXTENSION);
     stem.is_some_and(|stem| words(stem).contains(&words(part)))
 }
 
@@ -112,11 +95,7 @@ mod tests {
         ] {
             assert!(is_part(&format!("{name}{EXTENSION}"), "part3_an"), "{name}");
         }
-        for name in [
-            "oakland_part3_am",
-            "oakland_part3_and",
-            "._oakland_part3_an",
-        ] {
+        for name in ["oakland_part3_am", "oakland_part3_and"] {
             assert!(
                 !is_part(&format!("{name}{EXTENSION}"), "part3_an"),
                 "{name}"

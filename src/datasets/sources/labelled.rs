@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::classes::ClassMap;
-use super::{Dataset, DatasetError, Scene};
 use crate::cloud::{Class, Cloud};
+use crate::datasets::{Dataset, DatasetError, Scene};
 use crate::formats::Record;
 
 /// Points with their true classes. Either all have an attribute, or none has.

@@ -1,18 +1,19 @@
 //! How the labels in a scene's files map to its classes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
 use serde::Deserialize;
 
-use super::DatasetError;
-use super::scene::class_sizes;
+use super::{SourceFault, distinct};
 use crate::cloud::Class;
+use crate::datasets::DatasetError;
+use crate::datasets::scene::class_sizes;
 use crate::formats::Record;
 
 /// The store keeps a label in a byte, and needs one value for a point without a class.
-const MOST_CLASSES: usize = Class::MAX as usize;
+pub(super) const MOST_CLASSES: usize = Class::MAX as usize;
 
 /// The `classes` of a catalogue's entry.
 #[derive(Debug, Clone, Deserialize)]
@@ -37,15 +38,6 @@ struct ClassEntry {
 pub(super) enum Code {
     Number(u32),
     Word(String),
-}
-
-/// Why a `source` makes no sense.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum SourceFault {
-    #[error("there are {0} classes, and the limit is {MOST_CLASSES}")]
-    TooManyClasses(usize),
-    #[error("the {0} `{1}` is listed twice")]
-    Repeated(&'static str, String),
 }
 
 impl Code {
@@ -89,6 +81,18 @@ impl TryFrom<Vec<ClassEntry>> for ClassMap {
 }
 
 impl ClassMap {
+    /// Makes a class of each code, in their natural order.
+    pub(super) fn one_for_each(codes: &[Code]) -> Result<Self, SourceFault> {
+        let mut codes = codes.to_vec();
+        codes.sort();
+        let entry = |code: Code| ClassEntry {
+            name: code.to_string(),
+            codes: None,
+            points: None,
+        };
+        Self::try_from(Vec::from_iter(codes.into_iter().map(entry)))
+    }
+
     pub(super) fn names(&self) -> Vec<&str> {
         self.entries
             .iter()
@@ -135,14 +139,4 @@ pub(super) fn verify(
         }),
         _ => Ok(()),
     }
-}
-
-pub(super) fn distinct(
-    kind: &'static str,
-    mut names: impl Iterator<Item = String>,
-) -> Result<(), SourceFault> {
-    let mut seen = BTreeSet::new();
-    names
-        .find(|name| !seen.insert(name.clone()))
-        .map_or(Ok(()), |name| Err(SourceFault::Repeated(kind, name)))
 }

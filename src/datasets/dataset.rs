@@ -1,0 +1,193 @@
+//! One entry of a catalogue.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::fetch::Download;
+use super::sources::{Source, SourceFault};
+use super::{DatasetError, LABELS, Scene, street};
+use crate::methods::{Parameter, ParameterError, Params, SceneDefaults};
+
+/// A scene's entry in the catalogue, or that of a family of scenes, whose name ends in `*`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dataset {
+    /// Its name on the command line and in tables.
+    #[serde(skip)]
+    pub name: String,
+    /// One line that says what it is.
+    #[serde(default)]
+    pub about: String,
+    /// Who made and labelled it.
+    pub credit: Option<String>,
+    /// How to get its files, and on what terms.
+    pub obtain: Option<String>,
+    /// If it takes the place of a paper's scene, what a reader of its scores must know.
+    pub stand_in: Option<String>,
+    radius: f64,
+    #[serde(default = "default_labels")]
+    labels: usize,
+    pub(super) source: Source,
+    #[serde(default)]
+    pub(super) downloads: Vec<Download>,
+    /// For a family: the endings that its name can have, and what `*` stands for in each. None allows any.
+    members: Option<IndexMap<String, String>>,
+    /// The folder of the user's catalogue that has it.
+    #[serde(skip)]
+    pub(super) home: Option<PathBuf>,
+}
+
+/// The protocol of Yao et al. on Oakland and S3DIS.
+fn default_labels() -> usize {
+    15
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum EntryFault {
+    #[error(transparent)]
+    Default(#[from] ParameterError),
+    #[error(transparent)]
+    Source(#[from] SourceFault),
+    #[error("a name that ends in `*` needs a `*` in the `room`, `scan` or `file` of its source")]
+    Family,
+    #[error("only a name that ends in `*` can have `members`")]
+    Members,
+}
+
+impl Dataset {
+    /// The defaults that it gives to methods and to the draw.
+    pub fn defaults(&self) -> SceneDefaults {
+        SceneDefaults {
+            radius: self.radius,
+            labels: self.labels,
+        }
+    }
+
+    /// Whether its points are computed instead of measured.
+    pub fn is_simulated(&self) -> bool {
+        matches!(self.source, Source::Street)
+    }
+
+    /// Whether the catalogue has addresses for its files.
+    pub fn can_be_fetched(&self) -> bool {
+        !self.downloads.is_empty()
+    }
+
+    /// The parameters that shape the scene itself.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        if self.is_simulated() {
+            vec![street::POINTS, street::SEED]
+        } else {
+            vec![]
+        }
+    }
+
+    /// Reads the scene from `data_dir`, or simulates it. `params` must cover [`Dataset::parameters`].
+    pub fn load(&self, data_dir: &Path, params: &Params) -> Result<Scene, DatasetError> {
+        self.source.load(self, data_dir, params)
+    }
+
+    /// Files that are there but faulty count, so that loading names the fault.
+    pub(super) fn is_in(&self, data_dir: &Path) -> bool {
+        !self
+            .source
+            .locate(self, data_dir)
+            .is_err_and(|error| error.is_absence())
+    }
+
+    pub(super) fn check(&self) -> Result<(), EntryFault> {
+        Parameter::RADIUS.parse(&self.radius.to_string())?;
+        LABELS.parse(&self.labels.to_string())?;
+        self.source.check(self.can_be_fetched())?;
+        self.downloads.iter().try_for_each(Download::check)?;
+        let has_wildcard = self
+            .source
+            .clone()
+            .member_key()
+            .is_some_and(|key| key.contains('*'));
+        match self.family_prefix() {
+            Some(_) if !has_wildcard => Err(EntryFault::Family),
+            None if self.members.is_some() => Err(EntryFault::Members),
+            _ => Ok(()),
+        }
+    }
+
+    /// What the names of a family start with.
+    pub(super) fn family_prefix(&self) -> Option<&str> {
+        self.name.strip_suffix('*')
+    }
+
+    /// The names of a family's scenes where it lists them, and otherwise its own.
+    pub(super) fn names(&self) -> Vec<String> {
+        match &self.members {
+            Some(members) => members
+                .keys()
+                .map(|ending| self.name.replace('*', ending))
+                .collect(),
+            None => vec![self.name.clone()],
+        }
+    }
+
+    /// The scene of this family that is called `name`.
+    pub(super) fn member(&self, name: &str) -> Option<Self> {
+        let ending = name.strip_prefix(self.family_prefix()?)?;
+        let is_plain =
+            |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
+        let value = match &self.members {
+            Some(members) => members.get(ending)?,
+            None => {
+                Some(ending).filter(|ending| !ending.is_empty() && ending.chars().all(is_plain))?
+            }
+        };
+        let mut member = Self {
+            name: name.to_owned(),
+            members: None,
+            ..self.clone()
+        };
+        let of_downloads = (member.downloads.iter_mut())
+            .flat_map(|download| [Some(&mut download.url), download.only.as_mut()]);
+        let texts = [member.obtain.as_mut(), member.source.member_key()]
+            .into_iter()
+            .chain(of_downloads);
+        texts
+            .flatten()
+            .for_each(|text| *text = text.replace('*', value));
+        Some(member)
+    }
+
+    /// Returns `path` if there is something there.
+    pub(super) fn require(&self, path: PathBuf) -> Result<PathBuf, DatasetError> {
+        if path.exists() {
+            Ok(path)
+        } else {
+            Err(self.lacks(path.display().to_string()))
+        }
+    }
+
+    /// The error for a `missing` file or folder.
+    pub(super) fn lacks(&self, missing: String) -> DatasetError {
+        let fetch = format!(
+            "Without --data-dir, `pointbench data fetch {}` downloads it. ",
+            self.name
+        );
+        DatasetError::Missing {
+            scene: self.name.clone(),
+            missing,
+            remedy: if self.can_be_fetched() {
+                fetch + &self.remedy()
+            } else {
+                self.remedy()
+            },
+        }
+    }
+
+    /// How to get the files by hand.
+    pub(super) fn remedy(&self) -> String {
+        let obtain = self.obtain.as_deref().unwrap_or_default();
+        format!("{obtain} The data folder is ./data, or the one given with --data-dir.")
+            .trim_start()
+            .to_owned()
+    }
+}

@@ -1,0 +1,56 @@
+//! Scenes that are a sample of a Semantic3D scan.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::classes::ClassMap;
+use super::labelled::Labelled;
+use super::{at_most_one, file_name, walk};
+use crate::datasets::{Dataset, DatasetError, Scene};
+use crate::formats::semantic3d;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(in crate::datasets) struct Source {
+    pub folder: PathBuf,
+    pub scan: String,
+    sample: usize,
+    #[serde(default)]
+    seed: u64,
+    classes: ClassMap,
+}
+
+impl Source {
+    /// The file of points and the file of labels.
+    pub(super) fn locate(
+        &self,
+        dataset: &Dataset,
+        data_dir: &Path,
+    ) -> Result<[PathBuf; 2], DatasetError> {
+        let folder = data_dir.join(&self.folder);
+        let paths = walk(dataset, &folder, 2)?;
+        let find = |extension| {
+            let name = format!("{}.{extension}", self.scan);
+            // The publisher's archive of Neugasse leaves the place out of its file's name.
+            let spellings = [name.as_str(), name.trim_start_matches("neugasse_")];
+            let is_named = |path: &&PathBuf| {
+                spellings
+                    .iter()
+                    .any(|name| file_name(path).eq_ignore_ascii_case(name))
+            };
+            at_most_one(&name, paths.iter().filter(is_named).cloned())?
+                .ok_or_else(|| dataset.lacks(format!("file {name} in {}", folder.display())))
+        };
+        Ok([find("txt")?, find("labels")?])
+    }
+
+    /// Samples first and then drops the points without a class, as Yao et al. do (Section 5.2).
+    pub(super) fn load(&self, dataset: &Dataset, data_dir: &Path) -> Result<Scene, DatasetError> {
+        let [points, labels] = self.locate(dataset, data_dir)?;
+        let sample = semantic3d::read_sample(&points, &labels, self.sample, self.seed)?;
+        let mut labelled = Labelled::default();
+        labelled.extend(self.classes.classify(sample));
+        labelled.into_scene(dataset, &self.classes, &labels)
+    }
+}
