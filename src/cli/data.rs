@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clap::{Args, Subcommand};
 
 use super::options::Data;
-use super::{CliError, print};
+use super::{CliError, print, tell};
 use crate::datasets::{Catalogue, DataFolders, Dataset, Scene};
 use crate::methods::Params;
 use crate::names::UnknownName;
@@ -95,18 +95,21 @@ fn verify(
 ) -> Result<(), CliError> {
     let mut faulty = 0;
     for dataset in datasets {
-        print(&match folders.load(dataset, &defaults(dataset)) {
-            Ok(scene) => describe(&scene),
+        match folders.load(dataset, &defaults(dataset)) {
+            Ok(scene) => print(&describe(&scene))?,
             Err(error) => {
-                faulty += usize::from(are_required || !error.is_absence());
                 let state = if error.is_absence() {
                     "missing"
                 } else {
                     "damaged"
                 };
-                format!("{}: {state}: {error}\n", dataset.name)
+                print(&format!("{}: {state}\n", dataset.name))?;
+                if are_required || !error.is_absence() {
+                    tell(&format!("error: {error}"));
+                    faulty += 1;
+                }
             }
-        })?;
+        }
     }
     if faulty == 0 {
         Ok(())

@@ -17,6 +17,11 @@ const BLOCK_BYTES: usize = 1 << 20;
 
 const SEPARATORS: [char; 4] = [' ', '\t', ',', ';'];
 
+/// What a spreadsheet saves for a failed formula. A row that starts with one is faulty, and not a comment.
+const SPREADSHEET_ERRORS: [&str; 7] = [
+    "#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
+];
+
 /// A line that is neither empty nor a comment.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
@@ -115,8 +120,11 @@ pub(super) fn for_each_block(
 }
 
 fn holds_record(line: &[u8]) -> bool {
-    let first = (line.iter()).find(|&&byte| !SEPARATORS.contains(&char::from(byte)));
-    first.is_some_and(|&byte| byte != b'#')
+    let first = (line.iter()).position(|&byte| !SEPARATORS.contains(&char::from(byte)));
+    first.is_some_and(|first| {
+        let starts_with = |start: &&str| line[first..].starts_with(start.as_bytes());
+        line[first] != b'#' || SPREADSHEET_ERRORS.iter().any(starts_with)
+    })
 }
 
 /// Parses `rows` on all cores. The error is that of the first faulty one.

@@ -24,7 +24,7 @@ pub struct LabelledText {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum HeaderFault {
+enum TableFault {
     #[error(
         "there is no header that names the columns `x`, `y` and `z` in its first {HEAD_BYTES} bytes; is it UTF-8 text?"
     )]
@@ -33,6 +33,8 @@ enum HeaderFault {
     NoColumn(String),
     #[error("the header has more than one column `{0}`")]
     Repeated(String),
+    #[error("no row below the header has a label")]
+    NoPoints,
 }
 
 struct Header {
@@ -67,12 +69,15 @@ pub fn read(path: &Path, label_column: Option<&str>) -> Result<LabelledText, For
         }
         Ok(())
     })?;
+    if text.points.is_empty() {
+        return Err(refuse(TableFault::NoPoints));
+    }
     Ok(text)
 }
 
 impl Header {
     /// Titles may come first. CloudCompare starts the header with `//`, and NumPy with `#`.
-    fn find(head: &str) -> Result<Self, HeaderFault> {
+    fn find(head: &str) -> Result<Self, TableFault> {
         let lines = head.lines().flat_map(|line| line.split('\r'));
         let mut candidates = lines.zip(1..).flat_map(|(text, line)| {
             let text = text
@@ -87,20 +92,20 @@ impl Header {
         let has = |header: &Self, axis: &str| header.names.iter().any(|name| name == axis);
         candidates
             .find(|header| ["x", "y", "z"].iter().all(|axis| has(header, axis)))
-            .ok_or(HeaderFault::Absent)
+            .ok_or(TableFault::Absent)
     }
 
-    fn columns(&self, label_column: Option<&str>) -> Result<Columns, HeaderFault> {
+    fn columns(&self, label_column: Option<&str>) -> Result<Columns, TableFault> {
         let optional = |names: &[&str]| {
             let mut found = (0..self.names.len())
                 .filter(|&column| names.contains(&self.names[column].as_str()));
             match (found.next(), found.next()) {
                 (only, None) => Ok(only),
-                _ => Err(HeaderFault::Repeated(names.join("` or `"))),
+                _ => Err(TableFault::Repeated(names.join("` or `"))),
             }
         };
         let required = |names: &[&str]| {
-            optional(names)?.ok_or_else(|| HeaderFault::NoColumn(names.join("` or `")))
+            optional(names)?.ok_or_else(|| TableFault::NoColumn(names.join("` or `")))
         };
         let colour = |red| Ok([red, required(&["g", "green"])?, required(&["b", "blue"])?]);
         Ok(Columns {
@@ -214,6 +219,8 @@ mod tests {
                 "x,y,z,label\n1,2,3,a\n1,5,2,3,a",
                 "line 3: expected `x y z label` but found 5",
             ),
+            ("x,y,z,label\n#N/A,2,3,a", "line 2: the coordinate `#N/A`"),
+            ("x,y,z,label\n1,2,3,", "no row below the header has a label"),
             ("x,y,z,label\n1,,3,a", "line 2: the coordinate ``"),
             (
                 "x,y,z,r,g,b,label\n1,2,3,0.5,0,0,a",

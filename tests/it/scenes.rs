@@ -169,6 +169,13 @@ fn one_entry_makes_a_scene_of_a_csv_file_beside_the_catalogue() {
         scene.content_hash()
     );
 
+    workspace.write(
+        "campus.csv",
+        "x y z label\n0 0 0 fa\u{e7}ade\n1 1 1 FAC\u{327}ADE",
+    );
+    assert_eq!(workspace.load("campus").unwrap().classes(), ["façade"]);
+
+    workspace.write("campus.csv", text);
     let merged = "source.text.classes = [{ name = 'ground', codes = ['Lawn', 'road'] }]";
     workspace.write("catalogue.toml", &format!("{entry}{merged}"));
     assert_eq!(workspace.load("campus").unwrap().truth(), [0, 0]);

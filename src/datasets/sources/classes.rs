@@ -1,10 +1,11 @@
 //! How the labels in a scene's files map to its classes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
 use serde::Deserialize;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{SourceFault, distinct};
 use crate::cloud::Class;
@@ -41,11 +42,12 @@ pub(super) enum Code {
 }
 
 impl Code {
-    /// Letter case does not tell labels apart.
+    /// Neither letter case nor the way that an accent is encoded tells labels apart.
     pub(super) fn parse(label: &str) -> Self {
-        label
-            .parse()
-            .map_or_else(|_| Self::Word(label.to_lowercase()), Self::Number)
+        label.parse().map_or_else(
+            |_| Self::Word(label.nfkc().collect::<String>().to_lowercase()),
+            Self::Number,
+        )
     }
 }
 
@@ -83,9 +85,8 @@ impl TryFrom<Vec<ClassEntry>> for ClassMap {
 impl ClassMap {
     /// Makes a class of each code, in their natural order.
     pub(super) fn one_for_each(codes: &[Code]) -> Result<Self, SourceFault> {
-        let mut codes = codes.to_vec();
-        codes.sort();
-        let entry = |code: Code| ClassEntry {
+        let codes = BTreeSet::from_iter(codes);
+        let entry = |code: &Code| ClassEntry {
             name: code.to_string(),
             codes: None,
             points: None,
