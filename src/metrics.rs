@@ -49,6 +49,19 @@ impl Confusion {
         Self { counts }
     }
 
+    /// The same counts over only the points that were given a class.
+    #[must_use]
+    pub fn without_unclassified(mut self) -> Self {
+        let classes = self.counts.len();
+        self.counts.iter_mut().for_each(|row| row[classes] = 0);
+        self
+    }
+
+    /// How many points of the true `class` were given each class and, last, none.
+    pub fn row(&self, class: usize) -> &[u64] {
+        &self.counts[class]
+    }
+
     /// The scores of `class`. An unclassified point is a miss for its own class and costs no other.
     pub fn class(&self, class: usize) -> ClassScores {
         let correct = self.counts[class][class];

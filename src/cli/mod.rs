@@ -24,9 +24,9 @@ use crate::store::StoreError;
 #[derive(Parser)]
 #[command(name = "pointbench", version, about)]
 enum Command {
-    /// Run experiments, and write their tables and charts
+    /// Run experiments, and write their tables, plots and page
     Run(run::Arguments),
-    /// Write the tables and charts again from stored runs, without running a method
+    /// Write the tables, plots and page again from stored runs, without running a method
     Report(report::Arguments),
     /// List, download and check the scenes
     Data(data::Arguments),

@@ -4,27 +4,39 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::options::Data;
 use super::{CliError, print, tell};
-use crate::report;
+use crate::report::{self, Scenes};
 use crate::store::Store;
 
 #[derive(Args)]
 pub(super) struct Arguments {
     /// The folder that `run --out` was given, or one experiment's folder in it
     dir: PathBuf,
+    // Renders load their scene again.
+    #[command(flatten)]
+    data: Data,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     let (store, experiments) = Store::find(&arguments.dir)?;
     experiments
         .iter()
-        .try_for_each(|experiment| write(&store, experiment))
+        .try_for_each(|experiment| write(&store, experiment, &arguments.data))
 }
 
 /// Writes the files of `experiment` and prints its tables.
-pub(super) fn write(store: &Store, experiment: &str) -> Result<(), CliError> {
-    let written = report::write(store, experiment)?;
+pub(super) fn write(store: &Store, experiment: &str, data: &Data) -> Result<(), CliError> {
+    let scenes = Scenes {
+        catalogue: &data.catalogue()?,
+        folders: &data.folders()?,
+    };
+    let written = report::write(store, experiment, &scenes)?;
     print(&format!("\n{}\n", written.text))?;
+    written
+        .warnings
+        .iter()
+        .for_each(|warning| tell(&format!("warning: {warning}")));
     if let Some(replaced) = written.replaced {
         tell(&format!(
             "the earlier tables had other runs, and are kept in {}",

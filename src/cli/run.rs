@@ -6,7 +6,7 @@ use clap::{Args, value_parser};
 
 use super::options::{Data, Hardware, announce};
 use super::{CliError, report, tell};
-use crate::experiment::{Experiment, Harness, MOST_RUNS, Overrides, Runner, Tally};
+use crate::experiment::{Experiment, Harness, MOST_RUNS, Overrides, Runner, Shard, Tally};
 use crate::methods::Registry;
 use crate::report::spell;
 use crate::store::{Outcome, Run, Store};
@@ -31,6 +31,12 @@ pub(super) struct Arguments {
     /// Set a key wherever it applies; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
+    /// Do only part I of N of the runs; the other parts may write to the same folder at once
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Reuse stored runs that another build of pointbench made; the report names the builds
+    #[arg(long)]
+    accept_other_builds: bool,
     #[command(flatten)]
     data: Data,
     #[command(flatten)]
@@ -50,20 +56,19 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         methods,
         seeds,
         set,
+        shard,
+        accept_other_builds,
         data,
         hardware,
     } = arguments;
-    let experiments = experiments
-        .iter()
-        .map(|name| Experiment::find(name))
-        .collect::<Result<Vec<_>, _>>()?;
+    let experiments = Experiment::find_all(&experiments)?;
     let harness = Harness {
         registry,
         catalogue: data.catalogue()?,
         data: data.fetching_folders()?,
         device: hardware.start()?,
     };
-    let plans = harness.plan(
+    let mut plans = harness.plan(
         &experiments,
         &Overrides {
             datasets,
@@ -75,6 +80,14 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
     announce(&harness.device);
 
     let store = Store::new(&out);
+    if let Some(shard) = shard {
+        shard.restrict(&mut plans);
+    }
+    if accept_other_builds {
+        plans
+            .iter_mut()
+            .for_each(|plan| plan.accept_other_builds(&store));
+    }
     let runner = Runner {
         store: &store,
         concurrent_runs: harness.device.concurrent_runs(),
@@ -90,13 +103,17 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
             reused,
             finished,
             failed,
+            elsewhere,
         } = runner.run(plan)?;
+        let left = shard.map_or(String::new(), |_| {
+            format!(", {elsewhere} left to other shards")
+        });
         tell(&format!(
-            "{name}: {finished} runs done, {reused} reused, {failed} failed"
+            "{name}: {finished} runs done, {reused} reused, {failed} failed{left}"
         ));
-        report::write(&store, &name)?;
+        report::write(&store, &name, &data)?;
         failures += failed;
-        scored += reused + finished;
+        scored += reused + finished + elsewhere;
     }
     match (failures, scored) {
         (0, 0) => Err(CliError::NothingRan),

@@ -51,6 +51,11 @@ impl<'a> Draw<'a> {
         Ok(Self { scene, labelled })
     }
 
+    /// The draw that gave these `labelled` points.
+    pub(crate) fn of(scene: &'a Scene, labelled: Vec<LabelledPoint>) -> Self {
+        Self { scene, labelled }
+    }
+
     /// What a method is given.
     pub fn task(&self) -> Task<'_> {
         Task {

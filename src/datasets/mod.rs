@@ -106,7 +106,20 @@ pub enum DatasetError {
 impl DatasetError {
     /// Whether the scene is only not there, as opposed to faulty.
     pub fn is_absence(&self) -> bool {
-        matches!(self, Self::Missing { .. } | Self::Fetch { .. })
+        self.absence().is_some()
+    }
+
+    /// If the scene is only not there, how to get it. It names no file of this machine, so it can go into a report.
+    pub fn absence(&self) -> Option<String> {
+        match self {
+            Self::Missing { scene, remedy, .. } => Some(format!(
+                "scene `{scene}`: its files are not there. {remedy}"
+            )),
+            Self::Fetch { scene, remedy, .. } => Some(format!(
+                "scene `{scene}`: it could not be fetched. {remedy}"
+            )),
+            _ => None,
+        }
     }
 }
 

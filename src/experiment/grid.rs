@@ -32,6 +32,8 @@ pub(super) struct Cell<'a> {
     pub method: &'a dyn Method,
     /// For the method, the draw and the scene together.
     pub params: Params,
+    /// The keys that were given several values.
+    pub swept: Vec<String>,
 }
 
 pub(super) struct Grid<'a> {
@@ -98,11 +100,14 @@ impl<'a> Grid<'a> {
                 if combinations > most_cells - cells.len() {
                     return Err(wrong_size());
                 }
-                let swept = sweep(Params::defaults(&declared, dataset.defaults()), &axes)?;
-                cells.extend(swept.into_iter().map(|params| Cell {
+                let swept = axes.iter().filter(|(_, axis)| axis.values.len() > 1);
+                let swept: Vec<_> = swept.map(|(key, _)| (*key).to_owned()).collect();
+                let combined = sweep(Params::defaults(&declared, dataset.defaults()), &axes)?;
+                cells.extend(combined.into_iter().map(|params| Cell {
                     dataset: Arc::clone(dataset),
                     method,
                     params,
+                    swept: swept.clone(),
                 }));
             }
         }
@@ -143,14 +148,17 @@ fn check_file_keys(
         .chain(common.clone())
         .collect();
     check_keys(experiment.set.keys(), &of_all, &section(experiment, "set"))?;
+    let find = |name: &String, origin: &str| {
+        let valid = methods.iter().map(|method| method.name());
+        let method = methods.iter().find(|method| method.name() == name);
+        method.ok_or_else(|| unknown(origin, UnknownName::new("method", name, valid)))
+    };
+    for name in &experiment.trace {
+        find(name, &format!("{}, `trace`", experiment.origin))?;
+    }
     for (name, settings) in &experiment.method {
         let origin = section(experiment, &format!("method.{name}"));
-        let Some(method) = methods.iter().find(|method| method.name() == name) else {
-            return Err(unknown(
-                &origin,
-                UnknownName::new("method", name, methods.iter().map(|method| method.name())),
-            ));
-        };
+        let method = find(name, &origin)?;
         check_keys(
             settings.keys(),
             &[method.parameters(), common.clone()].concat(),

@@ -1,13 +1,19 @@
 //! Experiments: their files, the runs that they stand for, and doing those runs.
 
 mod grid;
+mod harness;
+mod measure;
 mod plan;
+mod recorder;
 mod runner;
+mod shard;
 mod spec;
 
 pub use grid::{MOST_RUNS, Overrides};
-pub use plan::{Harness, Plan};
+pub use harness::Harness;
+pub use plan::Plan;
 pub use runner::{Runner, Tally};
+pub use shard::{InvalidShard, Shard};
 pub use spec::Experiment;
 
 use crate::datasets::DatasetError;

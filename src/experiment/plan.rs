@@ -1,41 +1,23 @@
-//! Everything that is checked and loaded before the first run starts.
+//! The runs of one experiment, checked and ready to be done.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
-use xxhash_rust::xxh3::xxh3_64;
+use indexmap::IndexSet;
 
-use super::grid::{Cell, Grid, check_keys};
-use super::{Experiment, ExperimentError, Overrides};
-use crate::datasets::{Catalogue, DataFolders, Dataset, DatasetError, Draw, LABELS, Scene};
-use crate::files::FileError;
-use crate::methods::{Method, Parameter, Params, Registry, Value};
+use super::Experiment;
+use crate::datasets::Scene;
+use crate::methods::{Method, Params};
 use crate::nn::Device;
-use crate::store::{Manifest, Run, RunKey, SceneSummary, Settings, Store};
-
-/// The methods, scenes and device that experiments can use.
-pub struct Harness {
-    /// The methods.
-    pub registry: Registry,
-    /// The scenes.
-    pub catalogue: Catalogue,
-    /// Where the scenes' files are.
-    pub data: DataFolders,
-    /// The device of the methods that use one.
-    pub device: Device,
-}
+use crate::store::{Manifest, Run, RunKey, Store};
 
 /// An experiment that is ready to run.
 pub struct Plan<'a> {
-    name: String,
-    title: String,
-    /// Whether the command line changed the experiment.
-    is_altered: bool,
-    pub(super) jobs: IndexMap<Run, Job<'a>>,
-    /// The runs whose scene is missing.
-    not_run: Vec<Run>,
+    pub(super) experiment: Experiment,
+    pub(super) build: String,
+    /// In the order of the rows. A run with an obstacle has no job.
+    pub(super) runs: Vec<(Run, Option<Job<'a>>)>,
+    pub(super) missing_scenes: IndexSet<String>,
 }
 
 /// What it takes to do one run.
@@ -45,207 +27,80 @@ pub(super) struct Job<'a> {
     pub method: &'a dyn Method,
     pub params: Params,
     pub device: Device,
+    /// Whether each round is evaluated in full.
+    pub is_traced: bool,
+    pub is_for_another_shard: bool,
 }
 
-/// A scene with the hash of its content, or why it is missing.
-type Found = Result<(Arc<Scene>, String), String>;
-
-/// By name and parameters.
-type Loaded = HashMap<(String, Settings), Found>;
-
-impl Harness {
-    /// Checks all names and values, then loads each scene and checks its draws. Bad input fails here and not later.
-    ///
-    /// A scene that is only missing is no error: its rows say so.
-    pub fn plan(
-        &self,
-        experiments: &[Experiment],
-        overrides: &Overrides,
-    ) -> Result<Vec<Plan<'_>>, ExperimentError> {
-        let mut names = HashSet::new();
-        // Letter case does not tell folders apart on every system.
-        if let Some(twin) = experiments
-            .iter()
-            .find(|experiment| !names.insert(experiment.name.to_lowercase()))
-        {
-            return Err(ExperimentError::Name(twin.name.clone()));
-        }
-        let expand =
-            |experiment| Grid::expand(experiment, overrides, &self.registry, &self.catalogue);
-        let grids = experiments
-            .iter()
-            .map(expand)
-            .collect::<Result<Vec<_>, _>>()?;
-        let cells = grids.iter().flat_map(|grid| &grid.cells);
-        let declared: Vec<_> = cells
-            .flat_map(|cell| cell.params.iter().map(|(parameter, _)| parameter))
-            .collect();
-        check_keys(overrides.set.iter().map(|(key, _)| key), &declared, "--set")?;
-
-        let build = self.build()?;
-        let (mut loaded, mut plans) = (Loaded::new(), Vec::new());
-        for (experiment, grid) in experiments.iter().zip(grids) {
-            let (mut jobs, mut not_run) = (IndexMap::new(), Vec::new());
-            for cell in &grid.cells {
-                for (run, job) in self.jobs(cell, grid.seeds, &build, &mut loaded)? {
-                    match job {
-                        Some(job) => drop(jobs.insert(run, job)),
-                        None => not_run.push(run),
-                    }
-                }
-            }
-            let name = experiment.name.clone();
-            let title = experiment.title.clone().unwrap_or_else(|| name.clone());
-            plans.push(Plan {
-                name,
-                title,
-                is_altered: *overrides != Overrides::default(),
-                jobs,
-                not_run,
-            });
-        }
-        Ok(plans)
-    }
-
-    fn jobs<'a>(
-        &self,
-        cell: &Cell<'a>,
-        seeds: u64,
-        build: &str,
-        loaded: &mut Loaded,
-    ) -> Result<Vec<(Run, Option<Job<'a>>)>, DatasetError> {
-        let Cell {
-            ref dataset,
-            method,
-            ref params,
-        } = *cell;
-        let scene_params = settings(params, |parameter, _| {
-            dataset.parameters().contains(&parameter)
-        });
-        let identity = (dataset.name.clone(), scene_params.clone());
-        if !loaded.contains_key(&identity) {
-            loaded.insert(identity.clone(), self.find(dataset, params)?);
-        }
-        let found = loaded[&identity].as_ref();
-        let scene = found.ok().map(|(scene, _)| scene);
-        let labels = params.integer(LABELS)?;
-        scene.map_or(Ok(()), |scene| Draw::check(scene, labels))?;
-
-        let device = if method.uses_device() {
-            self.device.clone()
-        } else {
-            Device::cpu()
-        };
-        let is_changed =
-            |parameter: Parameter, value| value != parameter.default_on(dataset.defaults());
-        let run = |seed| Run {
-            key: RunKey {
-                scene: found.map_or_else(|_| String::new(), |(_, hash)| hash.clone()),
-                method: method.name().to_owned(),
-                params: settings(params, |_, _| true),
-                seed,
-                device: device.kind().to_owned(),
-                build: build.to_owned(),
-            },
-            scene: SceneSummary {
-                name: dataset.name.clone(),
-                params: scene_params.clone(),
-                is_simulated: dataset.is_simulated(),
-                credit: dataset.credit.clone(),
-                stand_in: dataset.stand_in.clone(),
-                missing: found.err().cloned(),
-                points: scene.map_or(0, |scene| scene.truth().len()),
-                classes: scene.map_or(vec![], |scene| scene.classes().to_vec()),
-            },
-            changed: settings(params, is_changed),
-            shown: settings(params, |parameter, value| {
-                parameter.is_always_shown || is_changed(parameter, value)
-            }),
-            caveat: method.caveat(params).map(str::to_owned),
-        };
-        let job = |scene| Job {
-            scene: Arc::clone(scene),
-            labels,
-            method,
-            params: params.clone(),
-            device: device.clone(),
-        };
-        Ok((0..seeds).map(|seed| (run(seed), scene.map(job))).collect())
-    }
-
-    fn find(&self, dataset: &Dataset, params: &Params) -> Result<Found, DatasetError> {
-        match self.data.load(dataset, params) {
-            Err(error) if error.is_absence() => Ok(Err(error.to_string())),
-            result => result.map(|scene| {
-                let hash = scene.content_hash();
-                Ok((Arc::new(scene), hash))
-            }),
-        }
-    }
-
-    /// The hash of pointbench's source cannot see a library user's method, so then the whole program is hashed.
-    fn build(&self) -> Result<String, FileError> {
-        if !self.registry.is_extended() {
-            return Ok(env!("POINTBENCH_SOURCE_HASH").to_owned());
-        }
-        let program = std::env::current_exe().and_then(std::fs::read);
-        let program = program.map_err(FileError::reading(Path::new("the running program")))?;
-        Ok(format!("{:016x}", xxh3_64(&program)))
+impl Job<'_> {
+    /// Whether the run stored as `key` gives all that this job would.
+    pub fn is_done(&self, store: &Store, key: &RunKey) -> bool {
+        store
+            .finished(key)
+            .is_some_and(|measurement| !self.is_traced || measurement.is_traced())
     }
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
     /// The name of its results folder.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.experiment.name
     }
 
     /// For each of its scenes that is missing, what is not there and how to get it.
-    pub fn missing_scenes(&self) -> IndexSet<&str> {
-        (self.not_run.iter())
-            .filter_map(|run| run.scene.missing.as_deref())
-            .collect()
+    pub fn missing_scenes(&self) -> &IndexSet<String> {
+        &self.missing_scenes
     }
 
-    /// The runs that its tables will show.
-    ///
-    /// An experiment run as written shows exactly its own. One that the command line altered also keeps the finished
-    /// runs that its tables had, unless the program or their scene has changed since.
-    pub(super) fn manifest(&self, store: &Store) -> Manifest {
-        let earlier = store.manifest(&self.name).ok().filter(|_| self.is_altered);
-        let planned = || self.jobs.keys().chain(&self.not_run);
-        let builds: HashSet<_> = planned().map(|run| &run.key.build).collect();
-        let on_scene: HashMap<_, _> = self
-            .jobs
-            .keys()
-            .map(|run| ((&run.scene.name, &run.scene.params), run))
-            .collect();
-        let is_current = |run: &Run| {
-            let now = on_scene.get(&(&run.scene.name, &run.scene.params));
-            builds.contains(&run.key.build)
-                && now.is_none_or(|now| now.key.scene == run.key.scene && now.scene == run.scene)
-        };
-        let kept = earlier.into_iter().flat_map(|manifest| manifest.runs);
-        let kept = kept.filter(|run| {
-            self.jobs.contains_key(run) || (is_current(run) && store.is_finished(&run.key))
-        });
-        // A run that is planned again keeps its place.
-        let mut runs = IndexMap::new();
-        for run in kept.chain(planned().cloned()) {
-            runs.insert((run.scene.name.clone(), run.key.clone()), run);
+    /// Where `store` lacks a run of this build, takes the latest run of another that is otherwise the same.
+    pub fn accept_other_builds(&mut self, store: &Store) {
+        for (run, job) in self.jobs_mut() {
+            let mut candidates = [run.key.clone()]
+                .into_iter()
+                .chain(store.in_any_build(&run.key));
+            if let Some(key) = candidates.find(|key| job.is_done(store, key)) {
+                run.key = key;
+            }
         }
+    }
+
+    /// The runs that can be done.
+    pub(super) fn jobs_mut(&mut self) -> impl Iterator<Item = (&mut Run, &mut Job<'a>)> {
+        self.runs
+            .iter_mut()
+            .filter_map(|(run, job)| Some((run, job.as_mut()?)))
+    }
+
+    /// What its report will show.
+    pub(super) fn manifest(&self) -> Manifest {
+        let Experiment {
+            name,
+            title,
+            renders,
+            trace,
+            ..
+        } = &self.experiment;
         Manifest {
-            title: self.title.clone(),
-            runs: runs.into_values().collect(),
+            title: title.as_ref().unwrap_or(name).clone(),
+            build: self.build.clone(),
+            has_renders: *renders,
+            traced: trace.clone(),
+            runs: self.runs.iter().map(|(run, _)| run.clone()).collect(),
         }
     }
 }
 
-fn settings(params: &Params, is_wanted: impl Fn(Parameter, Value) -> bool) -> Settings {
-    let wanted = params
+/// A run that any plan traces is traced in all of them, or else it would be done twice.
+pub(super) fn trace(plans: &mut [Plan]) {
+    let traced: HashSet<_> = plans
         .iter()
-        .filter(|&(parameter, value)| is_wanted(parameter, value));
-    wanted
-        .map(|(parameter, value)| (parameter.name.to_owned(), value.to_string()))
-        .collect()
+        .flat_map(|plan| {
+            let keys = plan.runs.iter().map(|(run, _)| &run.key);
+            keys.filter(|key| plan.experiment.trace.contains(&key.method))
+        })
+        .cloned()
+        .collect();
+    for (run, job) in plans.iter_mut().flat_map(Plan::jobs_mut) {
+        job.is_traced = traced.contains(&run.key);
+    }
 }

@@ -1,6 +1,6 @@
 //! Does the runs of a plan that the store lacks.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::resume_unwind;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
@@ -8,13 +8,11 @@ use indexmap::IndexMap;
 use indicatif::MultiProgress;
 
 use super::Plan;
+use super::measure::measure;
 use super::plan::Job;
-use crate::cloud::Class;
-use crate::datasets::{DatasetError, Draw};
-use crate::methods::{Context, MethodError, SharedWork, Task};
-use crate::panics;
+use crate::methods::{Context, SharedWork};
 use crate::progress::Progress;
-use crate::store::{Measurement, Outcome, Run, Store, StoreError};
+use crate::store::{Labelled, Outcome, Run, Store, StoreError};
 
 /// Runs plans into a store.
 pub struct Runner<'a> {
@@ -35,20 +33,8 @@ pub struct Tally {
     pub finished: usize,
     /// Ended in an error or a panic.
     pub failed: usize,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error(transparent)]
-    Draw(#[from] DatasetError),
-    #[error(transparent)]
-    Method(#[from] MethodError),
-    #[error("the method panicked: {0}")]
-    Panic(String),
-    #[error("the method returned {labels} labels for {points} points")]
-    Length { labels: usize, points: usize },
-    #[error("the method returned class {0}, which the scene does not have")]
-    Class(Class),
+    /// Left to other shards.
+    pub elsewhere: usize,
 }
 
 /// A run that is waiting. Shared work lives as long as a run that can use it does.
@@ -70,19 +56,20 @@ struct Execution<'a> {
 impl Runner<'_> {
     /// Does the missing runs. A run that fails is stored as such and the rest go on; only the store can stop them.
     pub fn run(&self, plan: Plan) -> Result<Tally, StoreError> {
-        self.store
-            .save_manifest(plan.name(), &plan.manifest(self.store))?;
+        self.store.save_manifest(plan.name(), &plan.manifest())?;
         let screen = MultiProgress::new();
         let overall = Progress::on(&screen, plan.name().to_owned());
-        let (reused, missing): (Vec<_>, Vec<_>) = plan
-            .jobs
-            .into_iter()
-            .partition(|(run, _)| self.store.is_finished(&run.key));
+        let (mut tally, mut missing) = (Tally::default(), Vec::new());
+        for (run, job) in plan.runs {
+            match job {
+                None => {}
+                Some(job) if job.is_done(self.store, &run.key) => tally.reused += 1,
+                Some(job) if job.is_for_another_shard => tally.elsewhere += 1,
+                Some(job) => missing.push((run, job)),
+            }
+        }
         overall.start("of the runs", missing.len());
-        let tally = Mutex::new(Tally {
-            reused: reused.len(),
-            ..Tally::default()
-        });
+        let tally = Mutex::new(tally);
         let execution = Execution {
             runner: self,
             screen,
@@ -162,14 +149,14 @@ impl Execution<'_> {
             .sharing(scene_work, draw_work)
             .showing(progress);
         let store = self.runner.store;
-        let outcome = match measure(&job, context, concurrent_runs) {
-            Ok((labels, measurement)) => {
-                store.save_labels(&run.key, &labels)?;
-                Outcome::Finished(measurement)
-            }
-            Err(failure) => Outcome::Failed(failure.to_string()),
+        let (outcome, labelled) = match measure(&job, context, concurrent_runs) {
+            Ok((measurement, labelled)) => (Outcome::Finished(measurement), labelled),
+            Err(failure) => (Outcome::Failed(failure.to_string()), Labelled::default()),
         };
-        store.save_outcome(&run.key, &outcome)?;
+        // A finished run is done again only to trace it, and a failure then must not cost its scores.
+        if matches!(outcome, Outcome::Finished(_)) || store.finished(&run.key).is_none() {
+            store.save_run(&run.key, &outcome, &labelled)?;
+        }
 
         self.screen
             .suspend(|| (self.runner.on_outcome)(&run, &outcome));
@@ -181,42 +168,4 @@ impl Execution<'_> {
         }
         Ok(())
     }
-}
-
-/// Draw, label, score: the only place where a method and the truth meet.
-fn measure(
-    job: &Job,
-    context: Context,
-    concurrent_runs: usize,
-) -> Result<(Vec<Option<Class>>, Measurement), Failure> {
-    let draw = Draw::new(&job.scene, job.labels, context.seed())?;
-    let task = draw.task();
-    let attempt = || context.cost_alone(|| job.method.run(&task, &job.params, &context));
-    let (output, cost) = catch_unwind(AssertUnwindSafe(attempt))
-        .map_err(|panic| Failure::Panic(panics::message(&*panic).to_owned()))?;
-    let labels = output?.labels;
-    check(&labels, &task)?;
-    let measurement = Measurement {
-        confusion: draw.score(&labels),
-        seconds: cost.as_secs_f64(),
-        device_name: job.device.to_string(),
-        threads: rayon::current_num_threads(),
-        concurrent_runs,
-    };
-    Ok((labels, measurement))
-}
-
-fn check(labels: &[Option<Class>], task: &Task) -> Result<(), Failure> {
-    let points = task.cloud.points.len();
-    if labels.len() != points {
-        return Err(Failure::Length {
-            labels: labels.len(),
-            points,
-        });
-    }
-    let stray = labels
-        .iter()
-        .flatten()
-        .find(|&&class| usize::from(class) >= task.classes.len());
-    stray.map_or(Ok(()), |&class| Err(Failure::Class(class)))
 }

@@ -1,6 +1,6 @@
 //! Experiment files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -9,13 +9,26 @@ use super::ExperimentError;
 use crate::formats;
 use crate::names::UnknownName;
 
-const BUILT_IN: [(&str, &str); 2] = [
-    ("demo", include_str!("../../experiments/demo.toml")),
-    (
-        "yao-table1",
-        include_str!("../../experiments/yao-table1.toml"),
-    ),
+macro_rules! built_in {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../../experiments/", $name, ".toml")))),*]
+    };
+}
+
+const BUILT_IN: &[(&str, &str)] = built_in![
+    "demo",
+    "yao-table1",
+    "yao-table2",
+    "yao-table3",
+    "yao-table4",
+    "yao-table5",
+    "yao-table6",
+    "yao-table7",
+    "yao-figures"
 ];
+
+/// Stands for every built-in experiment whose name starts with it.
+const WHOLE_PAPER: &str = "yao";
 
 /// What to run: scenes × methods × values of parameters × seeds.
 #[derive(Debug, Clone, Deserialize)]
@@ -33,6 +46,12 @@ pub struct Experiment {
     pub(super) methods: Option<Vec<String>>,
     #[serde(default = "default_seeds")]
     pub(super) seeds: u64,
+    /// Whether the report draws each row's labels on its scene.
+    #[serde(default = "default_renders")]
+    pub(super) renders: bool,
+    /// The methods whose rounds are evaluated in full.
+    #[serde(default)]
+    pub(super) trace: Vec<String>,
     /// For the draw, the scene and every method that has the key.
     #[serde(default)]
     pub(super) set: IndexMap<String, Values>,
@@ -43,6 +62,10 @@ pub struct Experiment {
 
 fn default_seeds() -> u64 {
     5
+}
+
+fn default_renders() -> bool {
+    true
 }
 
 /// One value, or several to sweep, as the text that `--set` would take.
@@ -76,13 +99,33 @@ impl TryFrom<toml::Value> for Values {
 impl Experiment {
     /// The names of the experiments that come with pointbench.
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-        BUILT_IN.into_iter().map(|(name, _)| name)
+        BUILT_IN.iter().map(|(name, _)| *name).chain([WHOLE_PAPER])
+    }
+
+    /// Like [`Experiment::find`] for each of `names`, where `yao` stands for all of that paper's experiments.
+    pub fn find_all(names: &[PathBuf]) -> Result<Vec<Self>, ExperimentError> {
+        let members = |given| -> Vec<&Path> {
+            if given != Path::new(WHOLE_PAPER) {
+                return vec![given];
+            }
+            let names = BUILT_IN.iter().map(|(name, _)| *name);
+            names
+                .filter(|name| name.starts_with(WHOLE_PAPER))
+                .map(Path::new)
+                .collect()
+        };
+        names
+            .iter()
+            .map(PathBuf::as_path)
+            .flat_map(members)
+            .map(Self::find)
+            .collect()
     }
 
     /// The built-in experiment of this name, or else the file at this path.
     pub fn find(name_or_path: &Path) -> Result<Self, ExperimentError> {
         let given = name_or_path.display().to_string();
-        if let Some((name, text)) = BUILT_IN.into_iter().find(|(name, _)| *name == given) {
+        if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| *name == given) {
             let origin = format!("experiment `{name}`");
             let experiment = formats::toml::parse(text, &origin)?;
             return Ok(Self {

@@ -37,7 +37,7 @@ impl Document {
             .flatten()
             .collect();
         Self {
-            title: summary.title.clone(),
+            title: summary.manifest.title.clone(),
             tables,
             notes: notes(summary).into_iter().collect(),
         }
@@ -54,11 +54,11 @@ fn overall(block: &Block) -> Table {
         } else {
             format!("{finished} of {planned}")
         };
-        let has_failed = row
-            .problems()
+        let problems = row.problems();
+        let mut kinds = problems
             .iter()
-            .any(|problem| problem.starts_with("failed"));
-        let absent = if has_failed { "failed" } else { "not run" };
+            .filter_map(|problem| problem.split(':').next());
+        let absent = kinds.find(|&kind| kind != "not run").unwrap_or("not run");
         let paper = [
             row.published()
                 .map(|published| format!("{:.1}", published.figures.mean_f)),
@@ -118,14 +118,15 @@ fn by_class(block: &Block) -> Table {
                 .collect(),
         );
         if let Some(published) = row.published() {
-            let printed = [Some(published.figures.overall_accuracy)]
-                .into_iter()
-                .chain(classes.iter().map(|class| row.published_f(class)));
-            let printed = printed.map(|figure| {
-                figure
-                    .map(|figure| format!("{figure:.1}"))
+            let class_f = |class: &String| {
+                published
+                    .f(class)
+                    .map(ToString::to_string)
                     .unwrap_or_default()
-            });
+            };
+            let printed = [format!("{:.1}", published.figures.overall_accuracy)]
+                .into_iter()
+                .chain(classes.iter().map(class_f));
             rows.push(
                 ["", "as printed in the paper", ""]
                     .map(String::from)
@@ -203,6 +204,15 @@ fn notes(summary: &Summary) -> IndexSet<String> {
             key.device, draw.threads, key.build
         ));
     }
+    let own_build = &summary.manifest.build;
+    for row in summary.rows().filter(|row| row.builds() != *own_build) {
+        notes.insert(format!(
+            "{} on {}: runs of another build than {own_build} were accepted on request. Its builds: {}.",
+            row.label(),
+            row.run().scene.name,
+            row.builds()
+        ));
+    }
     for block in &summary.blocks {
         let scene = &block.scene;
         notes.extend(
@@ -227,16 +237,21 @@ fn notes(summary: &Summary) -> IndexSet<String> {
         summary
             .rows()
             .filter_map(Row::published)
-            .map(|published| format!("Paper: {}.", published.source)),
+            .map(|published| format!("Paper: {}.", published.table.source)),
     );
     notes
 }
 
 fn row_notes(block: &Block, row: &Row) -> Vec<String> {
-    let reasons = (0..block.scene.classes.len())
-        .flat_map(|class| undefined(row, class))
-        .map(footnote);
+    let reasons = (0..block.scene.classes.len()).flat_map(|class| undefined(row, class));
+    let printed = |class: &String| Some(row.published()?.f(class)?.to_string());
+    let printed: String = block.scene.classes.iter().filter_map(printed).collect();
+    let in_print = [Undefined::NoneCorrect, Undefined::NonePredicted]
+        .into_iter()
+        .filter(|&why| printed.contains(footnote(why).0));
     let mut notes: Vec<_> = reasons
+        .chain(in_print)
+        .map(footnote)
         .map(|(mark, meaning)| {
             format!("{mark} In some draw {meaning}, so its F is undefined and counts 0.")
         })
@@ -249,11 +264,18 @@ fn row_notes(block: &Block, row: &Row) -> Vec<String> {
     let concurrency = concurrency.map(|runs| {
         format!("timed with up to {runs} runs going at once, so a run alone may be faster")
     });
+    let misprint = row.published().and_then(|published| {
+        Some(format!(
+            "in the paper, {}",
+            published.figures.note.as_ref()?
+        ))
+    });
     let remarks = row
         .problems()
         .into_iter()
         .chain(row.run().caveat.as_deref())
-        .chain(concurrency.as_deref());
+        .chain(concurrency.as_deref())
+        .chain(misprint.as_deref());
     notes.extend(remarks.map(|remark| {
         format!(
             "{} on {}: {}.",

@@ -3,6 +3,9 @@
 use super::document::{Document, TEXT_COLUMNS, Table};
 use super::one_line;
 
+/// Sets box 0, and shrinks it to the line if it is wider and the document has loaded graphicx.
+const FIT: &str = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\makebox[\linewidth]{\usebox0}";
+
 pub(super) fn render(document: &Document) -> String {
     let tables: String = document
         .tables
@@ -36,7 +39,7 @@ fn table(title: &str, table: &Table) -> String {
     let rows: String = table.rows.iter().map(line).collect();
     format!(
         "\\begin{{table}}[htbp]\n\\centering\\scriptsize\\setlength{{\\tabcolsep}}{{3pt}}\n\\caption{{{caption}}}\n\
-         \\begin{{tabular}}{{{columns}}}\n\\hline\n{header}\\hline\n{rows}\\hline\n\\end{{tabular}}\n\\end{{table}}\n\n"
+         \\sbox0{{\\begin{{tabular}}{{{columns}}}\n\\hline\n{header}\\hline\n{rows}\\hline\n\\end{{tabular}}}}\n{FIT}\n\\end{{table}}\n\n"
     )
 }
 

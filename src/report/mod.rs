@@ -1,25 +1,30 @@
-//! Tables and charts from stored runs. It never runs a method.
+//! Tables, plots, renders and the page, from stored runs. It never runs a method.
 
-mod chart;
 mod document;
+mod figure;
+mod folder;
+mod html;
 mod latex;
 mod markdown;
+mod paired;
+mod plots;
 mod published;
+mod renders;
 mod sheets;
 mod summary;
 mod terminal;
 
-use std::collections::HashSet;
-use std::fs;
 use std::path::PathBuf;
 
 use document::Document;
+use figure::Figure;
+use folder::Folder;
+use renders::Renders;
+pub use renders::Scenes;
 use summary::Summary;
 
-use crate::files::{FileError, write_atomically};
+use crate::files::FileError;
 use crate::store::{Store, StoreError};
-
-const SCORES: &str = "scores.csv";
 
 /// Why a report cannot be written.
 #[derive(Debug, thiserror::Error)]
@@ -31,8 +36,8 @@ pub enum ReportError {
     #[error(transparent)]
     File(#[from] FileError),
     /// The plotting library failed.
-    #[error("cannot draw the chart: {0}")]
-    Chart(String),
+    #[error("cannot draw a figure: {0}")]
+    Drawing(String),
 }
 
 /// A report that has been written.
@@ -44,57 +49,72 @@ pub struct Written {
     pub folder: PathBuf,
     /// Where the files that it replaced were kept, if they had a finished run that it has not.
     pub replaced: Option<PathBuf>,
+    /// Why renders could not be drawn.
+    pub warnings: Vec<String>,
 }
 
-/// Writes the tables and charts of `experiment` from what `store` holds.
-pub fn write(store: &Store, experiment: &str) -> Result<Written, ReportError> {
+/// Writes the report of `experiment` from what `store` holds. Only its renders need the `scenes`.
+pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written, ReportError> {
+    // Otherwise a shard that read the store earlier could write its report later.
+    let _turn = store.take_turn();
     let summary = Summary::read(store, experiment)?;
     let document = Document::new(&summary);
-    let scores = sheets::scores(&summary);
-    // The scores come last, so that they vouch for the other files.
-    let files = [
-        ("table.md", markdown::render(&document).into_bytes()),
-        ("table.tex", latex::render(&document).into_bytes()),
-        ("table.csv", sheets::table(&summary).into_bytes()),
-        ("class-f.svg", chart::svg(&summary)?.into_bytes()),
-        ("class-f.png", chart::png(&summary)?),
-        (
-            "class-scores.csv",
-            sheets::class_scores(&summary).into_bytes(),
-        ),
-        (SCORES, scores.clone().into_bytes()),
-    ];
+    let folder = Folder::new(store, experiment, sheets::scores(&summary));
 
-    let folder = store.tables_folder(experiment);
-    let earlier = fs::read_to_string(folder.join(SCORES))
-        .ok()
-        .filter(|earlier| loses_runs(earlier, &scores));
-    let replaced = earlier.map(|earlier| store.replaced_folder(experiment, earlier.as_bytes()));
-    if let Some(replaced) = &replaced {
-        for (name, _) in &files {
-            // Copied only once, because after an interruption some files here are already new.
-            if let (Ok(content), false) =
-                (fs::read(folder.join(name)), replaced.join(name).exists())
-            {
-                write_atomically(&replaced.join(name), &content)?;
-            }
+    let Renders {
+        mut figures,
+        missed,
+    } = renders::all(&summary, store, scenes)?;
+    let mut lacking = Vec::from_iter(missed.iter().map(|(scene, _)| {
+        format!("The scene {scene} could not be loaded as it was run, so it was not drawn for this page. Give `pointbench report` its --data-dir and --catalogue.")
+    }));
+    if !missed.is_empty() {
+        let earlier = earlier_renders(&folder);
+        if !earlier.is_empty() {
+            figures = earlier;
+            lacking.push(
+                "The renders above are those of an earlier report of the same runs.".to_owned(),
+            );
         }
     }
-    for (name, content) in &files {
-        write_atomically(&folder.join(name), content)?;
-    }
+    figures.splice(..0, plots::all(&summary)?);
+
+    let texts = [
+        ("table.md", markdown::render(&document)),
+        ("table.tex", latex::render(&document)),
+        ("table.csv", sheets::table(&summary)),
+        ("class-scores.csv", sheets::class_scores(&summary)),
+        ("differences.csv", sheets::differences(&summary)),
+        (
+            "index.html",
+            html::render(&summary, &document, &figures, &lacking),
+        ),
+    ];
+    let texts = texts
+        .into_iter()
+        .chain(sheets::rounds(&summary).map(|rounds| (folder::ROUNDS, rounds)));
+    let files = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));
+    folder.replace(&Vec::from_iter(
+        files.chain(figures.iter().flat_map(Figure::files)),
+    ))?;
+    let warning = |(scene, cause)| format!("cannot draw {scene}: {cause}");
     Ok(Written {
         text: terminal::render(&document),
-        folder,
-        replaced,
+        folder: folder.path,
+        replaced: folder.loses_runs.then_some(folder.archive),
+        warnings: missed.into_iter().map(warning).collect(),
     })
 }
 
-fn loses_runs(earlier_scores: &str, scores: &str) -> bool {
-    let lines: HashSet<_> = scores.lines().collect();
-    earlier_scores
-        .lines()
-        .any(|line| line.contains(",ok,") && !lines.contains(line))
+/// The renders in `folder`, if they show the same runs. They are better than none.
+fn earlier_renders(folder: &Folder) -> Vec<Figure> {
+    let read = |kind: (&str, _)| {
+        Some(Figure::render(
+            kind,
+            folder.still_true(&format!("{}.png", kind.0))?,
+        ))
+    };
+    renders::KINDS.into_iter().filter_map(read).collect()
 }
 
 /// As `key=value key=value`.

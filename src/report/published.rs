@@ -1,6 +1,6 @@
 //! The figures that papers print, from `published.toml`. They are only ever displayed.
 
-use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -16,10 +16,13 @@ struct File {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Table {
-    source: String,
+pub(super) struct Table {
+    pub source: String,
     dataset: String,
+    #[serde(default)]
+    settings: Settings,
     may_differ: Vec<String>,
+    classes: Vec<String>,
     row: Vec<Figures>,
 }
 
@@ -28,16 +31,27 @@ struct Table {
 #[serde(deny_unknown_fields)]
 pub(super) struct Figures {
     method: String,
+    #[serde(default)]
     settings: Settings,
     pub overall_accuracy: f64,
     pub mean_f: f64,
-    /// By class name.
-    pub f: BTreeMap<String, f64>,
+    /// In the order of the table's classes.
+    f: Vec<PrintedF>,
+    /// What is amiss with the printed figures.
+    pub note: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub(super) enum PrintedF {
+    Defined(f64),
+    /// The paper's mark for the reason.
+    Undefined(String),
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Published {
-    pub source: &'static str,
+    pub table: &'static Table,
     pub figures: &'static Figures,
 }
 
@@ -48,26 +62,50 @@ static FILE: LazyLock<File> = LazyLock::new(|| {
 
 /// The figures of a paper that did the same as `run`, on the same scene.
 pub(super) fn beside(run: &Run) -> Option<Published> {
-    FILE.table
-        .iter()
-        .filter(|table| table.dataset == run.scene.name)
-        .find_map(|table| {
-            let figures = table.row.iter().find(|row| {
-                row.method == run.key.method
-                    && row
-                        .settings
-                        .iter()
-                        .all(|(key, value)| run.key.params.get(key) == Some(value))
-                    && run
-                        .changed
-                        .keys()
-                        .all(|key| row.settings.contains_key(key) || table.may_differ.contains(key))
-            })?;
-            Some(Published {
-                source: &table.source,
-                figures,
-            })
-        })
+    all().find(|Published { table, figures }| {
+        let stated = || table.settings.iter().chain(&figures.settings);
+        let is_allowed =
+            |changed| stated().any(|(key, _)| key == changed) || table.may_differ.contains(changed);
+        table.dataset == run.scene.name
+            && figures.method == run.key.method
+            && stated().all(|(key, value)| run.key.params.get(key) == Some(value))
+            && run.changed.keys().all(is_allowed)
+    })
+}
+
+fn all() -> impl Iterator<Item = Published> {
+    let rows = |table: &'static Table| {
+        table
+            .row
+            .iter()
+            .map(move |figures| Published { table, figures })
+    };
+    FILE.table.iter().flat_map(rows)
+}
+
+impl Published {
+    pub fn f(self, class: &str) -> Option<&'static PrintedF> {
+        let column = self.table.classes.iter().position(|name| name == class)?;
+        self.figures.f.get(column)
+    }
+}
+
+impl PrintedF {
+    pub fn value(&self) -> f64 {
+        match self {
+            Self::Defined(f) => *f,
+            Self::Undefined(_) => 0.0,
+        }
+    }
+}
+
+impl fmt::Display for PrintedF {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Defined(f) => write!(formatter, "{f:.1}"),
+            Self::Undefined(mark) => write!(formatter, "- {mark}"),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -107,6 +145,7 @@ mod tests {
             changed: settings(changed),
             shown: Settings::new(),
             caveat: None,
+            obstacle: None,
         })
         .is_some()
     }
@@ -125,10 +164,12 @@ mod tests {
     }
 
     #[test]
-    fn each_printed_mean_agrees_with_its_classes() {
-        for row in FILE.table.iter().flat_map(|table| &table.row) {
-            let mean = row.f.values().sum::<f64>() / row.f.len() as f64;
-            assert!((mean - row.mean_f).abs() < 0.1, "{}", row.method);
+    fn each_printed_mean_agrees_with_its_classes_or_has_a_note() {
+        for Published { table, figures } in all() {
+            assert_eq!(figures.f.len(), table.classes.len());
+            let mean = figures.f.iter().map(PrintedF::value).sum::<f64>() / figures.f.len() as f64;
+            let agrees = (mean - figures.mean_f).abs() < 0.1;
+            assert_eq!(agrees, figures.note.is_none(), "{}", table.source);
         }
     }
 }

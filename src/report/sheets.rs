@@ -2,8 +2,10 @@
 
 use indexmap::IndexSet;
 
+use super::paired::{Difference, rivals};
 use super::summary::{Attempt, Row, Spread, Summary};
 use super::{one_line, spell};
+use crate::metrics::Confusion;
 use crate::store::{Measurement, Run};
 
 const RUN_COLUMNS: &str = "dataset,method,params,seed";
@@ -99,7 +101,8 @@ pub(super) fn table(summary: &Summary) -> String {
                 .map(|runs| runs.to_string())
                 .unwrap_or_default(),
         );
-        cells.extend(origin_cells(run));
+        let [device, simulated, stand_in, _] = origin_cells(run);
+        cells.extend([device, simulated, stand_in, row.builds()]);
         for &name in &classes {
             let class = run.scene.classes.iter().position(|class| class == name);
             cells.extend(spread(class.and_then(|class| row.class_f(class))));
@@ -118,6 +121,70 @@ pub(super) fn table(summary: &Summary) -> String {
         .map(String::from)
         .chain(of_classes.map(|column| text(&column)));
     sheet(header.collect(), summary.rows().map(row))
+}
+
+/// A row for each pair of rows that is compared.
+pub(super) fn differences(summary: &Summary) -> String {
+    let mut rows = Vec::new();
+    for block in &summary.blocks {
+        for rival in rivals(block) {
+            rows.extend(block.scored().filter_map(|row| {
+                let Difference {
+                    draws,
+                    mean,
+                    interval,
+                } = Difference::between(row, rival)?;
+                let names = [block.heading(), row.label(), rival.label()].map(|name| text(&name));
+                let figures = [
+                    Some(mean),
+                    interval.map(|ends| ends[0]),
+                    interval.map(|ends| ends[1]),
+                ];
+                Some([&names[..], &[draws.to_string()], &figures.map(number)].concat())
+            }));
+        }
+    }
+    let header = "scene,row,less,draws,mean_f_difference,low_95,high_95";
+    sheet(
+        header.split(',').map(String::from).collect(),
+        rows.into_iter(),
+    )
+}
+
+/// A row for each round of each traced run, if there is any.
+pub(super) fn rounds(summary: &Summary) -> Option<String> {
+    let mut rows = Vec::new();
+    for block in &summary.blocks {
+        let traced = block
+            .scored()
+            .filter(|row| row.is_traced(&summary.manifest.traced));
+        for (run, draw) in traced.flat_map(Row::finished_runs) {
+            rows.extend(draw.rounds.iter().zip(1_usize..).map(|(round, count)| {
+                let figures = [
+                    Some(block.share(round)),
+                    Some(round.accepted.mean_f()),
+                    round.if_stopped.as_ref().map(Confusion::mean_f),
+                ];
+                let state = [count.to_string(), round.dropped_k_dist.to_string()];
+                [
+                    &run_cells(run)[..],
+                    &state,
+                    &figures.map(number),
+                    &origin_cells(run),
+                ]
+                .concat()
+            }));
+        }
+    }
+    let header = format!(
+        "{RUN_COLUMNS},round,dropped_k_dist,share_labelled,accepted_mean_f,mean_f_if_stopped,{ORIGIN_COLUMNS}"
+    );
+    (!rows.is_empty()).then(|| {
+        sheet(
+            header.split(',').map(String::from).collect(),
+            rows.into_iter(),
+        )
+    })
 }
 
 fn run_cells(run: &Run) -> [String; 4] {

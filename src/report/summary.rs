@@ -6,10 +6,12 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::published::{self, Published};
 use super::spell;
-use crate::store::{Measurement, Outcome, Run, SceneSummary, Store, StoreError};
+use crate::store::{
+    Manifest, Measurement, Outcome, RoundScores, Run, SceneSummary, Store, StoreError,
+};
 
 pub(super) struct Summary {
-    pub title: String,
+    pub manifest: Manifest,
     pub blocks: Vec<Block>,
 }
 
@@ -41,18 +43,16 @@ impl Summary {
     pub fn read(store: &Store, experiment: &str) -> Result<Self, StoreError> {
         let manifest = store.manifest(experiment)?;
         let mut scenes: IndexMap<_, IndexMap<_, Vec<_>>> = IndexMap::new();
-        for run in manifest.runs {
-            let result = match store.outcome(&run.key) {
-                Ok(Some(Outcome::Finished(measurement))) => Ok(measurement),
-                Ok(Some(Outcome::Failed(reason))) => Err(format!("failed: {reason}")),
-                Ok(None) => Err(match &run.scene.missing {
-                    Some(reason) => format!("not run: {reason}"),
-                    None => "not run".to_owned(),
-                }),
-                Err(StoreError::Unusable(_)) => {
+        for run in manifest.runs.iter().cloned() {
+            let result = match (&run.obstacle, store.run(&run.key)) {
+                (Some(obstacle), _) => Err(obstacle.clone()),
+                (_, Ok(Some((Outcome::Finished(measurement), _)))) => Ok(measurement),
+                (_, Ok(Some((Outcome::Failed(reason), _)))) => Err(format!("failed: {reason}")),
+                (_, Ok(None)) => Err("not run".to_owned()),
+                (_, Err(StoreError::Unusable(_))) => {
                     Err("not run: its stored result is damaged".to_owned())
                 }
-                Err(error) => return Err(error),
+                (_, Err(error)) => return Err(error),
             };
             let row = (
                 run.key.method.clone(),
@@ -71,7 +71,7 @@ impl Summary {
             rows: rows.into_values().map(|draws| Row { draws }).collect(),
         };
         Ok(Self {
-            title: manifest.title,
+            manifest,
             blocks: scenes.into_iter().map(block).collect(),
         })
     }
@@ -88,6 +88,11 @@ impl Summary {
 impl Block {
     /// The scene's name, its size, and whether it is simulated, missing or a stand-in.
     pub fn heading(&self) -> String {
+        self.heading_without("")
+    }
+
+    /// The heading that it shares with the blocks that differ from it only in `key`.
+    pub fn heading_without(&self, key: &str) -> String {
         let SceneSummary {
             name,
             points,
@@ -95,7 +100,10 @@ impl Block {
             ..
         } = &self.scene;
         if self.scene.is_simulated {
-            format!("{name} (simulated, {})", spell(params))
+            format!(
+                "{name} (simulated, {})",
+                spell(params.iter().filter(|(name, _)| *name != key))
+            )
         } else if self.scene.missing.is_some() {
             format!("{name} (data not present)")
         } else if self.scene.stand_in.is_some() {
@@ -103,6 +111,18 @@ impl Block {
         } else {
             format!("{name} ({points} points)")
         }
+    }
+
+    /// The rows that have a finished draw.
+    pub fn scored(&self) -> impl Iterator<Item = &Row> {
+        self.rows
+            .iter()
+            .filter(|row| row.finished().next().is_some())
+    }
+
+    /// How much of the scene had a label after `round`, in per cent.
+    pub fn share(&self, round: &RoundScores) -> f64 {
+        100.0 * round.labelled as f64 / self.scene.points as f64
     }
 }
 
@@ -129,10 +149,45 @@ impl Row {
             .to_owned()
     }
 
-    pub fn finished(&self) -> impl Iterator<Item = &Measurement> {
+    /// Its label, with all else that a reader of a plot must know.
+    pub fn legend(&self) -> String {
+        let (finished, planned) = (self.finished().count(), self.draws.len());
+        format!(
+            "{} ({}, {finished} of {planned} draws)",
+            self.label(),
+            self.run().key.device
+        )
+    }
+
+    pub fn finished_runs(&self) -> impl Iterator<Item = (&Run, &Measurement)> {
         self.draws
             .iter()
-            .filter_map(|draw| draw.result.as_ref().ok())
+            .filter_map(|draw| Some((&draw.run, draw.result.as_ref().ok()?)))
+    }
+
+    pub fn finished(&self) -> impl Iterator<Item = &Measurement> {
+        self.finished_runs().map(|(_, measurement)| measurement)
+    }
+
+    pub fn has_rounds(&self) -> bool {
+        self.finished().any(|draw| !draw.rounds.is_empty())
+    }
+
+    /// Whether its method is among those to be `traced`, and all its finished draws were.
+    pub fn is_traced(&self, traced: &[String]) -> bool {
+        traced.contains(&self.run().key.method)
+            && self.has_rounds()
+            && self.finished().all(Measurement::is_traced)
+    }
+
+    /// The distinct builds of its draws.
+    pub fn builds(&self) -> String {
+        let builds: IndexSet<_> = self
+            .draws
+            .iter()
+            .map(|draw| draw.run.key.build.as_str())
+            .collect();
+        Vec::from_iter(builds).join(" ")
     }
 
     /// The distinct reasons why draws have no scores.
@@ -145,10 +200,6 @@ impl Row {
 
     pub fn published(&self) -> Option<Published> {
         published::beside(self.run())
-    }
-
-    pub fn published_f(&self, class: &str) -> Option<f64> {
-        self.published()?.figures.f.get(class).copied()
     }
 
     pub fn spread(&self, score: impl Fn(&Measurement) -> f64) -> Option<Spread> {
@@ -170,7 +221,12 @@ impl Row {
 }
 
 impl Spread {
-    fn of(values: &[f64]) -> Option<Self> {
+    /// One deviation under and over the mean, as far as a score can go.
+    pub fn per_cent_ends(self) -> [f64; 2] {
+        [-1.0, 1.0].map(|side| (self.mean + side * self.deviation.unwrap_or(0.0)).clamp(0.0, 100.0))
+    }
+
+    pub fn of(values: &[f64]) -> Option<Self> {
         let count = values.len() as f64;
         let mean = (count > 0.0).then(|| values.iter().sum::<f64>() / count)?;
         let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();

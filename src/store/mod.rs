@@ -1,21 +1,22 @@
 //! Finished runs and their keys, in a folder beside the results that git ignores.
 
 mod record;
+mod runs;
 mod sealed;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use record::{Manifest, Measurement, Outcome, Run, RunKey, SceneSummary, Settings};
+pub use record::{
+    Manifest, Measurement, Outcome, RoundScores, Run, RunKey, SceneSummary, Settings,
+};
+pub use runs::Labelled;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::cloud::Class;
 use crate::files::{FileError, write_atomically};
 
 const FOLDER: &str = ".store";
-const UNCLASSIFIED: u8 = u8::MAX;
 
 /// Why the store cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -77,8 +78,10 @@ impl Store {
 
     /// The runs of `experiment`.
     pub fn manifest(&self, experiment: &str) -> Result<Manifest, StoreError> {
-        let manifest = read_json(&self.path("experiments").join(experiment))?;
-        manifest.ok_or_else(|| StoreError::Absent(self.tables_folder(experiment)))
+        let path = self.path("experiments").join(experiment);
+        let content = sealed::read(&path)?
+            .ok_or_else(|| StoreError::Absent(self.tables_folder(experiment)))?;
+        serde_json::from_slice(&content).map_err(|_| StoreError::Unusable(path))
     }
 
     /// Sets the runs of `experiment`.
@@ -86,41 +89,12 @@ impl Store {
         self.save(&self.path("experiments").join(experiment), &json(manifest))
     }
 
-    /// How the run ended, or none if it has not.
-    pub fn outcome(&self, key: &RunKey) -> Result<Option<Outcome>, StoreError> {
-        let record: Option<(RunKey, Outcome)> = read_json(&self.run_path(key, "run"))?;
-        Ok(record.and_then(|(stored, outcome)| (stored == *key).then_some(outcome)))
-    }
-
-    /// The label that the run gave each point, or none if it has not finished.
-    pub fn labels(&self, key: &RunKey) -> Result<Option<Vec<Option<Class>>>, StoreError> {
-        let bytes = sealed::read(&self.run_path(key, "labels"))?;
-        Ok(bytes.map(|bytes| {
-            bytes
-                .into_iter()
-                .map(|byte| (byte != UNCLASSIFIED).then_some(byte))
-                .collect()
-        }))
-    }
-
-    /// Whether the run's scores and labels are both here and intact, so that it need not be done again.
-    pub fn is_finished(&self, key: &RunKey) -> bool {
-        matches!(self.outcome(key), Ok(Some(Outcome::Finished(_))))
-            && matches!(self.labels(key), Ok(Some(_)))
-    }
-
-    /// Keeps the labels of a run. Call it before [`Store::save_outcome`], which is what ends the run.
-    pub fn save_labels(&self, key: &RunKey, labels: &[Option<Class>]) -> Result<(), StoreError> {
-        let bytes: Vec<_> = labels
-            .iter()
-            .map(|label| label.unwrap_or(UNCLASSIFIED))
-            .collect();
-        self.save(&self.run_path(key, "labels"), &bytes)
-    }
-
-    /// Records how a run ended.
-    pub fn save_outcome(&self, key: &RunKey, outcome: &Outcome) -> Result<(), StoreError> {
-        self.save(&self.run_path(key, "run"), &json(&(key, outcome)))
+    /// Waits until no other process is writing a report here, and keeps them out until the result is dropped.
+    ///
+    /// It gives none where files cannot be locked, as on some clusters. Each file is still written whole there.
+    pub fn take_turn(&self) -> Option<fs::File> {
+        let lock = fs::File::create(self.path("lock")).ok()?;
+        lock.lock().is_ok().then_some(lock)
     }
 
     fn save(&self, path: &Path, content: &[u8]) -> Result<(), StoreError> {
@@ -132,20 +106,7 @@ impl Store {
     }
 
     fn experiments(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.path("experiments"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        // A killed run can leave a hidden draft.
-        let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
-        names.sort();
-        names
-    }
-
-    fn run_path(&self, key: &RunKey, extension: &str) -> PathBuf {
-        self.path("runs")
-            .join(format!("{:032x}.{extension}", xxh3_128(&json(key))))
+        names_in(&self.path("experiments"))
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -157,93 +118,11 @@ fn json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("stored types have only text keys")
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, StoreError> {
-    let parse = |content: Vec<u8>| {
-        serde_json::from_slice(&content).map_err(|_| StoreError::Unusable(path.to_owned()))
-    };
-    sealed::read(path)?.map(parse).transpose()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::metrics::Confusion;
-
-    fn key() -> RunKey {
-        let params = Settings::from([("radius".into(), "1".into())]);
-        RunKey {
-            scene: "scene".into(),
-            method: "method".into(),
-            params,
-            seed: 0,
-            device: "cpu".into(),
-            build: "build".into(),
-        }
-    }
-
-    fn store_with_one_run(folder: &Path) -> Store {
-        let confusion = Confusion::count(1, [(0, Some(0))]);
-        let measurement = Measurement {
-            confusion,
-            seconds: 0.1,
-            device_name: "cpu".into(),
-            threads: 1,
-            concurrent_runs: 1,
-        };
-        let store = Store::new(folder);
-        store.save_labels(&key(), &[Some(0), None]).unwrap();
-        store
-            .save_outcome(&key(), &Outcome::Finished(measurement))
-            .unwrap();
-        store
-    }
-
-    #[test]
-    fn a_run_is_found_only_by_its_whole_key() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = store_with_one_run(folder.path());
-        assert!(store.is_finished(&key()));
-        assert_eq!(store.labels(&key()).unwrap(), Some(vec![Some(0), None]));
-        for other in [
-            RunKey {
-                scene: "other".into(),
-                ..key()
-            },
-            RunKey {
-                method: "other".into(),
-                ..key()
-            },
-            RunKey {
-                params: Settings::from([("radius".into(), "2".into())]),
-                ..key()
-            },
-            RunKey { seed: 1, ..key() },
-            RunKey {
-                device: "cuda".into(),
-                ..key()
-            },
-            RunKey {
-                build: "other".into(),
-                ..key()
-            },
-        ] {
-            assert!(!store.is_finished(&other), "{other:?}");
-        }
-    }
-
-    #[test]
-    fn a_change_to_any_byte_of_a_run_is_noticed() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = store_with_one_run(folder.path());
-        for path in ["run", "labels"].map(|extension| store.run_path(&key(), extension)) {
-            let intact = fs::read(&path).unwrap();
-            for position in 0..intact.len() {
-                let mut damaged = intact.clone();
-                damaged[position] ^= 1;
-                fs::write(&path, damaged).unwrap();
-                assert!(!store.is_finished(&key()), "byte {position}");
-            }
-            fs::write(&path, intact).unwrap();
-        }
-    }
+fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    // A killed run can leave a hidden draft.
+    let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+    names.sort();
+    names
 }

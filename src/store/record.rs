@@ -35,10 +35,12 @@ pub struct Run {
     pub scene: SceneSummary,
     /// The parameters that are not at their defaults.
     pub changed: Settings,
-    /// Those, and the ones that are always shown.
+    /// Those, the ones that are swept, and the ones that are always shown.
     pub shown: Settings,
     /// What the method wants a reader to know.
     pub caveat: Option<String>,
+    /// Its status, if it cannot be done: `not applicable` or `not run`, a colon, and the reason.
+    pub obstacle: Option<String>,
 }
 
 /// A scene, as reports describe it.
@@ -67,6 +69,12 @@ pub struct SceneSummary {
 pub struct Manifest {
     /// The heading of the tables.
     pub title: String,
+    /// The build that planned the runs. A run of another build was accepted on request.
+    pub build: String,
+    /// Whether the report draws each row's labels on its scene.
+    pub has_renders: bool,
+    /// The methods whose stages and cut-off curve the report draws.
+    pub traced: Vec<String>,
     /// The runs, done or not.
     pub runs: Vec<Run>,
 }
@@ -86,6 +94,8 @@ pub enum Outcome {
 pub struct Measurement {
     /// Its labels against the truth, without the drawn points.
     pub confusion: Confusion,
+    /// The rounds that the method reported.
+    pub rounds: Vec<RoundScores>,
     /// What the method took, with the whole cost of the shared work that it used.
     pub seconds: f64,
     /// The name of the device.
@@ -94,4 +104,26 @@ pub struct Measurement {
     pub threads: usize,
     /// How many runs were going at once.
     pub concurrent_runs: usize,
+    /// The version of pointbench.
+    pub version: String,
+}
+
+impl Measurement {
+    /// Whether every round has the score of stopping there.
+    pub fn is_traced(&self) -> bool {
+        self.rounds.iter().all(|round| round.if_stopped.is_some())
+    }
+}
+
+/// The scores after one round of a method that labels its scene gradually.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RoundScores {
+    /// How many points had a label, the drawn ones included.
+    pub labelled: usize,
+    /// The labels accepted so far against the truth.
+    pub accepted: Confusion,
+    /// The result of stopping here, if the run was traced.
+    pub if_stopped: Option<Confusion>,
+    /// Whether the round had to select without k_dist.
+    pub dropped_k_dist: bool,
 }

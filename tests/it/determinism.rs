@@ -32,7 +32,7 @@ fn one_and_two_threads_give_the_same_labels() {
         let runs = store.manifest("trial").unwrap().runs;
         Vec::from_iter(
             runs.into_iter()
-                .map(|run| (store.labels(&run.key).unwrap().unwrap(), run.key)),
+                .map(|run| (store.run(&run.key).unwrap().unwrap().1.labels, run.key)),
         )
     });
     assert_eq!(one.len(), registry().iter().count());

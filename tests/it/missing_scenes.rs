@@ -9,9 +9,13 @@ fn a_missing_scene_is_a_row_and_the_others_run() {
     );
     assert_eq!(workspace.run(small_methods()).finished, 1);
     let status = workspace.column("scores.csv", "status");
-    assert_eq!(status[0], "ok");
+    assert_eq!(status[1], "ok");
+    let folder = workspace.path("").display().to_string();
+    for file in ["scores.csv", "table.md", "index.html"] {
+        assert!(!workspace.output(file).contains(&folder), "{file}");
+    }
     assert_contains(
-        &status[1],
+        &status[0],
         &["not run: ", "data fetch semantic3d-domfountain1"],
     );
     assert_contains(

@@ -57,7 +57,7 @@ fn simulated_scenes_are_named_as_such() {
         "datasets = ['street']\nseeds = 1\n[set]\nlabels = 2\nscene_points = [4000, 5000]",
     );
     workspace.run(small_methods());
-    for file in ["table.md", "table.tex", "class-f.svg"] {
+    for file in ["table.md", "table.tex", "class-f.svg", "index.html"] {
         assert_contains(
             &workspace.output(file),
             &[
@@ -118,9 +118,10 @@ fn names_stay_text_in_every_output() {
         &workspace.output("table.tex"),
         &[r"50\% \textless{}b", r"@a\_b \& \textless{}c\textgreater{}"],
     );
-    assert_contains(
-        &workspace.output("class-f.svg"),
-        &["@a_b &amp; &lt;c&gt;|&quot;d&quot;,"],
-    );
+    for file in ["class-f.svg", "index.html"] {
+        let markup = workspace.output(file);
+        assert_contains(&markup, &["@a_b &amp; &lt;c&gt;|&quot;d&quot;,"]);
+        assert!(!markup.contains("<c>") && !markup.contains("50% <b>"));
+    }
     assert_eq!(fs::read_dir(workspace.path("results")).unwrap().count(), 2);
 }

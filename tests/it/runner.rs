@@ -20,6 +20,7 @@ fn tally(finished: usize, reused: usize, failed: usize) -> Tally {
         reused,
         finished,
         failed,
+        ..Tally::default()
     }
 }
 
@@ -31,11 +32,11 @@ fn any_keys_can_be_swept_in_a_grid() {
     assert_eq!(workspace.run(small_methods()), tally(6, 0, 0));
     let expected = [
         "flavour=plain labels=5 steps=7",
-        "flavour=plain steps=7",
-        "flavour=plain labels=5",
+        "flavour=plain labels=15 steps=7",
+        "flavour=plain labels=5 radius=0.5",
         "flavour=plain labels=5 radius=2",
-        "flavour=plain",
-        "flavour=plain radius=2",
+        "flavour=plain labels=15 radius=0.5",
+        "flavour=plain labels=15 radius=2",
     ];
     assert_eq!(workspace.column("table.csv", "settings"), expected);
     assert_eq!(
@@ -92,7 +93,7 @@ fn a_run_is_reused_until_its_values_or_its_scene_change() {
 }
 
 #[test]
-fn a_narrower_run_loses_nothing() {
+fn a_narrower_run_shows_its_own_rows_and_loses_nothing() {
     let workspace = Workspace::new(TWO_DRAWS);
     workspace.run(small_methods());
     let table = workspace.output("table.md");
@@ -105,9 +106,11 @@ fn a_narrower_run_loses_nothing() {
         workspace.try_run(small_methods(), &narrower).unwrap(),
         tally(0, 1, 0)
     );
+    assert_eq!(workspace.column("scores.csv", "method"), ["first"]);
+    assert_eq!(workspace.run(small_methods()), tally(0, 4, 0));
     assert_eq!(workspace.output("table.md"), table);
 
-    // Without their store, as in a fresh clone, the tables cannot be extended, so they are set aside.
+    // Without their store, as in a fresh clone, the tables cannot be made again, so they are set aside.
     fs::remove_dir_all(workspace.path("results/.store")).unwrap();
     workspace.try_run(small_methods(), &narrower).unwrap();
     assert_eq!(workspace.column("scores.csv", "method"), ["first"]);
@@ -243,9 +246,12 @@ fn only_runs_on_the_device_go_at_once_and_the_report_says_so() {
 fn a_damaged_run_is_shown_as_not_run_and_then_done_again() {
     let workspace = Workspace::new(TWO_DRAWS);
     workspace.run(small_methods());
-    let files = fs::read_dir(workspace.path("results/.store/runs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let entries = |folder| {
+        fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+    };
+    let files = entries(workspace.path("results/.store/runs")).flat_map(entries);
     files.for_each(|path| fs::write(path, "pointbench").unwrap());
     assert_contains(
         &workspace.stdout("report results"),

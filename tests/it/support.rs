@@ -12,7 +12,7 @@ use pointbench::methods::{
     Context, Method, MethodError, Output, Parameter, Params, Registry, Task,
 };
 use pointbench::nn::Device;
-use pointbench::report;
+use pointbench::report::{self, Scenes};
 use pointbench::store::Store;
 use tempfile::TempDir;
 
@@ -173,7 +173,11 @@ impl Workspace {
             on_outcome: &|_, _| (),
         };
         let tally = runner.run(plan).unwrap();
-        report::write(&self.store(), "trial").unwrap();
+        let scenes = Scenes {
+            catalogue: &harness.catalogue,
+            folders: &harness.data,
+        };
+        report::write(&self.store(), "trial", &scenes).unwrap();
         Ok(tally)
     }
 

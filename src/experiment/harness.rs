@@ -1,0 +1,197 @@
+//! Everything that is checked and loaded before the first run starts.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::grid::{Cell, Grid, check_keys};
+use super::plan::{Job, Plan, trace};
+use super::{Experiment, ExperimentError, Overrides};
+use crate::datasets::{Catalogue, DataFolders, Dataset, DatasetError, Draw, LABELS, Scene};
+use crate::files::FileError;
+use crate::methods::{Parameter, Params, Registry, Value};
+use crate::nn::Device;
+use crate::store::{Run, RunKey, SceneSummary, Settings};
+
+/// The methods, scenes and device that experiments can use.
+pub struct Harness {
+    /// The methods.
+    pub registry: Registry,
+    /// The scenes.
+    pub catalogue: Catalogue,
+    /// Where the scenes' files are.
+    pub data: DataFolders,
+    /// The device of the methods that use one.
+    pub device: Device,
+}
+
+/// A scene with the hash of its content, or why it is missing.
+type Found = Result<(Arc<Scene>, String), DatasetError>;
+
+/// By name and parameters.
+type Loaded = HashMap<(String, Settings), Found>;
+
+impl Harness {
+    /// Checks all names and values, then loads each scene and checks its draws. Bad input fails here and not later.
+    ///
+    /// A scene that is only missing is no error: its rows say so.
+    pub fn plan(
+        &self,
+        experiments: &[Experiment],
+        overrides: &Overrides,
+    ) -> Result<Vec<Plan<'_>>, ExperimentError> {
+        let mut names = HashSet::new();
+        // Letter case does not tell folders apart on every system.
+        if let Some(twin) = experiments
+            .iter()
+            .find(|experiment| !names.insert(experiment.name.to_lowercase()))
+        {
+            return Err(ExperimentError::Name(twin.name.clone()));
+        }
+        let expand =
+            |experiment| Grid::expand(experiment, overrides, &self.registry, &self.catalogue);
+        let grids = experiments
+            .iter()
+            .map(expand)
+            .collect::<Result<Vec<_>, _>>()?;
+        let cells = grids.iter().flat_map(|grid| &grid.cells);
+        let declared: Vec<_> = cells
+            .flat_map(|cell| cell.params.iter().map(|(parameter, _)| parameter))
+            .collect();
+        check_keys(overrides.set.iter().map(|(key, _)| key), &declared, "--set")?;
+
+        let build = self.build()?;
+        let (mut loaded, mut plans) = (Loaded::new(), Vec::new());
+        for (experiment, grid) in experiments.iter().zip(grids) {
+            let (mut jobs, mut missing_scenes) = (IndexMap::new(), IndexSet::new());
+            for cell in &grid.cells {
+                let found = match loaded.entry((cell.dataset.name.clone(), scene_params(cell))) {
+                    Entry::Occupied(entry) => entry.into_mut(),
+                    Entry::Vacant(entry) => entry.insert(self.find(&cell.dataset, &cell.params)?),
+                };
+                missing_scenes.extend(found.as_ref().err().map(DatasetError::to_string));
+                jobs.extend(self.jobs(cell, grid.seeds, &build, found)?);
+            }
+            plans.push(Plan {
+                experiment: experiment.clone(),
+                build: build.clone(),
+                runs: jobs.into_iter().collect(),
+                missing_scenes,
+            });
+        }
+        trace(&mut plans);
+        Ok(plans)
+    }
+
+    fn jobs<'a>(
+        &self,
+        cell: &Cell<'a>,
+        seeds: u64,
+        build: &str,
+        found: &Found,
+    ) -> Result<Vec<(Run, Option<Job<'a>>)>, DatasetError> {
+        let Cell {
+            ref dataset,
+            method,
+            ref params,
+            ref swept,
+        } = *cell;
+        let found = found.as_ref();
+        let scene = found.ok().map(|(scene, _)| scene);
+        let labels = params.integer(LABELS)?;
+        scene.map_or(Ok(()), |scene| Draw::check(scene, labels))?;
+
+        let device = if method.uses_device() {
+            self.device.clone()
+        } else {
+            Device::cpu()
+        };
+        let is_changed =
+            |parameter: Parameter, value| value != parameter.default_on(dataset.defaults());
+        let missing = found.err().and_then(DatasetError::absence);
+        let obstacle = match scene {
+            None => missing.as_ref().map(|reason| format!("not run: {reason}")),
+            Some(scene) => (method.needs_colour(params) && scene.cloud().colours.is_none())
+                .then(|| "not applicable: the scene has no colour".to_owned()),
+        };
+        let run = |seed| Run {
+            key: RunKey {
+                scene: found.map_or_else(|_| String::new(), |(_, hash)| hash.clone()),
+                method: method.name().to_owned(),
+                params: settings(params, |_, _| true),
+                seed,
+                device: device.kind().to_owned(),
+                build: build.to_owned(),
+            },
+            scene: SceneSummary {
+                name: dataset.name.clone(),
+                params: scene_params(cell),
+                is_simulated: dataset.is_simulated(),
+                credit: dataset.credit.clone(),
+                stand_in: dataset.stand_in.clone(),
+                missing: missing.clone(),
+                points: scene.map_or(0, |scene| scene.truth().len()),
+                classes: scene.map_or(vec![], |scene| scene.classes().to_vec()),
+            },
+            changed: settings(params, is_changed),
+            shown: settings(params, |parameter, value| {
+                parameter.is_always_shown
+                    || is_changed(parameter, value)
+                    || swept.iter().any(|key| key == parameter.name)
+            }),
+            caveat: method.caveat(params).map(str::to_owned),
+            obstacle: obstacle.clone(),
+        };
+        let job = |scene| Job {
+            scene: Arc::clone(scene),
+            labels,
+            method,
+            params: params.clone(),
+            device: device.clone(),
+            is_traced: false,
+            is_for_another_shard: false,
+        };
+        Ok((0..seeds)
+            .map(|seed| (run(seed), scene.filter(|_| obstacle.is_none()).map(job)))
+            .collect())
+    }
+
+    fn find(&self, dataset: &Dataset, params: &Params) -> Result<Found, DatasetError> {
+        match self.data.load(dataset, params) {
+            Err(error) if error.is_absence() => Ok(Err(error)),
+            result => result.map(|scene| {
+                let hash = scene.content_hash();
+                Ok((Arc::new(scene), hash))
+            }),
+        }
+    }
+
+    /// The hash of pointbench's source cannot see a library user's method, so then the whole program is hashed.
+    fn build(&self) -> Result<String, FileError> {
+        if !self.registry.is_extended() {
+            return Ok(env!("POINTBENCH_SOURCE_HASH").to_owned());
+        }
+        let program = std::env::current_exe().and_then(std::fs::read);
+        let program = program.map_err(FileError::reading(Path::new("the running program")))?;
+        Ok(format!("{:016x}", xxh3_64(&program)))
+    }
+}
+
+fn scene_params(cell: &Cell) -> Settings {
+    settings(&cell.params, |parameter, _| {
+        cell.dataset.parameters().contains(&parameter)
+    })
+}
+
+fn settings(params: &Params, is_wanted: impl Fn(Parameter, Value) -> bool) -> Settings {
+    let wanted = params
+        .iter()
+        .filter(|&(parameter, value)| is_wanted(parameter, value));
+    wanted
+        .map(|(parameter, value)| (parameter.name.to_owned(), value.to_string()))
+        .collect()
+}

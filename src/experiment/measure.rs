@@ -1,0 +1,68 @@
+//! One run: draw, label, score. It is the only place where a method and the truth meet.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::plan::Job;
+use super::recorder::{History, Recorder};
+use crate::cloud::Class;
+use crate::datasets::{DatasetError, Draw};
+use crate::methods::{Context, MethodError, Task};
+use crate::panics;
+use crate::store::{Labelled, Measurement};
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error(transparent)]
+    Draw(#[from] DatasetError),
+    #[error(transparent)]
+    Method(#[from] MethodError),
+    #[error("the method panicked: {0}")]
+    Panic(String),
+    #[error("the method returned {labels} labels for {points} points")]
+    Length { labels: usize, points: usize },
+    #[error("the method returned class {0}, which the scene does not have")]
+    Class(Class),
+}
+
+pub(super) fn measure(
+    job: &Job,
+    context: Context,
+    concurrent_runs: usize,
+) -> Result<(Measurement, Labelled), Failure> {
+    let draw = Draw::new(&job.scene, job.labels, context.seed())?;
+    let task = draw.task();
+    let recorder = Arc::new(Recorder::new(&job.scene, &draw, job.is_traced));
+    let context = context.observed_by(recorder.clone());
+    let attempt = || context.cost_alone(|| job.method.run(&task, &job.params, &context));
+    let (output, cost) = catch_unwind(AssertUnwindSafe(attempt))
+        .map_err(|panic| Failure::Panic(panics::message(&*panic).to_owned()))?;
+    let labels = output?.labels;
+    check(&labels, &task)?;
+    let History { rounds, waited } = recorder.take();
+    let measurement = Measurement {
+        confusion: draw.score(&labels),
+        rounds,
+        seconds: cost.as_secs_f64(),
+        device_name: job.device.to_string(),
+        threads: rayon::current_num_threads(),
+        concurrent_runs,
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+    };
+    Ok((measurement, Labelled { labels, waited }))
+}
+
+pub(super) fn check(labels: &[Option<Class>], task: &Task) -> Result<(), Failure> {
+    let points = task.cloud.points.len();
+    if labels.len() != points {
+        return Err(Failure::Length {
+            labels: labels.len(),
+            points,
+        });
+    }
+    let stray = labels
+        .iter()
+        .flatten()
+        .find(|&&class| usize::from(class) >= task.classes.len());
+    stray.map_or(Ok(()), |&class| Err(Failure::Class(class)))
+}

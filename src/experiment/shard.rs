@@ -1,0 +1,65 @@
+//! Splitting the runs of one command among several processes.
+
+use std::collections::HashMap;
+use std::str::FromStr;
+
+use super::Plan;
+
+/// One of N parts of the work, written `I/N`. As `N/N` is `0/N`, parts can be counted from 0 or from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+/// The text is not `I/N`.
+#[derive(Debug, thiserror::Error)]
+#[error("expected I/N, such as 2/4, with N at least 1 and I at most N")]
+pub struct InvalidShard;
+
+impl FromStr for Shard {
+    type Err = InvalidShard;
+
+    fn from_str(text: &str) -> Result<Self, InvalidShard> {
+        let (index, count) = text.split_once('/').ok_or(InvalidShard)?;
+        match (index.parse::<usize>(), count.parse()) {
+            (Ok(index), Ok(count @ 1..)) if index <= count => Ok(Self {
+                index: index % count,
+                count,
+            }),
+            _ => Err(InvalidShard),
+        }
+    }
+}
+
+impl Shard {
+    /// Deals out the distinct runs of `plans` in turn, and leaves them with only this shard's to do.
+    ///
+    /// The deal depends on the command alone, so shards agree on it wherever and whenever they start.
+    pub fn restrict(self, plans: &mut [Plan]) {
+        let mut places = HashMap::new();
+        for (run, job) in plans.iter_mut().flat_map(|plan| &mut plan.runs) {
+            let next = places.len() + 1;
+            let key = &run.key;
+            let place = *places
+                .entry((&run.scene.name, &key.method, &key.params, key.seed))
+                .or_insert(next);
+            if let Some(job) = job {
+                job.is_for_another_shard = place % self.count != self.index;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shards_count_from_zero_or_from_one() {
+        assert_eq!("0/3".parse::<Shard>().unwrap(), "3/3".parse().unwrap());
+        for text in ["", "1", "0/0", "4/3", "-1/3", "1/2/3"] {
+            assert!(text.parse::<Shard>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Finds the scene of a stored run again.
+
+use crate::datasets::{Catalogue, DataFolders, DatasetError, Scene};
+use crate::methods::{ParameterError, Params};
+use crate::names::UnknownName;
+use crate::store::Run;
+
+/// Where renders look for their scenes.
+#[derive(Debug, Clone, Copy)]
+pub struct Scenes<'a> {
+    /// The scenes' entries.
+    pub catalogue: &'a Catalogue,
+    /// Where their files are.
+    pub folders: &'a DataFolders,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unavailable {
+    #[error("{0}; pass its file with --catalogue")]
+    Unknown(#[from] UnknownName),
+    #[error(transparent)]
+    Parameter(#[from] ParameterError),
+    #[error(transparent)]
+    Dataset(#[from] DatasetError),
+    #[error("its points or classes have changed since it was run")]
+    Changed,
+}
+
+impl Scenes<'_> {
+    pub(super) fn load(&self, run: &Run) -> Result<Scene, Unavailable> {
+        let dataset = self.catalogue.get(&run.scene.name)?;
+        let defaults = Params::defaults(&dataset.parameters(), dataset.defaults());
+        let mut settings = run.scene.params.iter();
+        let params = settings.try_fold(defaults, |params, (key, value)| params.with(key, value))?;
+        let scene = self.folders.load(&dataset, &params)?;
+        if scene.content_hash() == run.key.scene {
+            Ok(scene)
+        } else {
+            Err(Unavailable::Changed)
+        }
+    }
+}

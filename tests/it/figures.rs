@@ -1,0 +1,205 @@
+//! Sweeps, curves over rounds, renders and the page.
+
+use std::fs;
+
+use pointbench::methods::{
+    Context, Method, MethodError, Output, Parameter, Params, Registry, Round, Task,
+};
+
+use crate::support::{
+    SCAN, Workspace, assert_contains, method, nearest, scan, setting, small_methods,
+};
+
+/// Accepts the ground, and then the roof without k_dist. Stopping early calls all the rest ground.
+fn in_two_rounds(task: &Task, context: &Context) -> Result<Output, MethodError> {
+    let mut accepted = vec![None; task.cloud.points.len()];
+    task.labelled
+        .iter()
+        .for_each(|given| accepted[given.index] = Some(given.class));
+    for (points, class) in [(0..60, 0), (60..80, 1)] {
+        accepted[points].fill(Some(class));
+        context.report(Round {
+            accepted: &accepted,
+            dropped_k_dist: class == 1,
+            if_stopped: &|| Ok(accepted.iter().map(|label| label.unwrap_or(0)).collect()),
+        })?;
+    }
+    Ok(accepted.into_iter().collect())
+}
+
+fn gradual() -> Registry {
+    small_methods().with(method("gradual", in_two_rounds))
+}
+
+fn has(workspace: &Workspace, file: &str) -> bool {
+    workspace.path("results/trial").join(file).exists()
+}
+
+#[test]
+fn each_swept_key_gets_a_plot_until_it_is_no_longer_swept() {
+    let workspace = Workspace::new(
+        "datasets = ['yard']\nseeds = 2\n[set]\nlabels = [5, 15]\n[method.first]\nradius = [0.5, 2]",
+    );
+    workspace.write("results/trial/mine.png", "");
+    workspace.run(small_methods());
+    assert_contains(
+        &workspace.output("sweep-labels.svg"),
+        &[
+            "nearest flavour=plain (cpu",
+            "first flavour=plain radius=0.5 (",
+            "first flavour=plain radius=2 (",
+        ],
+    );
+    assert_contains(
+        &workspace.output("sweep-radius.svg"),
+        &["first flavour=plain labels=15 ("],
+    );
+
+    workspace
+        .try_run(small_methods(), &setting("labels", "5"))
+        .unwrap();
+    let files = ["sweep-labels.png", "sweep-radius.png", "mine.png"];
+    assert_eq!(files.map(|file| has(&workspace, file)), [false, true, true]);
+}
+
+#[test]
+fn rounds_are_scored_and_only_tracing_pays_for_the_cutoff() {
+    let trial = "datasets = ['yard']\nseeds = 2";
+    let workspace = Workspace::new(trial);
+    let files = || {
+        ["accepted-f.png", "cutoff-f.png", "stages.png", "rounds.csv"]
+            .map(|file| has(&workspace, file))
+    };
+    workspace.run(gradual());
+    assert_eq!(files(), [true, false, false, false]);
+    assert_contains(&workspace.output("accepted-f.svg"), &["k_dist was dropped"]);
+
+    workspace.write("trial.toml", &format!("{trial}\ntrace = ['gradual']"));
+    let tally = workspace.run(gradual());
+    assert_eq!((tally.finished, tally.reused, files()), (2, 4, [true; 4]));
+    let first_draw = |column| workspace.column("rounds.csv", column)[..2].to_vec();
+    // After the first round 5 points of roof are left. As ground they cost F 90/95 and 0.
+    assert_eq!(first_draw("share_labelled"), ["93.7500", "100.0000"]);
+    assert_eq!(first_draw("accepted_mean_f"), ["100.0000"; 2]);
+    assert_eq!(first_draw("mean_f_if_stopped"), ["47.3684", "100.0000"]);
+    assert_eq!(first_draw("dropped_k_dist"), ["false", "true"]);
+
+    workspace.write("trial.toml", trial);
+    assert_eq!(workspace.run(gradual()).reused, 6);
+}
+
+#[test]
+fn a_shared_run_is_done_once_and_tracing_tells_what_a_cutoff_would_score() {
+    let trial = "datasets = ['street']\nmethods = ['pseudo-dist']\nseeds = 1\nrenders = false\n\
+                 [set]\nscene_points = 4000\nlabels = 2\nepoch = 64\nfallback = 50\nthreshold = 0.6\ncutoff = 0.5";
+    let workspace = Workspace::new(&format!("trace = ['pseudo-dist']\n{trial}"));
+    workspace.write("plain.toml", trial);
+    let exit = workspace.command("run plain.toml trial.toml --device cpu");
+    assert_contains(
+        &String::from_utf8(exit.stderr).unwrap(),
+        &["plain: 1 runs done", "trial: 0 runs done, 1 reused"],
+    );
+    let if_stopped = workspace.column("rounds.csv", "mean_f_if_stopped");
+    assert!(if_stopped.len() > 1);
+
+    // Runs that nothing traces must agree, at the end and after the first round.
+    let untraced = Workspace::new(&trial.replace("cutoff = 0.5", "cutoff = [0, 0.5]"));
+    untraced.stdout("run trial.toml --device cpu");
+    let traced = [
+        if_stopped[0].clone(),
+        workspace.column("scores.csv", "mean_f").remove(0),
+    ];
+    assert_eq!(untraced.column("scores.csv", "mean_f"), traced);
+}
+
+#[test]
+fn the_page_holds_everything_and_refers_to_nothing() {
+    let workspace = Workspace::new("datasets = ['yard']\nseeds = 3");
+    workspace.run(small_methods());
+    let page = workspace.output("index.html");
+    assert_contains(
+        &page,
+        &[
+            "47.4 ± 0.0",
+            "src=\"data:image/png;base64,",
+            "F against time on yard",
+            "<b>+52.6</b><br><small>+52.6 to +52.6",
+            "Confusion matrices",
+            "flavour=plain labels=15 radius=0.5 steps=1",
+            env!("CARGO_PKG_VERSION"),
+        ],
+    );
+    assert_eq!(
+        page.matches("src=").count(),
+        page.matches("src=\"data:").count()
+    );
+    assert!(!page.contains("<script") && !page.contains(workspace.path("").to_str().unwrap()));
+    assert_eq!(
+        workspace.column("differences.csv", "mean_f_difference"),
+        ["-52.6316", "52.6316"]
+    );
+}
+
+#[test]
+fn renders_say_when_their_scene_is_gone_or_changed() {
+    let workspace = Workspace::new("datasets = ['yard']\nseeds = 1");
+    workspace.run(small_methods());
+    let report = |data_dir: &str| {
+        let exit = workspace.command(&format!(
+            "report results --catalogue catalogue.toml --data-dir {data_dir}"
+        ));
+        assert!(exit.status.success());
+        String::from_utf8(exit.stderr).unwrap()
+    };
+    assert!(!report("data").contains("warning"));
+
+    workspace.write("nowhere/other", "");
+    assert_contains(
+        &report("nowhere"),
+        &["warning: cannot draw yard", "nowhere"],
+    );
+    let page = workspace.output("index.html");
+    assert_contains(
+        &page,
+        &["could not be loaded", "an earlier report of the same runs"],
+    );
+    assert!(has(&workspace, "labels.png") && !page.contains("nowhere"));
+
+    fs::remove_dir_all(workspace.path("results/trial")).unwrap();
+    workspace.write(SCAN, &scan().replacen("0.5 0 0", "0.6 0 0", 1));
+    assert_contains(&report("data"), &["have changed since"]);
+    assert!(!has(&workspace, "labels.png"));
+}
+
+#[test]
+fn a_method_that_needs_colour_is_not_applicable_without_it() {
+    struct Colourful;
+    impl Method for Colourful {
+        fn name(&self) -> &'static str {
+            "colourful"
+        }
+        fn summary(&self) -> &'static str {
+            ""
+        }
+        fn parameters(&self) -> Vec<Parameter> {
+            Vec::new()
+        }
+        fn needs_colour(&self, _: &Params) -> bool {
+            true
+        }
+        fn run(&self, task: &Task, _: &Params, context: &Context) -> Result<Output, MethodError> {
+            nearest(task, context)
+        }
+    }
+    let workspace = Workspace::new("datasets = ['yard']\nseeds = 1");
+    let tally = workspace.run(small_methods().with(Colourful));
+    assert_eq!((tally.finished, tally.failed), (2, 0));
+    assert_eq!(
+        workspace.column("scores.csv", "status")[2],
+        "not applicable: the scene has no colour"
+    );
+    assert_contains(
+        &workspace.output("table.md"),
+        &["| 0 of 1 | not applicable |"],
+    );
+}
