@@ -225,6 +225,14 @@ fn notes(summary: &Summary) -> IndexSet<String> {
             Some(reason) => notes.extend([format!("Not run: {reason}")]),
             None => notes.extend(block.rows.iter().flat_map(|row| row_notes(block, row))),
         }
+        notes.extend(block.rows.iter().filter_map(|row| {
+            let note = row.published()?.figures.note.as_ref()?;
+            Some(format!(
+                "{} on {}: in the paper, {note}.",
+                row.label(),
+                scene.name
+            ))
+        }));
         notes.extend(
             block
                 .scene
@@ -264,18 +272,11 @@ fn row_notes(block: &Block, row: &Row) -> Vec<String> {
     let concurrency = concurrency.map(|runs| {
         format!("timed with up to {runs} runs going at once, so a run alone may be faster")
     });
-    let misprint = row.published().and_then(|published| {
-        Some(format!(
-            "in the paper, {}",
-            published.figures.note.as_ref()?
-        ))
-    });
     let remarks = row
         .problems()
         .into_iter()
         .chain(row.run().caveat.as_deref())
-        .chain(concurrency.as_deref())
-        .chain(misprint.as_deref());
+        .chain(concurrency.as_deref());
     notes.extend(remarks.map(|remark| {
         format!(
             "{} on {}: {}.",

@@ -17,7 +17,7 @@ pub(super) fn render(document: &Document) -> String {
         .iter()
         .map(|note| format!("\\noindent {}\\par\n", escape(note)))
         .collect();
-    format!("{tables}{{\\footnotesize\n{notes}}}\n")
+    format!("{tables}{{\\footnotesize\\raggedright\n{notes}}}\n")
 }
 
 fn table(title: &str, table: &Table) -> String {
@@ -58,5 +58,7 @@ fn escape(text: &str) -> String {
         '±' => "$\\pm$".to_owned(),
         other => other.to_string(),
     };
-    one_line(text).chars().map(escape).collect()
+    let escaped: String = one_line(text).chars().map(escape).collect();
+    // Two hyphens, as in an option, would be set as a dash.
+    escaped.replace("--", "-{}-{}")
 }

@@ -125,3 +125,30 @@ fn names_stay_text_in_every_output() {
     }
     assert_eq!(fs::read_dir(workspace.path("results")).unwrap().count(), 2);
 }
+
+#[test]
+fn every_row_of_the_papers_tables_has_its_printed_figure() {
+    let workspace = Workspace::new("");
+    for (table, rows) in [(1, 6), (2, 6), (5, 6), (6, 9), (7, 8)] {
+        // No scene is there, so nothing runs.
+        let exit = workspace.command(&format!(
+            "run yao-table{table} --data-dir data --device cpu"
+        ));
+        assert_contains(&String::from_utf8(exit.stderr).unwrap(), &["nothing ran"]);
+        let file = format!("../yao-table{table}/table.csv");
+        fs::create_dir_all(workspace.path("results/trial")).unwrap();
+        let printed = workspace.column(&file, "paper_mean_f");
+        assert_eq!(
+            printed.iter().filter(|figure| !figure.is_empty()).count(),
+            rows,
+            "table {table}"
+        );
+    }
+    assert_contains(
+        &workspace.output("../yao-table6/table.md"),
+        &[
+            "threshold=0.8 on oakland-urban: in the paper",
+            "average 75.1",
+        ],
+    );
+}
