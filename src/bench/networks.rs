@@ -53,7 +53,8 @@ fn classifier(
         .collect();
     let blueprint = Blueprint {
         architecture,
-        balls: Arc::new(Balls::sample(&cloud, 1.0, 0)),
+        balls: &Arc::new(Balls::sample(&cloud, 1.0, 0)),
+        colours: None,
         classes: CLASSES,
         seed: 0,
     };

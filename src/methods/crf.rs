@@ -2,6 +2,7 @@
 
 use ndarray::Array2;
 
+use super::colour::{self, COLOUR};
 use super::forest::{self, LEARNER, PointwiseForest, TREES};
 use super::scene_geometry::neighbour_graph;
 use super::{Context, Method, MethodError, Output, Parameter, Params, Task};
@@ -37,11 +38,15 @@ impl Method for Crf {
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        vec![TREES, LEARNER, STRENGTH, CYCLES]
+        vec![TREES, LEARNER, COLOUR, STRENGTH, CYCLES]
     }
 
     fn caveat(&self, params: &Params) -> Option<&'static str> {
         PointwiseForest.caveat(params)
+    }
+
+    fn needs_colour(&self, params: &Params) -> bool {
+        colour::is_on(params)
     }
 
     fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {

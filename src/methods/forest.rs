@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, aview2};
 
+use super::colour::{self, COLOUR};
 use super::scene_geometry::features;
 use super::{Context, LabelledPoint, Method, MethodError, Output, Parameter, Params, Task};
 use crate::cloud::Class;
@@ -29,12 +30,16 @@ impl Method for PointwiseForest {
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        vec![TREES, LEARNER]
+        vec![TREES, LEARNER, COLOUR]
     }
 
     fn caveat(&self, params: &Params) -> Option<&'static str> {
         matches!(learner(params), Ok(Learner::Linfa))
             .then_some("linfa breaks ties in hash order, so a seed does not fix the labels")
+    }
+
+    fn needs_colour(&self, params: &Params) -> bool {
+        colour::is_on(params)
     }
 
     fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
@@ -54,17 +59,36 @@ pub fn probabilities(
     context: &Context,
 ) -> Result<Arc<Array2<f32>>, MethodError> {
     let settings = settings(params, context)?;
-    context.shared_for_draw(&format!("forest {settings:?}"), || {
-        let features = features(task.cloud, context)?;
-        context.progress().start("forest", 1);
-        vote(task, &features, settings)
-    })
+    let colours = colour::colours(task, colour::is_on(params))?;
+    context.shared_for_draw(
+        &format!("forest {settings:?}, colour {}", colours.is_some()),
+        || {
+            let features = features(task.cloud, context)?;
+            context.progress().start("forest", 1);
+            let Some(colours) = colours else {
+                return vote(task, &features, settings);
+            };
+            let with_colour = |(&[a, b, c, d], colour): (&Features, &[u8; 3])| {
+                let [red, green, blue] = colour.map(f32::from);
+                [a, b, c, d, red, green, blue]
+            };
+            vote(
+                task,
+                &features
+                    .iter()
+                    .zip(colours)
+                    .map(with_colour)
+                    .collect::<Vec<_>>(),
+                settings,
+            )
+        },
+    )
 }
 
 /// Grows a forest on the labelled points, and lets it vote on all of them.
-pub(crate) fn vote(
+pub(crate) fn vote<const FEATURES: usize>(
     task: &Task,
-    features: &[Features],
+    features: &[[f32; FEATURES]],
     settings: Settings,
 ) -> Result<Array2<f32>, MethodError> {
     let example = |point: &LabelledPoint| (features[point.index], point.class);

@@ -1,5 +1,6 @@
 //! The methods, and what a method is given and must return.
 
+mod colour;
 mod context;
 pub mod crf;
 pub mod forest;
@@ -29,12 +30,9 @@ fn built_in() -> Vec<Box<dyn Method>> {
         Box::new(crf::Crf),
         Box::new(seg_aided::SegAided),
         Box::new(pointnet::PointNet),
-        Box::new(pseudo::Pseudo {
-            weighs_distance: false,
-        }),
-        Box::new(pseudo::Pseudo {
-            weighs_distance: true,
-        }),
+        Box::new(pseudo::Pseudo::Plain),
+        Box::new(pseudo::Pseudo::Distance),
+        Box::new(pseudo::Pseudo::DistanceAndColour),
     ]
 }
 

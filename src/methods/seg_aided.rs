@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::colour::{self, COLOUR};
 use super::crf::{CYCLES, fidelity};
 use super::forest::{self, LEARNER, PointwiseForest, TREES};
 use super::scene_geometry::{features, neighbour_graph};
@@ -36,11 +37,22 @@ impl Method for SegAided {
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        vec![TREES, LEARNER, CUT_STRENGTH, SEGMENT_STRENGTH, CYCLES]
+        vec![
+            TREES,
+            LEARNER,
+            COLOUR,
+            CUT_STRENGTH,
+            SEGMENT_STRENGTH,
+            CYCLES,
+        ]
     }
 
     fn caveat(&self, params: &Params) -> Option<&'static str> {
         PointwiseForest.caveat(params)
+    }
+
+    fn needs_colour(&self, params: &Params) -> bool {
+        colour::is_on(params)
     }
 
     fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::batch::{Batch, Example};
+use super::batch::Example;
 use super::fused::{DeviceOf, Fused, Matrix, matrix, read};
 use super::network::Network;
 use super::noise::Augmentation;
-use super::{Architecture, BATCH_SIZE, DeviceError};
+use super::source::Source;
+use super::{Architecture, BATCH_SIZE, Blueprint, DeviceError};
 use crate::cloud::{Class, Point};
 use crate::geometry::Balls;
 use crate::random::generator;
@@ -33,10 +34,11 @@ impl Agreement {
     }
 }
 
-/// A batch with balls of every size, and a network for it.
+/// A batch with coloured balls of every size, and a network for it.
 pub(super) struct Trial {
     architecture: Architecture,
     balls: Arc<Balls>,
+    colours: Vec<[u8; 3]>,
 }
 
 /// Each quantity with its tolerance and its matrices.
@@ -51,57 +53,60 @@ impl Trial {
         Self {
             architecture,
             balls: Arc::new(Balls::sample(&cloud, 1.0, 0)),
+            colours: cloud.iter().map(|_| random.random()).collect(),
         }
     }
 
     pub fn run<F: Fused>(&self, device: &DeviceOf<F>) -> Result<Outcome, DeviceError> {
         F::guarded(|| {
-            let mut network = self.disturbed_network::<F>(device)?;
+            let blueprint = Blueprint {
+                architecture: self.architecture,
+                balls: &self.balls,
+                colours: Some(&self.colours),
+                classes: CLASSES,
+                seed: 0,
+            };
+            let mut network = disturbed(Network::<F>::new(&blueprint, device))?;
             let examples = (0..BATCH_SIZE as u32).map(|point| Example {
                 point,
                 class: (point as usize % CLASSES) as Class,
             });
-            let (scene, batch) = (
-                F::scene(&self.balls, device),
-                Batch::new(&self.balls, examples, device),
-            );
-            let points = F::gather(
-                &scene,
-                &batch,
+            let source = Source::<F>::new(&blueprint, device);
+            let [augmented, plain] = [
                 Some(Augmentation {
                     rotation: 1,
                     jitter: 2,
                 }),
-            );
+                None,
+            ]
+            .map(|augmentation| source.input(examples.clone(), augmentation));
+            let (points, batch) = (&augmented.points, &augmented.batch);
 
             let mut hits = matrix(vec![0.0; 2 * BATCH_SIZE], BATCH_SIZE, device);
             let mut scores = Vec::new();
             let gradients = network.gradients(
-                points.clone(),
-                &batch,
+                &augmented,
                 0.9,
                 &mut generator(0, "trial dropout", 0),
                 |output| {
                     scores.push(output.clone());
-                    F::cross_entropy_backward(output, &batch, &mut hits, 1)
+                    F::cross_entropy_backward(output, batch, &mut hits, 1)
                 },
             );
-            let predictions = network
-                .predictor()
-                .scores(F::gather(&scene, &batch, None), &batch);
+            let predictions = network.predictor().scores(&plain);
 
             let (mut stepped, mut moments) = (
                 F::add(points.clone(), points.clone()),
                 matrix(vec![0.0; 6 * batch.rows()], 3, device),
             );
-            for gradient in [points.clone(), F::gather(&scene, &batch, None)] {
+            for gradient in [points.clone(), plain.points] {
                 F::adam(&mut stepped, &mut moments, gradient, 0.1);
             }
 
             let all =
                 |matrices: Vec<Matrix<F>>| matrices.into_iter().map(read).collect::<Result<_, _>>();
             Ok(Outcome(vec![
-                ("augmented points", 1e-3, all(vec![points])?),
+                ("augmented points", 1e-3, all(vec![augmented.points])?),
                 ("training scores", 1e-3, all(scores)?),
                 ("hits", 0.0, all(vec![hits])?),
                 (
@@ -116,26 +121,25 @@ impl Trial {
             ]))
         })
     }
+}
 
-    /// In a new network the transforms pass no gradient back, and no batch norm has a shift or a negative scale.
-    fn disturbed_network<F: Fused>(&self, device: &DeviceOf<F>) -> Result<Network<F>, DeviceError> {
-        let mut network = Network::<F>::new(self.architecture, CLASSES, 0, device);
-        let mut random = generator(0, "trial weights", 0);
-        for (layer, statistics) in network.layers.iter_mut().zip(&network.statistics) {
-            let ([rows, columns], mut values) = (layer.dims(), read(layer.clone())?);
-            let first_of_norm = if statistics.is_some() {
-                (rows - 2) * columns
-            } else {
-                values.len()
-            };
-            for (index, value) in values.iter_mut().enumerate() {
-                *value +=
-                    random.random_range(-1.0..1.0) * if index < first_of_norm { 0.02 } else { 1.3 };
-            }
-            *layer = matrix(values, columns, device);
+/// In a new network the transforms pass no gradient back, and no batch norm has a shift or a negative scale.
+fn disturbed<F: Fused>(mut network: Network<F>) -> Result<Network<F>, DeviceError> {
+    let mut random = generator(0, "trial weights", 0);
+    for (layer, statistics) in network.layers.iter_mut().zip(&network.statistics) {
+        let ([rows, columns], mut values) = (layer.dims(), read(layer.clone())?);
+        let first_of_norm = if statistics.is_some() {
+            (rows - 2) * columns
+        } else {
+            values.len()
+        };
+        for (index, value) in values.iter_mut().enumerate() {
+            *value +=
+                random.random_range(-1.0..1.0) * if index < first_of_norm { 0.02 } else { 1.3 };
         }
-        Ok(network)
+        *layer = matrix(values, columns, &layer.device());
     }
+    Ok(network)
 }
 
 impl Outcome {

@@ -18,7 +18,12 @@ pub enum Architecture {
 
 impl Architecture {
     /// Its stages, and the initial values of the layers that they name.
-    pub(super) fn build(self, classes: usize, seed: u64) -> (Vec<Stage>, Vec<InitialLayer>) {
+    pub(super) fn build(
+        self,
+        classes: usize,
+        has_colour: bool,
+        seed: u64,
+    ) -> (Vec<Stage>, Vec<InitialLayer>) {
         let mut layers = Vec::new();
         let chain = Chain {
             stages: Vec::new(),
@@ -28,12 +33,14 @@ impl Architecture {
         };
         let stages = match self {
             Self::Compact => chain
+                .colour(has_colour)
                 .hidden(&[32, 64])
                 .pooled(128)
                 .with_dropout(&[64])
                 .scores(classes),
             Self::Paper => chain
                 .transform(0.0)
+                .colour(has_colour)
                 .hidden(&[64, 64])
                 .transform(ORTHOGONALITY)
                 .hidden(&[64, 128])
@@ -52,6 +59,8 @@ pub(super) enum Stage {
     Hidden { layer: usize, has_dropout: bool },
     /// The same on each point, and then the maximum over each ball.
     Pooled { layer: usize },
+    /// Appends each point's red, green and blue to its position.
+    Colour,
     /// A layer with a bias.
     Output { layer: usize },
     /// Multiplies the points of each ball by the matrix that `net` makes of them.
@@ -86,6 +95,14 @@ impl Chain<'_> {
             layer,
             has_dropout: true,
         })
+    }
+
+    fn colour(mut self, has_colour: bool) -> Self {
+        if has_colour {
+            self.stages.push(Stage::Colour);
+            self.width += 3;
+        }
+        self
     }
 
     fn pooled(self, width: usize) -> Self {

@@ -63,6 +63,13 @@ impl<B: Backend> Batch<B> {
         self.lines[ball][3] as usize
     }
 
+    /// The point of the cloud that each row stands for.
+    pub(super) fn members(&self, balls: &Balls) -> impl Iterator<Item = u32> {
+        (0..self.balls())
+            .flat_map(|ball| balls.members(self.centre(ball)))
+            .copied()
+    }
+
     /// All of the above on the device, which is all that a step sends there.
     pub(super) fn table(&self) -> &Tensor<B, 1, Int> {
         &self.table

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use rand::RngCore;
 use rayon::prelude::*;
 
-use super::batch::{Batch, Example};
+use super::batch::Example;
 use super::fused::{DeviceOf, Fused, MEAN_DECAY, Matrix, SQUARE_DECAY, matrix, read};
 use super::network::Network;
 use super::noise::Augmentation;
+use super::source::Source;
 use super::{Architecture, DeviceError};
 use crate::cloud::Class;
 use crate::geometry::Balls;
@@ -59,12 +60,14 @@ pub trait Classifier {
 }
 
 /// What a classifier is made from.
-#[derive(Debug, Clone)]
-pub struct Blueprint {
+#[derive(Debug, Clone, Copy)]
+pub struct Blueprint<'a> {
     /// The network.
     pub architecture: Architecture,
     /// The cloud, and the ball of each point.
-    pub balls: Arc<Balls>,
+    pub balls: &'a Arc<Balls>,
+    /// The colour of each point, if the network is to read it.
+    pub colours: Option<&'a [[u8; 3]]>,
     /// The number of classes.
     pub classes: usize,
     /// The seed of the weights, the augmentation and the dropout.
@@ -78,21 +81,14 @@ pub struct PointNet<F: Fused> {
     moments: Vec<Matrix<F>>,
     updates: usize,
     random: Generator,
-    balls: Arc<Balls>,
-    scene: F::Scene,
-    device: DeviceOf<F>,
+    source: Source<F>,
 }
 
 impl<F: Fused> PointNet<F> {
     /// An untrained network.
     pub fn new(blueprint: &Blueprint, device: &DeviceOf<F>) -> Result<Self, DeviceError> {
         F::guarded(|| {
-            let network = Network::<F>::new(
-                blueprint.architecture,
-                blueprint.classes,
-                blueprint.seed,
-                device,
-            );
+            let network = Network::<F>::new(blueprint, device);
             let shapes = network.layers.iter().map(Matrix::<F>::dims);
             Ok(Self {
                 moments: shapes
@@ -101,25 +97,26 @@ impl<F: Fused> PointNet<F> {
                 network,
                 updates: 0,
                 random: generator(blueprint.seed, "training", 0),
-                balls: Arc::clone(&blueprint.balls),
-                scene: F::scene(&blueprint.balls, device),
-                device: device.clone(),
+                source: Source::new(blueprint, device),
             })
         })
     }
 
     fn update(&mut self, examples: &[Example], hits: &mut Matrix<F>, step: usize) {
         let Schedule { rate, momentum } = Schedule::after(self.updates);
-        let batch = Batch::new(&self.balls, examples.iter().copied(), &self.device);
+
         let augmentation = Augmentation {
             rotation: self.random.next_u32(),
             jitter: self.random.next_u32(),
         };
-        let points = F::gather(&self.scene, &batch, Some(augmentation));
-        let loss_gradient = |scores: &_| F::cross_entropy_backward(scores, &batch, hits, step);
-        let gradients =
-            self.network
-                .gradients(points, &batch, momentum, &mut self.random, loss_gradient);
+        let input = self
+            .source
+            .input(examples.iter().copied(), Some(augmentation));
+        let loss_gradient =
+            |scores: &_| F::cross_entropy_backward(scores, &input.batch, hits, step);
+        let gradients = self
+            .network
+            .gradients(&input, momentum, &mut self.random, loss_gradient);
 
         self.updates += 1;
         let unbiased = |decay: f32| 1.0 - decay.powf(self.updates as f32);
@@ -145,7 +142,7 @@ impl<F: Fused> Classifier for PointNet<F> {
             let mut hits = matrix(
                 vec![0.0; batches.len() * BATCH_SIZE],
                 BATCH_SIZE,
-                &self.device,
+                &self.source.device,
             );
             for (step, examples) in batches.iter().enumerate() {
                 self.update(examples, &mut hits, step);
@@ -169,8 +166,7 @@ impl<F: Fused> Classifier for PointNet<F> {
             let predictor = self.network.predictor();
             let start = |points: &[u32]| {
                 let examples = points.iter().map(|&point| Example { point, class: 0 });
-                let batch = Batch::new(&self.balls, examples, &self.device);
-                predictor.scores(F::gather(&self.scene, &batch, None), &batch)
+                predictor.scores(&self.source.input(examples, None))
             };
             let finish = |scores: Matrix<F>| {
                 let classes = scores.dims()[1];

@@ -82,6 +82,9 @@ pub trait Fused: Sized + 'static {
         augmentation: Option<Augmentation>,
     ) -> Matrix<Self>;
 
+    /// For the points of each ball, their rows of `table`, which has a row for each point of the cloud.
+    fn look_up(scene: &Self::Scene, batch: &BatchOn<Self>, table: &Matrix<Self>) -> Matrix<Self>;
+
     /// A layer as weights and a bias. With running `statistics`, its batch norm is folded into them.
     fn fold(layer: &Matrix<Self>, statistics: Option<&Matrix<Self>>) -> Self::Folded;
 

@@ -12,6 +12,7 @@ mod gpu;
 mod network;
 mod noise;
 mod plain;
+mod source;
 #[cfg(test)]
 mod tests;
 

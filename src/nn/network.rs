@@ -2,9 +2,27 @@
 
 use rand::RngCore;
 
-use super::architecture::{Architecture, Stage};
+use super::Blueprint;
+use super::architecture::Stage;
 use super::fused::{BatchOn, DeviceOf, Fused, Gradients, Matrix, Running, matrix};
 use crate::random::Generator;
+
+/// What a network is given of one batch.
+pub(super) struct Input<F: Fused> {
+    pub batch: BatchOn<F>,
+    pub points: Matrix<F>,
+    pub colours: Option<Matrix<F>>,
+}
+
+impl<F: Fused> Input<F> {
+    fn with_colours(&self, points: Matrix<F>) -> Matrix<F> {
+        let colours = self
+            .colours
+            .clone()
+            .expect("a network that reads colour is given it");
+        Matrix::<F>::cat(vec![points, colours], 1)
+    }
+}
 
 pub(super) struct Network<F: Fused> {
     stages: Vec<Stage>,
@@ -14,13 +32,14 @@ pub(super) struct Network<F: Fused> {
 }
 
 impl<F: Fused> Network<F> {
-    pub fn new(
-        architecture: Architecture,
-        classes: usize,
-        seed: u64,
-        device: &DeviceOf<F>,
-    ) -> Self {
-        let (stages, initial) = architecture.build(classes, seed);
+    pub fn new(blueprint: &Blueprint, device: &DeviceOf<F>) -> Self {
+        let Blueprint {
+            architecture,
+            classes,
+            seed,
+            ..
+        } = *blueprint;
+        let (stages, initial) = architecture.build(classes, blueprint.colours.is_some(), seed);
         let (layers, statistics) = initial
             .into_iter()
             .map(|layer| {
@@ -42,12 +61,11 @@ impl<F: Fused> Network<F> {
         }
     }
 
-    /// Passes `points` forwards in training mode, and backwards what `loss_gradient` makes of the scores. Returns the
+    /// Passes `given` forwards in training mode, and backwards what `loss_gradient` makes of the scores. Returns the
     /// gradient of each layer.
     pub fn gradients(
         &mut self,
-        points: Matrix<F>,
-        batch: &BatchOn<F>,
+        given: &Input<F>,
         momentum: f32,
         dropout: &mut Generator,
         loss_gradient: impl FnOnce(&Matrix<F>) -> Matrix<F>,
@@ -55,11 +73,11 @@ impl<F: Fused> Network<F> {
         let mut pass = TrainingPass::<F> {
             layers: &self.layers,
             statistics: &mut self.statistics,
-            batch,
+            given,
             momentum,
             dropout,
         };
-        let (scores, backward) = pass.forward(&self.stages, points);
+        let (scores, backward) = pass.forward(&self.stages, given.points.clone());
         let mut gradients = Vec::with_capacity(self.layers.len());
         backward(loss_gradient(&scores), &mut gradients);
         // Layers are numbered in the order of the forward pass.
@@ -85,7 +103,7 @@ type Backward<'a, F> = Box<dyn FnOnce(Matrix<F>, &mut Vec<Matrix<F>>) -> Matrix<
 struct TrainingPass<'a, F: Fused> {
     layers: &'a [Matrix<F>],
     statistics: &'a mut [Option<Matrix<F>>],
-    batch: &'a BatchOn<F>,
+    given: &'a Input<F>,
     momentum: f32,
     dropout: &'a mut Generator,
 }
@@ -106,7 +124,7 @@ impl<'a, F: Fused> TrainingPass<'a, F> {
     }
 
     fn stage(&mut self, stage: &Stage, input: Matrix<F>) -> (Matrix<F>, Backward<'a, F>) {
-        let Self { layers, batch, .. } = *self;
+        let (layers, batch) = (self.layers, &self.given.batch);
         match *stage {
             Stage::Hidden { layer, has_dropout } => {
                 let dropout = has_dropout.then(|| self.dropout.next_u32());
@@ -128,6 +146,10 @@ impl<'a, F: Fused> TrainingPass<'a, F> {
                     }),
                 )
             }
+            Stage::Colour => (
+                self.given.with_colours(input),
+                Box::new(|gradient, _| gradient.narrow(1, 0, 3)),
+            ),
             Stage::Output { layer } => {
                 let output = F::affine(&input, &F::fold(&layers[layer], None), false);
                 (
@@ -179,17 +201,19 @@ pub(super) struct Predictor<'a, F: Fused> {
 
 impl<F: Fused> Predictor<'_, F> {
     /// A score for each ball and class, before the softmax.
-    pub fn scores(&self, points: Matrix<F>, batch: &BatchOn<F>) -> Matrix<F> {
-        self.through(self.stages, points, batch)
+    pub fn scores(&self, given: &Input<F>) -> Matrix<F> {
+        self.through(self.stages, given.points.clone(), given)
     }
 
-    fn through(&self, stages: &[Stage], input: Matrix<F>, batch: &BatchOn<F>) -> Matrix<F> {
+    fn through(&self, stages: &[Stage], input: Matrix<F>, given: &Input<F>) -> Matrix<F> {
+        let batch = &given.batch;
         stages.iter().fold(input, |input, stage| match *stage {
             Stage::Hidden { layer, .. } => F::affine(&input, &self.layers[layer], true),
             Stage::Pooled { layer } => F::affine_pooled(&input, &self.layers[layer], batch),
+            Stage::Colour => given.with_colours(input),
             Stage::Output { layer } => F::affine(&input, &self.layers[layer], false),
             Stage::Transform { ref net, .. } => {
-                F::transform(&input, &self.through(net, input.clone(), batch), batch)
+                F::transform(&input, &self.through(net, input.clone(), given), batch)
             }
         })
     }

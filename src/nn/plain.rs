@@ -37,15 +37,11 @@ impl<B: Backend> Fused for Plain<B> {
     ) -> Matrix<Self> {
         let device = &batch.table().device();
         let cloud = matrix::<B>(balls.points().as_flattened().to_vec(), 3, device);
-        let members: Vec<u32> = (0..batch.balls())
-            .flat_map(|ball| balls.members(batch.centre(ball)))
-            .copied()
-            .collect();
         let centres: Vec<u32> = (0..batch.balls())
             .flat_map(|ball| batch.rows_of(ball).map(move |_| batch.centre(ball) as u32))
             .collect();
-        let points = cloud.clone().select(0, indices(&members, device))
-            - cloud.select(0, indices(&centres, device));
+        let points =
+            Self::look_up(balls, batch, &cloud) - cloud.select(0, indices(&centres, device));
         let Some(augmentation) = augmentation else {
             return points;
         };
@@ -56,6 +52,11 @@ impl<B: Backend> Fused for Plain<B> {
         let jitter = (0..batch.rows()).flat_map(|row| augmentation.shift(&values, row));
         transform(points, matrix(rotations.collect(), 9, device), batch)
             + matrix(jitter.collect(), 3, device)
+    }
+
+    fn look_up(balls: &Arc<Balls>, batch: &Batch<B>, table: &Matrix<Self>) -> Matrix<Self> {
+        let members: Vec<u32> = batch.members(balls).collect();
+        table.clone().select(0, indices(&members, &table.device()))
     }
 
     fn fold(layer: &Matrix<Self>, statistics: Option<&Matrix<Self>>) -> Matrix<Self> {

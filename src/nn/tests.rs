@@ -188,34 +188,23 @@ fn the_transform_gradient_has_the_orthogonality_loss() {
 /// The gradient of the whole network, through both transforms, against central differences of its loss.
 #[test]
 fn the_backward_pass_matches_numeric_gradients() {
-    let (blueprint, examples) = shapes(Architecture::Paper);
-    let batch = Batch::new(
-        &blueprint.balls,
-        examples.iter().copied().step_by(16),
-        &FlexDevice,
-    );
-    let points = Cpu::gather(
-        &Cpu::scene(&blueprint.balls, &FlexDevice),
-        &batch,
+    let (balls, examples) = shapes();
+    let blueprint = blueprint(Architecture::Paper, &balls);
+    let input = source::Source::<Cpu>::new(&blueprint, &FlexDevice).input(
+        examples.into_iter().step_by(16),
         Some(Augmentation {
             rotation: 1,
             jitter: 2,
         }),
     );
-    let along = random_matrix(batch.balls(), 3, 1);
-    let mut network = network::Network::<Cpu>::new(Architecture::Paper, 3, 0, &FlexDevice);
+    let along = random_matrix(input.batch.balls(), 3, 1);
+    let mut network = network::Network::<Cpu>::new(&blueprint, &FlexDevice);
     let pass = |network: &mut network::Network<Cpu>| {
         let mut loss = 0.0;
-        let gradients = network.gradients(
-            points.clone(),
-            &batch,
-            0.1,
-            &mut generator(0, "test", 0),
-            |scores| {
-                loss = (scores.clone() * along.clone()).sum().into_scalar();
-                along.clone()
-            },
-        );
+        let gradients = network.gradients(&input, 0.1, &mut generator(0, "test", 0), |scores| {
+            loss = (scores.clone() * along.clone()).sum().into_scalar();
+            along.clone()
+        });
         (loss, gradients)
     };
     // The transforms are the identity here, where the orthogonality loss is flat and their nets' hidden layers idle.
@@ -244,7 +233,7 @@ fn the_backward_pass_matches_numeric_gradients() {
 fn the_paper_network_has_the_layers_of_the_appendix() {
     let widths = |architecture: Architecture| {
         architecture
-            .build(5, 0)
+            .build(5, false, 0)
             .1
             .iter()
             .map(|layer| layer.outputs)
@@ -265,7 +254,7 @@ fn the_paper_network_has_the_layers_of_the_appendix() {
 }
 
 /// A floor, a wall and a pole, far apart, with the class of each point.
-fn shapes(architecture: Architecture) -> (Blueprint, Vec<Example>) {
+fn shapes() -> (Arc<Balls>, Vec<Example>) {
     let mut random = generator(0, "shapes", 0);
     let (cloud, examples): (Vec<Point>, _) = (0..3 * BATCH_SIZE as u32)
         .map(|point| {
@@ -279,15 +268,17 @@ fn shapes(architecture: Architecture) -> (Blueprint, Vec<Example>) {
             )
         })
         .unzip();
-    (
-        Blueprint {
-            architecture,
-            balls: Arc::new(Balls::sample(&cloud, 1.0, 0)),
-            classes: 3,
-            seed: 0,
-        },
-        examples,
-    )
+    (Arc::new(Balls::sample(&cloud, 1.0, 0)), examples)
+}
+
+fn blueprint(architecture: Architecture, balls: &Arc<Balls>) -> Blueprint<'_> {
+    Blueprint {
+        architecture,
+        balls,
+        colours: None,
+        classes: 3,
+        seed: 0,
+    }
 }
 
 /// Trains on the first third of [`shapes`], and predicts the rest.
@@ -296,9 +287,9 @@ fn learn_shapes(
     architecture: Architecture,
     updates: usize,
 ) -> (Vec<Prediction>, Vec<Example>) {
-    let (blueprint, mut examples) = shapes(architecture);
+    let (balls, mut examples) = shapes();
     let unseen = examples.split_off(BATCH_SIZE);
-    let mut classifier = device.classifier(&blueprint).unwrap();
+    let mut classifier = device.classifier(&blueprint(architecture, &balls)).unwrap();
     classifier
         .train(&vec![examples.try_into().unwrap(); updates])
         .unwrap();

@@ -1,5 +1,7 @@
 //! Training as in Yao's Section 4.1: epochs of given labels and pseudo-labels, until convergence.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::iter;
 
 use rand::seq::{IndexedRandom, SliceRandom};
@@ -24,6 +26,13 @@ const EPOCH: Parameter = Parameter::integer(
 )
 .always_shown();
 
+/// Only the methods that have pseudo-labels declare it.
+pub const SAMPLING: Parameter = Parameter::choice(
+    "sampling",
+    &["uniform", "balanced"],
+    "Whether an epoch takes as many pseudo-labels from each class",
+);
+
 /// Half of each batch is given labels, which weighs the loss as Equation 3 does.
 const HALF_BATCH: usize = BATCH_SIZE / 2;
 
@@ -35,13 +44,19 @@ pub struct Learner {
     classifier: Box<dyn Classifier>,
     given: Vec<Example>,
     epoch: usize,
+    is_balanced: bool,
     random: Generator,
 }
 
 impl Learner {
     pub const PARAMETERS: [Parameter; 3] = [NETWORK, EPOCH, Parameter::RADIUS];
 
-    pub fn new(task: &Task, params: &Params, context: &Context) -> Result<Self, MethodError> {
+    pub fn new(
+        task: &Task,
+        colours: Option<&[[u8; 3]]>,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Self, MethodError> {
         let (radius, seed) = (params.number(Parameter::RADIUS)? as f32, context.seed());
         let blueprint = Blueprint {
             architecture: if params.choice(NETWORK)? == "paper" {
@@ -49,7 +64,8 @@ impl Learner {
             } else {
                 Architecture::Compact
             },
-            balls: context.shared_for_draw(&format!("balls {radius}"), || {
+            colours,
+            balls: &context.shared_for_draw(&format!("balls {radius}"), || {
                 Ok(Balls::sample(&task.cloud.points, radius, seed))
             })?,
             classes: task.classes.len(),
@@ -69,6 +85,7 @@ impl Learner {
                 })
                 .collect(),
             epoch: params.integer(EPOCH)?,
+            is_balanced: matches!(params.choice(SAMPLING), Ok("balanced")),
             random: generator(seed, "epochs", 0),
         })
     }
@@ -81,8 +98,13 @@ impl Learner {
     /// Goes on training, to the end of the epoch in which the accuracy converges.
     pub fn train(&mut self, pseudo_labels: &[Example]) -> Result<(), MethodError> {
         let (mut convergence, mut updates) = (Convergence::default(), 0);
+        let pools = if self.is_balanced {
+            by_class(pseudo_labels)
+        } else {
+            vec![Cow::Borrowed(pseudo_labels)]
+        };
         while updates < MOST_UPDATES {
-            let batches = epoch(&self.given, pseudo_labels, self.epoch, &mut self.random);
+            let batches = epoch(&self.given, &pools, self.epoch, &mut self.random);
             let accuracies = self
                 .classifier
                 .train(&batches)
@@ -103,24 +125,42 @@ impl Learner {
     }
 }
 
-/// The batches of one epoch: a fresh sample of at most `size` pseudo-labels, beside as many given labels.
+fn by_class(examples: &[Example]) -> Vec<Cow<'_, [Example]>> {
+    let mut classes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &example in examples {
+        classes.entry(example.class).or_default().push(example);
+    }
+    classes.into_values().map(Cow::Owned).collect()
+}
+
+/// The batches of one epoch: a fresh sample of at most `size` pseudo-labels, as many from each of the `pools`, beside
+/// as many given labels.
 fn epoch(
     given: &[Example],
-    pseudo_labels: &[Example],
+    pools: &[Cow<[Example]>],
     size: usize,
     random: &mut Generator,
 ) -> Vec<[Example; BATCH_SIZE]> {
-    let (others, size) = if pseudo_labels.is_empty() {
-        (given, size)
-    } else {
-        (pseudo_labels, size.min(pseudo_labels.len()))
-    };
-    let count = size.next_multiple_of(HALF_BATCH);
-    let [given, others] = [given, others].map(|examples| in_passes(examples, count, random));
-    let halves = given.chunks(HALF_BATCH).zip(others.chunks(HALF_BATCH));
+    let available: usize = pools.iter().map(|pool| pool.len()).sum();
+    if available == 0 {
+        return batches(
+            [(); 2].map(|()| in_passes(given, size.next_multiple_of(HALF_BATCH), random)),
+        );
+    }
+    let count = size.min(available).next_multiple_of(HALF_BATCH);
+    let mut sample: Vec<_> = pools
+        .iter()
+        .flat_map(|pool| in_passes(pool, count.div_ceil(pools.len()), random))
+        .collect();
+    sample.shuffle(random);
+    batches([in_passes(given, count, random), sample])
+}
+
+fn batches([first, second]: [Vec<Example>; 2]) -> Vec<[Example; BATCH_SIZE]> {
+    let halves = first.chunks(HALF_BATCH).zip(second.chunks(HALF_BATCH));
     halves
-        .map(|halves| {
-            std::array::from_fn(|slot| [halves.0, halves.1][slot / HALF_BATCH][slot % HALF_BATCH])
+        .map(|(first, second)| {
+            std::array::from_fn(|slot| [first, second][slot / HALF_BATCH][slot % HALF_BATCH])
         })
         .collect()
 }
@@ -153,7 +193,7 @@ mod tests {
     fn half_of_each_batch_is_given_and_no_pseudo_label_repeats() {
         let batches = epoch(
             &examples(0..75),
-            &examples(75..10_000),
+            &[examples(75..10_000).into()],
             3200,
             &mut generator(0, "test", 0),
         );
@@ -180,11 +220,34 @@ mod tests {
     }
 
     #[test]
+    fn a_balanced_epoch_takes_as_many_from_a_rare_class() {
+        let mut pseudo_labels = examples(75..10_000);
+        pseudo_labels[..10]
+            .iter_mut()
+            .for_each(|example| example.class = 4);
+        let batches = epoch(
+            &examples(0..75),
+            &by_class(&pseudo_labels),
+            3200,
+            &mut generator(0, "test", 0),
+        );
+        let rare = |batches: &[[Example; BATCH_SIZE]]| {
+            batches
+                .as_flattened()
+                .iter()
+                .filter(|example| example.class == 4)
+                .count()
+        };
+        assert_eq!(rare(&batches), 1600);
+        assert!((700..900).contains(&rare(&batches[..25])));
+    }
+
+    #[test]
     fn an_epoch_is_as_long_as_its_pseudo_labels_or_else_full() {
         let length = |pseudo_labels| {
             epoch(
                 &examples(0..3),
-                &examples(pseudo_labels),
+                &[examples(pseudo_labels).into()],
                 3200,
                 &mut generator(0, "test", 0),
             )

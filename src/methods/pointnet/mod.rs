@@ -3,8 +3,9 @@
 mod convergence;
 mod learner;
 
-pub(super) use learner::Learner;
+pub(super) use learner::{Learner, SAMPLING};
 
+use super::colour::{self, COLOUR};
 use super::{Context, Method, MethodError, Output, Parameter, Params, Task};
 
 /// The points between two reports of progress.
@@ -22,15 +23,24 @@ impl Method for PointNet {
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        Learner::PARAMETERS.to_vec()
+        [&Learner::PARAMETERS[..], &[COLOUR]].concat()
     }
 
     fn uses_device(&self) -> bool {
         true
     }
 
+    fn needs_colour(&self, params: &Params) -> bool {
+        colour::is_on(params)
+    }
+
     fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
-        let mut learner = Learner::new(task, params, context)?;
+        let mut learner = Learner::new(
+            task,
+            colour::colours(task, colour::is_on(params))?,
+            params,
+            context,
+        )?;
         learner.train(&[])?;
 
         let points: Vec<u32> = (0..task.cloud.points.len() as u32).collect();

@@ -1,4 +1,4 @@
-//! Pseudo-labelling as in Section 4.2 of Yao et al. (2020), with and without k_dist.
+//! Pseudo-labelling as in Section 4.2 of Yao et al. (2020), with and without k_dist and k_rgb.
 
 mod labelling;
 mod proximity;
@@ -7,7 +7,8 @@ mod tests;
 
 use self::labelling::Labelling;
 use self::proximity::Proximity;
-use super::pointnet::Learner;
+use super::colour::{self, COLOUR};
+use super::pointnet::{Learner, SAMPLING};
 use super::{Context, Method, MethodError, Output, Parameter, Params, Round, Task};
 use crate::nn::{Example, Prediction};
 
@@ -24,15 +25,25 @@ const FALLBACK: Parameter = Parameter::integer(
     "A round that selects fewer points drops k_dist, and then ends the run",
 );
 
-pub(super) struct Pseudo {
-    /// Whether confidence is multiplied by k_dist.
-    pub weighs_distance: bool,
+const COLOUR_RADIUS: Parameter = Parameter::number(
+    "colour_radius",
+    15.0,
+    0.1..=1000.0,
+    "The difference in colour, on a scale to 255, past which k_rgb selects nothing",
+);
+
+/// What the confidence of a prediction is weighed by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pseudo {
+    Plain,
+    Distance,
+    DistanceAndColour,
 }
 
 impl Pseudo {
     /// t_conf, with the values of Section 5.4.
-    fn threshold(&self) -> Parameter {
-        let default = if self.weighs_distance { 0.95 } else { 0.98 };
+    fn threshold(self) -> Parameter {
+        let default = if self == Self::Plain { 0.98 } else { 0.95 };
         Parameter::number(
             "threshold",
             default,
@@ -44,25 +55,32 @@ impl Pseudo {
 
 impl Method for Pseudo {
     fn name(&self) -> &'static str {
-        if self.weighs_distance {
-            "pseudo-dist"
-        } else {
-            "pseudo"
+        match self {
+            Self::Plain => "pseudo",
+            Self::Distance => "pseudo-dist",
+            Self::DistanceAndColour => "pseudo-dist-rgb",
         }
     }
 
     fn summary(&self) -> &'static str {
-        if self.weighs_distance {
-            "Pseudo-labelling that favours points near labels of the same class"
-        } else {
-            "A PointNet that also trains on its own confident predictions"
+        match self {
+            Self::Plain => "A PointNet that also trains on its own confident predictions",
+            Self::Distance => "Pseudo-labelling that favours points near labels of the same class",
+            Self::DistanceAndColour => {
+                "The same with colour, favouring points that look like that label"
+            }
         }
     }
 
     fn parameters(&self) -> Vec<Parameter> {
+        let colour = if *self == Self::DistanceAndColour {
+            COLOUR_RADIUS
+        } else {
+            COLOUR
+        };
         [
             &Learner::PARAMETERS[..],
-            &[self.threshold(), CUTOFF, FALLBACK],
+            &[colour, SAMPLING, self.threshold(), CUTOFF, FALLBACK],
         ]
         .concat()
     }
@@ -71,23 +89,31 @@ impl Method for Pseudo {
         true
     }
 
+    fn needs_colour(&self, params: &Params) -> bool {
+        *self == Self::DistanceAndColour || colour::is_on(params)
+    }
+
     fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
-        let mut learner = Learner::new(task, params, context)?;
+        let (points, colours) = (
+            &task.cloud.points,
+            colour::colours(task, self.needs_colour(params))?,
+        );
+        let mut learner = Learner::new(task, colours, params, context)?;
         let rules = Rules {
             threshold: params.number(self.threshold())? as f32,
             cutoff: params.number(CUTOFF)?,
             fallback: params.integer(FALLBACK)?,
         };
         let radius = params.number(Parameter::RADIUS)? as f32;
-        let proximity = self.weighs_distance.then(|| {
-            Proximity::new(
-                &task.cloud.points,
-                task.classes.len(),
-                radius,
-                rules.threshold,
-            )
-        });
-        let labelling = Labelling::new(task.cloud.points.len(), learner.given(), proximity)?;
+        let by_distance = || Proximity::new(points, task.classes.len(), radius, rules.threshold);
+        let proximity = match (self, colours) {
+            (Self::Plain, _) => None,
+            (Self::DistanceAndColour, Some(colours)) => {
+                Some(by_distance().with_colour(colours, params.number(COLOUR_RADIUS)? as f32))
+            }
+            _ => Some(by_distance()),
+        };
+        let labelling = Labelling::new(points.len(), learner.given(), proximity)?;
         propagate(&mut learner, labelling, &rules, context)
     }
 }
@@ -126,17 +152,23 @@ fn propagate(
         // Train to convergence on the given labels and all pseudo-labels so far.
         student.train(labelling.pseudo_labels())?;
 
-        // Select by k_dist × c (Equation 5). Only a point near a label can pass, so no other is evaluated.
+        // Select by k_rgb × k_dist × c (Equation 7), and with too few by k_dist × c (Equation 5).
+        // Only a point near a label can pass, so no other is evaluated.
         let mut selected = Vec::new();
         if let Some(proximity) = labelling.proximity() {
             let frontier = proximity.frontier(labelling.unlabelled());
             let predictions = student.predict(&frontier)?;
             selected = select(&frontier, &predictions, rules.threshold, |example| {
-                proximity.k_dist(example)
+                proximity.k_rgb(example) * proximity.k_dist(example)
             });
+            if selected.len() < rules.fallback {
+                selected = select(&frontier, &predictions, rules.threshold, |example| {
+                    proximity.k_dist(example)
+                });
+            }
         }
 
-        // With too few, ignore k_dist for this round and select by c alone (Equation 4).
+        // With too few still, ignore k_dist for this round and select by c alone (Equation 4).
         let ignores_k_dist = selected.len() < rules.fallback;
         if ignores_k_dist {
             let predictions = student.predict(labelling.unlabelled())?;

@@ -206,3 +206,30 @@ fn the_run_ends_once_it_is_past_the_cutoff() {
     assert_eq!(sizes(&student.lessons), [0, 92, 93]);
     assert_eq!(labels[93..], [0, 1, 0, 0, 0, 0, 0]);
 }
+
+#[test]
+fn k_rgb_compares_with_the_nearest_label_and_is_dropped_before_k_dist() {
+    // Point 4 has the colour of label 0, but not that of point 2, which is nearer once it is labelled.
+    let points = on_a_line([0.0, 100.0, 0.3, -0.3, 1.0, 50.0]);
+    let colours = [100, 0, 112, 130, 95, 100].map(|red| [red, 7, 7]);
+    let given = [
+        Example { point: 0, class: 0 },
+        Example { point: 1, class: 1 },
+    ];
+    let proximity = Proximity::new(&points, 2, 1.0, 0.95).with_colour(&colours, 15.0);
+    let mut student = Scripted {
+        answer: |_, _| (0, 1.0),
+        lessons: Vec::new(),
+        evaluations: RefCell::new(0),
+    };
+    let labelling = Labelling::new(points.len(), &given, Some(proximity)).unwrap();
+    propagate(
+        &mut student,
+        labelling,
+        &RULES,
+        &Context::new(0, Device::cpu()),
+    )
+    .unwrap();
+    assert_eq!(sizes(&student.lessons), [0, 1, 3]);
+    assert_eq!(student.lessons[1][0].point, 2);
+}

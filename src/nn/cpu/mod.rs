@@ -62,6 +62,16 @@ impl Fused for Cpu {
         points::gather(scene, batch, augmentation)
     }
 
+    fn look_up(scene: &Scene, batch: &BatchOn<Self>, table: &Matrix<Self>) -> Matrix<Self> {
+        let table = Values::of(table);
+        let (values, columns): (&[f32], _) = (&table, table.columns);
+        let mut rows = Buffer::dirty(batch.rows() * columns);
+        for (row, point) in rows.chunks_mut(columns).zip(batch.members(&scene.balls)) {
+            row.copy_from_slice(&values[point as usize * columns..][..columns]);
+        }
+        rows.into_matrix(columns)
+    }
+
     fn fold(layer: &Matrix<Self>, statistics: Option<&Matrix<Self>>) -> Folded {
         let layer = Values::of(layer);
         let Some(statistics) = statistics else {

@@ -74,6 +74,10 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
         scene.gather(batch, augmentation).matrix()
     }
 
+    fn look_up(scene: &Self::Scene, batch: &BatchOn<Self>, table: &Matrix<Self>) -> Matrix<Self> {
+        scene.look_up(batch, &Flat::of(table)).matrix()
+    }
+
     fn fold(layer: &Matrix<Self>, statistics: Option<&Matrix<Self>>) -> Flat<R> {
         let layer = Flat::of(layer);
         let Some(statistics) = statistics.map(Flat::of) else {

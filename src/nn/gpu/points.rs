@@ -51,6 +51,45 @@ impl<R: CubeRuntime> Scene<R> {
         );
         points
     }
+
+    pub fn look_up(&self, batch: &BatchOn<Gpu<R>>, source: &Flat<R>) -> Flat<R> {
+        let rows = source.sibling(batch.rows(), source.columns);
+        let count = cover(batch.balls() * BALL_SIZE);
+        look_up_kernel::launch(
+            rows.client(),
+            count,
+            line(),
+            source.array(),
+            index_array(&self.members),
+            table(batch),
+            rows.array(),
+            batch.balls(),
+            source.columns,
+        );
+        rows
+    }
+}
+
+#[cube(launch)]
+fn look_up_kernel(
+    source: &Array<f32>,
+    members: &Array<u32>,
+    table: &Array<u32>,
+    rows: &mut Array<f32>,
+    balls: usize,
+    columns: usize,
+) {
+    let (index, slot) = (ABSOLUTE_POS / BALL_SIZE, ABSOLUTE_POS % BALL_SIZE);
+    if index < balls {
+        let ball = ball(table, index);
+        if slot < ball.size {
+            let member = members[ball.centre * BALL_SIZE + slot] as usize;
+            for column in 0..columns {
+                rows[(ball.first_row + slot) * columns + column] =
+                    source[member * columns + column];
+            }
+        }
+    }
 }
 
 #[cube(launch)]
