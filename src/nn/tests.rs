@@ -1,4 +1,4 @@
-//! The chain of trust: stock layers check the plain definitions, those the CPU's kernels, and these the GPU's.
+//! The chain of trust: stock layers check the plain definitions, and those check the CPU's kernels.
 
 use std::sync::Arc;
 
@@ -14,13 +14,11 @@ use super::agreement::{Trial, relative_error};
 use super::cpu::Cpu;
 use super::fused::{NORM_EPSILON, matrix, read};
 use super::*;
-use crate::cloud::Point;
+
 use crate::geometry::{BALL_SIZE, Balls};
 use crate::random::generator;
 
 type Matrix = Tensor<Flex, 2>;
-
-const BOTH: [Architecture; 2] = [Architecture::Compact, Architecture::Paper];
 
 fn random_matrix(rows: usize, columns: usize, seed: u64) -> Matrix {
     let mut random = generator(seed, "test", 0);
@@ -37,11 +35,6 @@ fn random_matrix(rows: usize, columns: usize, seed: u64) -> Matrix {
 fn assert_close(what: &str, ours: Matrix, reference: Matrix) {
     let error = relative_error(&read(ours).unwrap(), &read(reference).unwrap());
     assert!(error < 1e-4, "{what}: {error}");
-}
-
-#[track_caller]
-fn assert_all_hold(agreements: &[Agreement]) {
-    assert!(agreements.iter().all(Agreement::holds), "{agreements:#?}");
 }
 
 /// A hidden or pooled layer of `F` against burn's `Linear` and `BatchNorm`.
@@ -155,14 +148,13 @@ fn fused_layers_match_stock_layers() {
 
 #[test]
 fn the_cpu_kernels_match_the_plain_definitions() {
-    for architecture in BOTH {
+    for architecture in [Architecture::Compact, Architecture::Paper] {
         let trial = Trial::new(architecture);
-        assert_all_hold(
-            &trial
-                .run::<Cpu>(&FlexDevice)
-                .unwrap()
-                .compare(&trial.run::<Plain<Flex>>(&FlexDevice).unwrap()),
-        );
+        let agreements = trial
+            .run::<Cpu>(&FlexDevice)
+            .unwrap()
+            .compare(&trial.run::<Plain<Flex>>(&FlexDevice).unwrap());
+        assert!(agreements.iter().all(Agreement::holds), "{agreements:#?}");
     }
 }
 
@@ -188,10 +180,17 @@ fn the_transform_gradient_has_the_orthogonality_loss() {
 /// The gradient of the whole network, through both transforms, against central differences of its loss.
 #[test]
 fn the_backward_pass_matches_numeric_gradients() {
-    let (balls, examples) = shapes();
-    let blueprint = blueprint(Architecture::Paper, &balls);
+    let cloud = read(random_matrix(200, 3, 2) * 1.5).unwrap();
+    let balls = Arc::new(Balls::sample(cloud.as_chunks().0, 1.0, 0));
+    let blueprint = Blueprint {
+        architecture: Architecture::Paper,
+        balls: &balls,
+        colours: None,
+        classes: 3,
+        seed: 0,
+    };
     let input = source::Source::<Cpu>::new(&blueprint, &FlexDevice).input(
-        examples.into_iter().step_by(16),
+        (0..24).map(|point| Example { point, class: 0 }),
         Some(Augmentation {
             rotation: 1,
             jitter: 2,
@@ -253,91 +252,6 @@ fn the_paper_network_has_the_layers_of_the_appendix() {
     assert_eq!(widths(Architecture::Compact), [32, 64, 128, 64, 5]);
 }
 
-/// A floor, a wall and a pole, far apart, with the class of each point.
-fn shapes() -> (Arc<Balls>, Vec<Example>) {
-    let mut random = generator(0, "shapes", 0);
-    let (cloud, examples): (Vec<Point>, _) = (0..3 * BATCH_SIZE as u32)
-        .map(|point| {
-            let ([u, v], class) = (
-                [(); 2].map(|()| random.random_range(0.0..3.0)),
-                (point % 3) as u8,
-            );
-            (
-                [[u, v, 0.0], [10.0, u, v], [20.0, 0.0, u]][usize::from(class)],
-                Example { point, class },
-            )
-        })
-        .unzip();
-    (Arc::new(Balls::sample(&cloud, 1.0, 0)), examples)
-}
-
-fn blueprint(architecture: Architecture, balls: &Arc<Balls>) -> Blueprint<'_> {
-    Blueprint {
-        architecture,
-        balls,
-        colours: None,
-        classes: 3,
-        seed: 0,
-    }
-}
-
-/// Trains on the first third of [`shapes`], and predicts the rest.
-fn learn_shapes(
-    device: &Device,
-    architecture: Architecture,
-    updates: usize,
-) -> (Vec<Prediction>, Vec<Example>) {
-    let (balls, mut examples) = shapes();
-    let unseen = examples.split_off(BATCH_SIZE);
-    let mut classifier = device.classifier(&blueprint(architecture, &balls)).unwrap();
-    classifier
-        .train(&vec![examples.try_into().unwrap(); updates])
-        .unwrap();
-    let points: Vec<u32> = unseen.iter().map(|example| example.point).collect();
-    let predictions = classifier.predict(&points).unwrap();
-    assert_eq!(
-        classifier.predict(&points[77..78]).unwrap(),
-        predictions[77..78],
-        "a prediction depends on its batch"
-    );
-    (predictions, unseen)
-}
-
-fn assert_learns(device: &Device, architecture: Architecture, updates: usize) {
-    let (predictions, unseen) = learn_shapes(device, architecture, updates);
-    let right = predictions
-        .iter()
-        .zip(&unseen)
-        .filter(|(prediction, example)| prediction.class == example.class)
-        .count();
-    assert!(
-        right * 100 >= unseen.len() * 95,
-        "{architecture:?}: {right} of {}",
-        unseen.len()
-    );
-}
-
-#[test]
-fn both_networks_learn_shapes() {
-    for architecture in BOTH {
-        assert_learns(&Device::cpu(), architecture, 25);
-    }
-}
-
-#[test]
-fn training_gives_the_same_bits_with_any_number_of_threads() {
-    for architecture in BOTH {
-        let with = |threads| {
-            let pool = rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .unwrap();
-            pool.install(|| learn_shapes(&Device::cpu(), architecture, 3).0)
-        };
-        assert_eq!(with(1), with(3));
-    }
-}
-
 #[test]
 fn a_failure_becomes_one_line() {
     assert_eq!(
@@ -348,36 +262,4 @@ fn a_failure_becomes_one_line() {
         DeviceError::from_failure("lost\n  device").to_string(),
         "the device failed: lost device"
     );
-}
-
-#[cfg(feature = "wgpu")]
-mod on_wgpu {
-    use super::*;
-
-    #[test]
-    fn outputs_and_gradients_agree_with_the_cpu() {
-        let device = Device::open(DeviceChoice::Wgpu).unwrap();
-        for architecture in BOTH {
-            assert_all_hold(&device.agreement_with_cpu(architecture).unwrap());
-        }
-    }
-
-    #[test]
-    fn a_network_learns() {
-        assert_learns(
-            &Device::open(DeviceChoice::Wgpu).unwrap(),
-            Architecture::Compact,
-            25,
-        );
-    }
-
-    #[test]
-    fn auto_takes_no_software_renderer() {
-        assert!(
-            !Device::open(DeviceChoice::Auto)
-                .unwrap()
-                .to_string()
-                .contains("software")
-        );
-    }
 }

@@ -7,17 +7,10 @@ use crate::support::{Workspace, method, nearest};
 #[test]
 fn one_and_two_threads_give_the_same_labels() {
     let registry = || Registry::built_in().with(method("nearest", nearest));
-    let has_epoch = registry()
-        .iter()
-        .flat_map(|method| method.parameters())
-        .any(|parameter| parameter.name == "epoch");
-    let short_training = if has_epoch { "epoch = 256" } else { "" };
-    let trial = format!(
-        "datasets = ['street']\nseeds = 1\n[set]\nscene_points = 4000\nlabels = 5\n{short_training}"
-    );
+    let trial = "datasets = ['street']\nseeds = 1\n[set]\nscene_points = 4000\nlabels = 5\nepoch = 256\nfallback = 100";
 
     let [one, two] = [1, 2].map(|threads| {
-        let workspace = Workspace::new(&trial);
+        let workspace = Workspace::new(trial);
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .build()

@@ -9,6 +9,7 @@ mod figures;
 mod kitti;
 mod long_runs;
 mod missing_scenes;
+mod networks;
 mod oakland;
 mod outputs;
 mod runner;

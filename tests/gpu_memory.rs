@@ -1,0 +1,27 @@
+//! A device that has failed stays failed, so this test has a process to itself.
+
+use std::sync::Arc;
+
+use pointbench::geometry::Balls;
+use pointbench::nn::{Architecture, Blueprint, Device, DeviceChoice, DeviceError};
+
+#[test]
+#[ignore = "needs a device that cannot allocate 200 MB at once, such as Mesa's software renderer"]
+fn running_out_of_memory_is_an_error() {
+    let blueprint = Blueprint {
+        architecture: Architecture::Compact,
+        balls: &Arc::new(Balls::sample(&[[0.0; 3]], 1.0, 0)),
+        colours: None,
+        classes: 12_500,
+        seed: 0,
+    };
+    let classifier = Device::open(DeviceChoice::Wgpu)
+        .unwrap()
+        .classifier(&blueprint)
+        .unwrap();
+    // The scores of these take 205 MB.
+    assert_eq!(
+        classifier.predict(&[0; 4096]),
+        Err(DeviceError::OutOfMemory)
+    );
+}
