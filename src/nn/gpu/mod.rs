@@ -11,9 +11,12 @@ pub mod cuda;
 mod faults;
 mod hidden;
 mod learning;
+mod norm;
 mod points;
+mod pooled;
 mod product;
 mod tensors;
+mod tile;
 #[cfg(feature = "wgpu")]
 pub mod wgpu;
 
@@ -52,8 +55,7 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
     type Scene = points::Scene<R>;
     type Folded = Flat<R>;
     type HiddenState = hidden::State<R>;
-    /// With the point that won each maximum. A batch's product is small enough to store, and takes fewer launches so.
-    type PooledState = (hidden::State<R>, Flat<R>);
+    type PooledState = pooled::State<R>;
 
     // The largest activation stays under the 128 MB that every wgpu device can bind.
     const PREDICTION_BATCH: usize = 4096;
@@ -117,10 +119,7 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
         let [input, layer, gradient] = [input, layer, &gradient].map(Flat::of);
         let in_layer = layer.sibling(layer.rows, layer.columns);
         product::sum_rows(&gradient, &in_layer, input.columns * layer.columns);
-        Gradients {
-            input: product::backward(&input, &layer, &gradient, &in_layer).matrix(),
-            weights: in_layer.matrix(),
-        }
+        product::backward(&input, &layer, &gradient, in_layer)
     }
 
     fn affine_pooled(input: &Matrix<Self>, layer: &Flat<R>, batch: &BatchOn<Self>) -> Matrix<Self> {
@@ -157,20 +156,24 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
         running: Running<Self>,
         batch: &BatchOn<Self>,
     ) -> (Matrix<Self>, Self::PooledState) {
-        let state = hidden::forward(&Flat::of(input), &Flat::of(layer), running, None);
-        let [maxima, winners] = points::pool(&state.output, batch);
-        (maxima.matrix(), (state, winners))
+        let state = pooled::forward(&Flat::of(input), &Flat::of(layer), running, batch);
+        (state.output.matrix(), state)
     }
 
     fn pooled_backward(
         input: &Matrix<Self>,
         layer: &Matrix<Self>,
         batch: &BatchOn<Self>,
-        (state, winners): Self::PooledState,
+        state: Self::PooledState,
         gradient: Matrix<Self>,
     ) -> Gradients<Self> {
-        let gradient = points::pool_backward(&winners, batch, &Flat::of(&gradient));
-        hidden::backward(&Flat::of(input), &Flat::of(layer), state, &gradient)
+        pooled::backward(
+            &Flat::of(input),
+            &Flat::of(layer),
+            batch,
+            state,
+            &Flat::of(&gradient),
+        )
     }
 
     fn transform(

@@ -1,4 +1,4 @@
-//! Operations on the points of each ball: gathering, pooling, and multiplying them by the ball's own matrix.
+//! Operations on the points of each ball: gathering them, and multiplying them by the ball's own matrix.
 
 use std::f32::consts::TAU;
 
@@ -128,84 +128,6 @@ fn gather_kernel(
         points[at] = x;
         points[at + 1] = y;
         points[at + 2] = z;
-    }
-}
-
-/// The maximum of each column over each ball, and which point has it.
-pub fn pool<R: CubeRuntime>(points: &Flat<R>, batch: &BatchOn<Gpu<R>>) -> [Flat<R>; 2] {
-    let [maxima, winners] = [(); 2].map(|()| points.sibling(batch.balls(), points.columns));
-    pool_kernel::launch(
-        points.client(),
-        cover(maxima.count()),
-        line(),
-        points.array(),
-        table(batch),
-        maxima.array(),
-        winners.array(),
-        points.columns,
-    );
-    [maxima, winners]
-}
-
-#[cube(launch)]
-fn pool_kernel(
-    points: &Array<f32>,
-    table: &Array<u32>,
-    maxima: &mut Array<f32>,
-    winners: &mut Array<u32>,
-    columns: usize,
-) {
-    if ABSOLUTE_POS < maxima.len() {
-        let ball = ball(table, ABSOLUTE_POS / columns);
-        let mut best = f32::new(f32::MIN);
-        let mut winner = 0u32;
-        #[unroll]
-        for slot in 0..BALL_SIZE {
-            let value = points[(ball.first_row + usize::min(slot, ball.size - 1)) * columns
-                + ABSOLUTE_POS % columns];
-            winner = select(value > best, slot as u32, winner);
-            best = f32::max(value, best);
-        }
-        maxima[ABSOLUTE_POS] = best;
-        winners[ABSOLUTE_POS] = winner;
-    }
-}
-
-/// The gradient in the points of [`pool`].
-pub fn pool_backward<R: CubeRuntime>(
-    winners: &Flat<R>,
-    batch: &BatchOn<Gpu<R>>,
-    gradient: &Flat<R>,
-) -> Flat<R> {
-    let in_points = winners.sibling(batch.rows(), winners.columns);
-    pool_backward_kernel::launch(
-        winners.client(),
-        cover(winners.count()),
-        line(),
-        winners.array(),
-        table(batch),
-        gradient.array(),
-        in_points.array(),
-        winners.columns,
-    );
-    in_points
-}
-
-#[cube(launch)]
-fn pool_backward_kernel(
-    winners: &Array<u32>,
-    table: &Array<u32>,
-    gradient: &Array<f32>,
-    in_points: &mut Array<f32>,
-    columns: usize,
-) {
-    if ABSOLUTE_POS < winners.len() {
-        let ball = ball(table, ABSOLUTE_POS / columns);
-        let (winner, pull) = (winners[ABSOLUTE_POS] as usize, gradient[ABSOLUTE_POS]);
-        for slot in 0..ball.size {
-            in_points[(ball.first_row + slot) * columns + ABSOLUTE_POS % columns] =
-                select(slot == winner, pull, 0.0);
-        }
     }
 }
 

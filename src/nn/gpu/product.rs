@@ -1,69 +1,15 @@
-//! Matrix products. A cube takes 32 rows, which is also the most that a ball has.
+//! Matrix products.
 
 use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
 use super::Gpu;
 use super::tensors::{Flat, ball, cover, cubes, line, table};
-use crate::geometry::BALL_SIZE;
-use crate::nn::fused::BatchOn;
+use super::tile::{Band, Plan, TILE_ROWS, corner, tile};
+use crate::nn::fused::{BatchOn, Gradients};
 
-const TILE_ROWS: usize = BALL_SIZE;
-/// The terms that are in shared memory at once.
-const STAGE: usize = 32;
-/// Spreads the rows of a staged tile over the memory banks, and keeps them aligned for vector loads.
-const PADDING: usize = 4;
 /// A sum over many rows is cut into parts of this many, so that it keeps many cubes busy.
 const PART_TERMS: usize = 256;
-
-/// How a cube's threads share its tile, and which operand is stored transposed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-struct Plan {
-    thread_rows: usize,
-    thread_columns: usize,
-    threads_across: usize,
-    left_transposed: bool,
-    right_transposed: bool,
-}
-
-impl Plan {
-    /// Much work for each thread, for large products.
-    const WIDE: Self = Self {
-        thread_rows: 8,
-        thread_columns: 4,
-        threads_across: 32,
-        left_transposed: false,
-        right_transposed: false,
-    };
-    /// Many threads, for small ones.
-    const NARROW: Self = Self {
-        thread_rows: 2,
-        thread_columns: 2,
-        threads_across: 16,
-        ..Self::WIDE
-    };
-
-    fn fitting(rows: usize, columns: usize, parts: usize) -> Self {
-        let wide_cubes = rows.div_ceil(TILE_ROWS) * (columns / Self::WIDE.columns()) * parts;
-        if wide_cubes >= 256 {
-            Self::WIDE
-        } else {
-            Self::NARROW
-        }
-    }
-
-    const fn columns(self) -> usize {
-        self.thread_columns * self.threads_across
-    }
-
-    const fn threads(self) -> usize {
-        self.threads_across * TILE_ROWS / self.thread_rows
-    }
-
-    fn cube(self) -> CubeDim {
-        CubeDim::new_1d(self.threads() as u32)
-    }
-}
 
 /// What happens to a product before it is stored.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
@@ -88,13 +34,13 @@ pub fn forward<R: CubeRuntime>(input: &Flat<R>, layer: &Flat<R>, finish: Finish)
     output
 }
 
-/// From the `gradient` in [`forward`], writes that in the weights to `in_layer`, and returns that in the input.
+/// From the `gradient` in [`forward`], those in the input and the layer. `in_layer` lacks only the weights' rows.
 pub fn backward<R: CubeRuntime>(
     input: &Flat<R>,
     layer: &Flat<R>,
     gradient: &Flat<R>,
-    in_layer: &Flat<R>,
-) -> Flat<R> {
+    in_layer: Flat<R>,
+) -> Gradients<Gpu<R>> {
     let (rows, inputs, outputs) = (input.rows, input.columns, layer.columns);
     let parts = rows.div_ceil(PART_TERMS);
     let plan = Plan {
@@ -104,7 +50,7 @@ pub fn backward<R: CubeRuntime>(
     if parts == 1 {
         launch(
             plan,
-            [input, gradient, in_layer],
+            [input, gradient, &in_layer],
             [inputs, rows, outputs],
             1,
             Finish::Nothing,
@@ -118,7 +64,7 @@ pub fn backward<R: CubeRuntime>(
             parts,
             Finish::Nothing,
         );
-        sum_rows(&in_parts, in_layer, 0);
+        sum_rows(&in_parts, &in_layer, 0);
     }
 
     let in_input = input.sibling(rows, inputs);
@@ -133,7 +79,10 @@ pub fn backward<R: CubeRuntime>(
         1,
         Finish::Nothing,
     );
-    in_input
+    Gradients {
+        input: in_input.matrix(),
+        weights: in_layer.matrix(),
+    }
 }
 
 /// [`forward`] with bias and ReLU, and the maximum over each ball, without storing the product.
@@ -199,158 +148,6 @@ fn launch<R: CubeRuntime>(
         u32::from(finish == Finish::BiasAndRelu),
         plan,
     );
-}
-
-/// The part of an operand that a cube reads. A line is a row of the left operand or a column of the right.
-#[derive(CubeType)]
-struct Band {
-    first_line: usize,
-    end_line: usize,
-    end_term: usize,
-    /// The length of a stored row.
-    stride: usize,
-}
-
-/// Reads this thread's share of one stage. Neighbouring threads read neighbouring memory.
-#[cube]
-fn fetch(
-    source: &Array<f32>,
-    band: &Band,
-    first_term: usize,
-    share: &mut Array<f32>,
-    #[comptime] lines: usize,
-    #[comptime] along_terms: bool,
-    #[comptime] threads: usize,
-) {
-    #[unroll]
-    for index in 0..comptime!(lines * STAGE / threads) {
-        let entry = UNIT_POS as usize + index * threads;
-        let mut value = 0.0f32;
-        if along_terms {
-            let (line, term) = (band.first_line + entry / STAGE, first_term + entry % STAGE);
-            if line < band.end_line && term < band.end_term {
-                value = source[line * band.stride + term];
-            }
-        } else {
-            let (line, term) = (band.first_line + entry % lines, first_term + entry / lines);
-            if line < band.end_line && term < band.end_term {
-                value = source[term * band.stride + line];
-            }
-        }
-        share[index] = value;
-    }
-}
-
-/// Writes what [`fetch`] read to shared memory, a row for each term.
-#[cube]
-fn stage(
-    share: &Array<f32>,
-    staged: &mut SharedMemory<f32>,
-    #[comptime] lines: usize,
-    #[comptime] along_terms: bool,
-    #[comptime] threads: usize,
-) {
-    #[unroll]
-    for index in 0..comptime!(lines * STAGE / threads) {
-        let entry = UNIT_POS as usize + index * threads;
-        if along_terms {
-            staged[entry % STAGE * comptime!(lines + PADDING) + entry / STAGE] = share[index];
-        } else {
-            staged[entry / lines * comptime!(lines + PADDING) + entry % lines] = share[index];
-        }
-    }
-}
-
-/// The first row and column of this thread within its tile.
-#[cube]
-fn corner(#[comptime] plan: Plan) -> (usize, usize) {
-    let thread = UNIT_POS as usize;
-    (
-        thread / plan.threads_across * plan.thread_rows,
-        thread % plan.threads_across * plan.thread_columns,
-    )
-}
-
-/// This thread's entries of the cube's tile, row by row.
-#[cube]
-fn tile(
-    left: &Array<f32>,
-    rows: &Band,
-    right: &Array<f32>,
-    columns: &Band,
-    first_term: usize,
-    #[comptime] plan: Plan,
-) -> Array<f32> {
-    let (width, threads) = comptime!((plan.columns(), plan.threads()));
-    let (left_along, right_along) = comptime!((!plan.left_transposed, plan.right_transposed));
-    let mut left_stage =
-        SharedMemory::<f32>::new_aligned(comptime!(STAGE * (TILE_ROWS + PADDING)), 16usize);
-    let mut right_stage =
-        SharedMemory::<f32>::new_aligned(comptime!(STAGE * (width + PADDING)), 16usize);
-    let mut left_share = Array::<f32>::new(comptime!(TILE_ROWS * STAGE / threads));
-    let mut right_share = Array::<f32>::new(comptime!(width * STAGE / threads));
-    let mut sums = Array::<f32>::new(comptime!(plan.thread_rows * plan.thread_columns));
-    #[unroll]
-    for entry in 0..comptime!(plan.thread_rows * plan.thread_columns) {
-        sums[entry] = 0.0;
-    }
-    let (row, column) = corner(plan);
-
-    fetch(
-        left,
-        rows,
-        first_term,
-        &mut left_share,
-        TILE_ROWS,
-        left_along,
-        threads,
-    );
-    fetch(
-        right,
-        columns,
-        first_term,
-        &mut right_share,
-        width,
-        right_along,
-        threads,
-    );
-    for start in range_stepped(first_term, rows.end_term, STAGE) {
-        stage(&left_share, &mut left_stage, TILE_ROWS, left_along, threads);
-        stage(&right_share, &mut right_stage, width, right_along, threads);
-        sync_cube();
-        // The next stage travels while this one is multiplied.
-        fetch(
-            left,
-            rows,
-            start + STAGE,
-            &mut left_share,
-            TILE_ROWS,
-            left_along,
-            threads,
-        );
-        fetch(
-            right,
-            columns,
-            start + STAGE,
-            &mut right_share,
-            width,
-            right_along,
-            threads,
-        );
-        for term in 0..STAGE {
-            #[unroll]
-            for down in 0..plan.thread_rows {
-                let factor = left_stage[term * comptime!(TILE_ROWS + PADDING) + row + down];
-                #[unroll]
-                for across in 0..plan.thread_columns {
-                    sums[down * plan.thread_columns + across] +=
-                        factor * right_stage[term * comptime!(width + PADDING) + column + across];
-                }
-            }
-        }
-        sync_cube();
-    }
-    sums
 }
 
 #[cube(launch)]
