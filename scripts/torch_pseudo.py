@@ -13,7 +13,7 @@ from torch_pointnet import BALL, BATCH, Trainer
 
 RADIUS, THRESHOLD, CUTOFF, FALLBACK, EPOCH, LABELS = 1.0, 0.95, 0.95, 1000, 3200, 15
 VARIANCE = RADIUS**2 / -math.log(THRESHOLD - 0.01)
-SMOOTHING, MOST_UPDATES = 0.1, 5000
+AVERAGING, MOST_UPDATES = 0.4, 5000
 HALF = BATCH // 2
 
 
@@ -94,7 +94,7 @@ class Run:
                 if average is None:
                     average = accuracy
                     continue
-                change = SMOOTHING * (accuracy - average)
+                change = AVERAGING * (accuracy - average)
                 average += change
                 steady = steady + 1 if abs(change) < 0.002 else 0
                 converged |= steady >= 5

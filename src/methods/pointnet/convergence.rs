@@ -1,8 +1,5 @@
 //! Yao's rule for ending a round of training (Section 4.1).
 
-/// The weight of the latest update in the moving average. The paper does not give it.
-const SMOOTHING: f32 = 0.1;
-
 /// A smaller change of the average counts as none.
 const LEAST_CHANGE: f32 = 0.002;
 
@@ -10,20 +7,29 @@ const LEAST_CHANGE: f32 = 0.002;
 const STEADY_UPDATES: usize = 5;
 
 /// Watches the moving average of the training accuracy.
-#[derive(Default)]
 pub(super) struct Convergence {
+    weight: f32,
     average: Option<f32>,
     steady: usize,
 }
 
 impl Convergence {
+    /// The latest update has this `weight` in the average.
+    pub fn new(weight: f32) -> Self {
+        Self {
+            weight,
+            average: None,
+            steady: 0,
+        }
+    }
+
     /// Takes the accuracy of the next update, and tells whether training has converged with it.
     pub fn is_reached_by(&mut self, accuracy: f32) -> bool {
         let Some(average) = &mut self.average else {
             self.average = Some(accuracy);
             return false;
         };
-        let change = SMOOTHING * (accuracy - *average);
+        let change = self.weight * (accuracy - *average);
         *average += change;
         self.steady = if change.abs() < LEAST_CHANGE {
             self.steady + 1
@@ -39,7 +45,7 @@ mod tests {
     use super::*;
 
     fn converges_at(accuracies: impl IntoIterator<Item = f32>) -> Option<usize> {
-        let mut convergence = Convergence::default();
+        let mut convergence = Convergence::new(0.1);
         accuracies
             .into_iter()
             .position(|accuracy| convergence.is_reached_by(accuracy))

@@ -26,6 +26,13 @@ const EPOCH: Parameter = Parameter::integer(
 )
 .always_shown();
 
+const AVERAGING: Parameter = Parameter::number(
+    "averaging",
+    0.4,
+    0.001..=1.0,
+    "The weight of the latest update in the moving accuracy; more trains for longer",
+);
+
 /// Only the methods that have pseudo-labels declare it.
 pub const SAMPLING: Parameter = Parameter::choice(
     "sampling",
@@ -44,12 +51,13 @@ pub struct Learner {
     classifier: Box<dyn Classifier>,
     given: Vec<Example>,
     epoch: usize,
+    averaging: f32,
     is_balanced: bool,
     random: Generator,
 }
 
 impl Learner {
-    pub const PARAMETERS: [Parameter; 3] = [NETWORK, EPOCH, Parameter::RADIUS];
+    pub const PARAMETERS: [Parameter; 4] = [NETWORK, EPOCH, Parameter::RADIUS, AVERAGING];
 
     pub fn new(
         task: &Task,
@@ -85,6 +93,7 @@ impl Learner {
                 })
                 .collect(),
             epoch: params.integer(EPOCH)?,
+            averaging: params.number(AVERAGING)? as f32,
             is_balanced: matches!(params.choice(SAMPLING), Ok("balanced")),
             random: generator(seed, "epochs", 0),
         })
@@ -97,7 +106,7 @@ impl Learner {
 
     /// Goes on training, to the end of the epoch in which the accuracy converges.
     pub fn train(&mut self, pseudo_labels: &[Example]) -> Result<(), MethodError> {
-        let (mut convergence, mut updates) = (Convergence::default(), 0);
+        let (mut convergence, mut updates) = (Convergence::new(self.averaging), 0);
         let pools = if self.is_balanced {
             by_class(pseudo_labels)
         } else {
