@@ -63,7 +63,8 @@ impl Augmentation {
 
     /// What is added to the point in `row`, out of [`jitter_values`].
     pub(super) fn shift(self, values: &[f32], row: usize) -> Point {
-        [0, 1, 2].map(|axis| values[bits(self.jitter, 3 * row + axis) as usize % JITTER_VALUES])
+        let along = |axis| values[bits(self.jitter, 3 * row + axis) as usize % JITTER_VALUES];
+        [along(0), along(1), along(2)]
     }
 }
 

@@ -24,8 +24,10 @@ pub fn gather(
         .for_each(|(balls, points)| {
             let (ball, points) = (balls.start, points.as_chunks_mut::<3>().0);
             let centre = batch.centre(ball);
+            let [x, y, z] = cloud[centre];
             for (point, &member) in points.iter_mut().zip(scene.balls.members(centre)) {
-                *point = [0, 1, 2].map(|axis| cloud[member as usize][axis] - cloud[centre][axis]);
+                let at = cloud[member as usize];
+                *point = [at[0] - x, at[1] - y, at[2] - z];
             }
             if let Some(augmentation) = augmentation {
                 let (sin, cos) = augmentation.turn(ball);
