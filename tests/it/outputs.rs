@@ -129,7 +129,7 @@ fn names_stay_text_in_every_output() {
 #[test]
 fn every_row_of_the_papers_tables_has_its_printed_figure() {
     let workspace = Workspace::new("");
-    for (table, rows) in [(1, 6), (2, 6), (5, 6), (6, 9), (7, 8)] {
+    for (table, rows) in [(1, 6), (2, 6), (3, 6), (4, 7), (5, 6), (6, 9), (7, 8)] {
         // No scene is there, so nothing runs.
         let exit = workspace.command(&format!(
             "run yao-table{table} --data-dir data --device cpu"
