@@ -3,18 +3,31 @@
 mod balls;
 mod cells;
 mod closest;
+mod clusters;
 mod eigen;
 mod entropy;
 mod features;
+mod fit;
+mod ground;
 mod kd_tree;
 mod nearest;
+mod regions;
+#[cfg(test)]
+mod segmentation_tests;
+mod surface;
 #[cfg(test)]
 pub(crate) mod tests;
+mod voxels;
 
 pub use balls::{BALL_SIZE, Balls};
 pub use cells::Cells;
+pub use clusters::{Groups, euclidean_clusters, upright_cylinders};
 pub use eigen::{Eigen, Symmetric};
 pub use features::{Features, eigen_features};
+pub use fit::{Fit, distance, footprint, tilt};
+pub use ground::{Terrain, heights_above_ground};
 pub(crate) use kd_tree::in_input_order;
 pub use kd_tree::{GeometryError, KdTree};
 pub use nearest::Neighbour;
+pub use surface::{Patch, Surface};
+pub use voxels::Voxels;
