@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 fn main() -> io::Result<()> {
     let mut hash = Xxh3::new();
-    for root in ["src", "Cargo.toml", "Cargo.lock"] {
+    for root in ["src", "ontologies", "Cargo.toml", "Cargo.lock"] {
         if !Path::new(root).exists() {
             continue;
         }

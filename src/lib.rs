@@ -10,6 +10,7 @@ pub mod forest;
 pub mod formats;
 pub mod geometry;
 pub mod graph;
+pub mod knowledge;
 mod lanes;
 pub mod methods;
 pub mod metrics;

@@ -101,6 +101,12 @@ impl Confusion {
         per_cent(correct, self.counts.iter().flatten().sum())
     }
 
+    /// The share of all points that were given no class.
+    pub fn unclassified(&self) -> f64 {
+        let unclassified = self.counts.iter().filter_map(|row| row.last()).sum();
+        per_cent(unclassified, self.counts.iter().flatten().sum())
+    }
+
     fn actual(&self, class: usize) -> u64 {
         self.counts[class].iter().sum()
     }

@@ -4,6 +4,7 @@ mod bench;
 mod check_device;
 mod data;
 mod help;
+mod knowledge;
 mod options;
 mod report;
 mod run;
@@ -15,6 +16,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::datasets::DatasetError;
 use crate::experiment::ExperimentError;
+use crate::knowledge::KnowledgeError;
 use crate::methods::{MethodError, Registry};
 use crate::names::UnknownName;
 use crate::nn::{Device, DeviceError};
@@ -30,6 +32,9 @@ enum Command {
     Report(report::Arguments),
     /// List, download and check the scenes
     Data(data::Arguments),
+    /// Ask the graph of the knowledge-based method why a segment has its class
+    #[command(subcommand)]
+    Knowledge(knowledge::Arguments),
     /// Time single stages, and print `stage,items,seconds`
     Bench(bench::Arguments),
     /// Check that a GPU computes what the CPU does, and print the differences as CSV
@@ -50,6 +55,8 @@ enum CliError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Report(#[from] ReportError),
+    #[error(transparent)]
+    Knowledge(#[from] KnowledgeError),
     #[error("stage `{0}`: {1}")]
     Stage(&'static str, MethodError),
     #[error("{0} of the runs failed; the notes under the tables say why")]
@@ -78,6 +85,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Run(arguments) => run::run(arguments, registry),
         Command::Report(arguments) => report::run(&arguments),
         Command::Data(arguments) => data::run(&arguments),
+        Command::Knowledge(arguments) => knowledge::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::CheckDevice(hardware) => check_device::run(&hardware),
     };

@@ -37,6 +37,9 @@ pub(super) struct Arguments {
     /// Reuse stored runs that another build of pointbench made; the report names the builds
     #[arg(long)]
     accept_other_builds: bool,
+    /// Save each method's own files, such as the knowledge graph, in DIR/SCENE-METHOD/
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
     #[command(flatten)]
     data: Data,
     #[command(flatten)]
@@ -58,6 +61,7 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         set,
         shard,
         accept_other_builds,
+        keep,
         data,
         hardware,
     } = arguments;
@@ -94,7 +98,10 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         on_outcome: &log,
     };
     let (mut failures, mut scored) = (0, 0);
-    for plan in plans {
+    for mut plan in plans {
+        for folder in keep.iter().flat_map(|keep| plan.keep_files(keep)) {
+            tell(&format!("keeping files in {}", folder.display()));
+        }
         let name = plan.name().to_owned();
         for reason in plan.missing_scenes() {
             tell(&format!("{name}: not run: {reason}"));

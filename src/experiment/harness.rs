@@ -13,7 +13,7 @@ use super::plan::{Job, Plan, trace};
 use super::{Experiment, ExperimentError, Overrides};
 use crate::datasets::{Catalogue, DataFolders, Dataset, DatasetError, Draw, LABELS, Scene};
 use crate::files::FileError;
-use crate::methods::{Parameter, Params, Registry, Value};
+use crate::methods::{MethodError, Parameter, Params, Registry, Value};
 use crate::nn::Device;
 use crate::store::{Run, RunKey, SceneSummary, Settings};
 
@@ -93,7 +93,7 @@ impl Harness {
         seeds: u64,
         build: &str,
         found: &Found,
-    ) -> Result<Vec<(Run, Option<Job<'a>>)>, DatasetError> {
+    ) -> Result<Vec<(Run, Option<Job<'a>>)>, ExperimentError> {
         let Cell {
             ref dataset,
             method,
@@ -112,17 +112,25 @@ impl Harness {
         };
         let is_changed =
             |parameter: Parameter, value| value != parameter.default_on(dataset.defaults());
+        let mut key_params = settings(params, |_, _| true);
+        let mut unsuitable = None;
+        match method.check_inputs(params, scene.map_or(&[], |scene| scene.classes())) {
+            Err(MethodError::Unsuitable(reason)) => unsuitable = Some(reason),
+            hash => key_params.extend(hash?.map(|hash| ("input_hash".to_owned(), hash))),
+        }
         let missing = found.err().and_then(DatasetError::absence);
         let obstacle = match scene {
             None => missing.as_ref().map(|reason| format!("not run: {reason}")),
             Some(scene) => (method.needs_colour(params) && scene.cloud().colours.is_none())
-                .then(|| "not applicable: the scene has no colour".to_owned()),
+                .then(|| "the scene has no colour".to_owned())
+                .or(unsuitable)
+                .map(|reason| format!("not applicable: {reason}")),
         };
         let run = |seed| Run {
             key: RunKey {
                 scene: found.map_or_else(|_| String::new(), |(_, hash)| hash.clone()),
                 method: method.name().to_owned(),
-                params: settings(params, |_, _| true),
+                params: key_params.clone(),
                 seed,
                 device: device.kind().to_owned(),
                 build: build.to_owned(),
@@ -154,6 +162,7 @@ impl Harness {
             device: device.clone(),
             is_traced: false,
             is_for_another_shard: false,
+            keeps: Vec::new(),
         };
         Ok((0..seeds)
             .map(|seed| (run(seed), scene.filter(|_| obstacle.is_none()).map(job)))

@@ -7,6 +7,7 @@ use super::plan::Job;
 use super::recorder::{History, Recorder};
 use crate::cloud::Class;
 use crate::datasets::{DatasetError, Draw};
+use crate::files::FileError;
 use crate::methods::{Context, MethodError, Task};
 use crate::panics;
 use crate::store::{Labelled, Measurement};
@@ -17,6 +18,8 @@ pub(super) enum Failure {
     Draw(#[from] DatasetError),
     #[error(transparent)]
     Method(#[from] MethodError),
+    #[error(transparent)]
+    Keep(#[from] FileError),
     #[error("the method panicked: {0}")]
     Panic(String),
     #[error("the method returned {labels} labels for {points} points")]
@@ -39,6 +42,10 @@ pub(super) fn measure(
         .map_err(|panic| Failure::Panic(panics::message(&*panic).to_owned()))?;
     let labels = output?.labels;
     check(&labels, &task)?;
+    if !job.keeps.is_empty() {
+        let files = job.method.files(&task, &job.params, &context)?;
+        job.keeps.iter().try_for_each(|keep| keep.save(&files))?;
+    }
     let History { rounds, waited } = recorder.take();
     let measurement = Measurement {
         confusion: draw.score(&labels),

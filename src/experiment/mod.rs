@@ -2,6 +2,7 @@
 
 mod grid;
 mod harness;
+mod keep;
 mod measure;
 mod plan;
 mod recorder;
@@ -19,7 +20,7 @@ pub use spec::Experiment;
 use crate::datasets::DatasetError;
 use crate::files::FileError;
 use crate::formats::FormatError;
-use crate::methods::ParameterError;
+use crate::methods::{MethodError, ParameterError};
 use crate::names::UnknownName;
 
 /// Why an experiment cannot start.
@@ -65,6 +66,9 @@ pub enum ExperimentError {
         /// The key.
         key: &'static str,
     },
+    /// A file that a method would read is not valid.
+    #[error(transparent)]
+    Input(#[from] MethodError),
     /// A scene cannot be loaded, or is too small for the draw.
     #[error(transparent)]
     Dataset(#[from] DatasetError),

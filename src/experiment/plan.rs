@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::Experiment;
+use super::keep::Keep;
 use crate::datasets::Scene;
 use crate::methods::{Method, Params};
 use crate::nn::Device;
@@ -30,14 +31,16 @@ pub(super) struct Job<'a> {
     /// Whether each round is evaluated in full.
     pub is_traced: bool,
     pub is_for_another_shard: bool,
+    pub keeps: Vec<Keep>,
 }
 
 impl Job<'_> {
     /// Whether the run stored as `key` gives all that this job would.
     pub fn is_done(&self, store: &Store, key: &RunKey) -> bool {
-        store
-            .finished(key)
-            .is_some_and(|measurement| !self.is_traced || measurement.is_traced())
+        self.keeps.iter().all(Keep::is_done)
+            && store
+                .finished(key)
+                .is_some_and(|measurement| !self.is_traced || measurement.is_traced())
     }
 }
 
@@ -77,6 +80,7 @@ impl<'a> Plan<'a> {
             name,
             title,
             renders,
+            per_class,
             trace,
             ..
         } = &self.experiment;
@@ -84,6 +88,7 @@ impl<'a> Plan<'a> {
             title: title.as_ref().unwrap_or(name).clone(),
             build: self.build.clone(),
             has_renders: *renders,
+            has_class_tables: *per_class,
             traced: trace.clone(),
             runs: self.runs.iter().map(|(run, _)| run.clone()).collect(),
         }

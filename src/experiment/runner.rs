@@ -55,7 +55,11 @@ struct Execution<'a> {
 
 impl Runner<'_> {
     /// Does the missing runs. A run that fails is stored as such and the rest go on; only the store can stop them.
-    pub fn run(&self, plan: Plan) -> Result<Tally, StoreError> {
+    pub fn run(&self, mut plan: Plan) -> Result<Tally, StoreError> {
+        if !plan.experiment.keep.is_empty() {
+            let names = plan.experiment.keep.clone();
+            plan.keep(&self.store.tables_folder(plan.name()), Some(names));
+        }
         self.store.save_manifest(plan.name(), &plan.manifest())?;
         let screen = MultiProgress::new();
         let overall = Progress::on(&screen, plan.name().to_owned());

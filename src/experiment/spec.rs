@@ -24,7 +24,9 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "yao-table5",
     "yao-table6",
     "yao-table7",
-    "yao-figures"
+    "yao-figures",
+    "ponciano",
+    "knowledge"
 ];
 
 /// Stands for every built-in experiment whose name starts with it.
@@ -49,6 +51,12 @@ pub struct Experiment {
     /// Whether the report draws each row's labels on its scene.
     #[serde(default = "default_renders")]
     pub(super) renders: bool,
+    /// Whether the tables give the precision, recall and IoU of each class as well.
+    #[serde(default)]
+    pub(super) per_class: bool,
+    /// Those of the methods' own files that are saved beside the tables.
+    #[serde(default)]
+    pub(super) keep: Vec<String>,
     /// The methods whose rounds are evaluated in full.
     #[serde(default)]
     pub(super) trace: Vec<String>,

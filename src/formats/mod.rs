@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod kitti;
 pub mod oakland;
+pub mod png;
 mod rows;
 pub mod s3dis;
 pub mod semantic3d;

@@ -4,6 +4,7 @@ mod colour;
 mod context;
 pub mod crf;
 pub mod forest;
+pub mod knowledge;
 mod observer;
 mod parameter;
 mod params;
@@ -33,6 +34,7 @@ fn built_in() -> Vec<Box<dyn Method>> {
         Box::new(pseudo::Pseudo::Plain),
         Box::new(pseudo::Pseudo::Distance),
         Box::new(pseudo::Pseudo::DistanceAndColour),
+        Box::new(knowledge::Knowledge),
     ]
 }
 
@@ -64,7 +66,30 @@ pub trait Method: Send + Sync {
 
     /// Labels the cloud. On the CPU, one seed must give the same labels with any number of threads.
     fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError>;
+
+    /// Before any run starts, checks the files that these settings make it read, and gives their hash for the key of
+    /// a stored run. [`MethodError::Unsuitable`] makes its row on a scene with these `classes` "not applicable".
+    fn check_inputs(
+        &self,
+        _params: &Params,
+        _classes: &[String],
+    ) -> Result<Option<String>, MethodError> {
+        Ok(None)
+    }
+
+    /// Whether it has [`Method::files`].
+    fn has_files(&self) -> bool {
+        false
+    }
+
+    /// Its own files, for `--keep`. This follows [`Method::run`] with the same context, and is not timed.
+    fn files(&self, _: &Task, _: &Params, _: &Context) -> Result<Vec<KeptFile>, MethodError> {
+        Ok(Vec::new())
+    }
 }
+
+/// The name and the content of a file that a method offers to keep.
+pub type KeptFile = (String, Vec<u8>);
 
 /// All that a method knows about a scene. The truth is not part of it.
 #[derive(Debug, Clone, Copy)]

@@ -38,6 +38,7 @@ enum Domain {
     Number(f64, f64),
     Integer(usize, usize),
     Choice(&'static [&'static str]),
+    Text,
 }
 
 /// A valid value of a parameter. It displays as text that parses back to the same value.
@@ -47,7 +48,7 @@ pub enum Value {
     Number(f64),
     /// A count.
     Integer(usize),
-    /// One of the declared words.
+    /// One of the declared words, or free text.
     Choice(&'static str),
 }
 
@@ -138,6 +139,11 @@ impl Parameter {
         )
     }
 
+    /// Any text, such as a path. Read it with [`Params::choice`](super::Params::choice).
+    pub const fn text(name: &'static str, default: &'static str, help: &'static str) -> Self {
+        Self::new(name, Value::Choice(default), Domain::Text, help)
+    }
+
     const fn new(name: &'static str, default: Value, domain: Domain, help: &'static str) -> Self {
         Self {
             name,
@@ -181,6 +187,8 @@ impl Parameter {
                 .ok()
                 .filter(|n| (low..=high).contains(n))
                 .map(Value::Integer),
+            // A few bytes for each setting are never freed, which lets values stay `Copy`.
+            Domain::Text => (!text.is_empty()).then(|| Value::Choice(text.to_owned().leak())),
             Domain::Choice(choices) => {
                 let choice = choices
                     .iter()
@@ -219,6 +227,7 @@ impl fmt::Display for Domain {
             Self::Number(low, high) => write!(formatter, "a number from {low} to {high}"),
             Self::Integer(low, high) => write!(formatter, "a whole number from {low} to {high}"),
             Self::Choice(choices) => formatter.write_str(&choices.join(" or ")),
+            Self::Text => formatter.write_str("a name or a path"),
         }
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Table {
 
 impl Document {
     pub fn new(summary: &Summary) -> Self {
-        let tables = summary
+        let mut tables: Vec<_> = summary
             .blocks
             .iter()
             .flat_map(|block| {
@@ -36,6 +36,9 @@ impl Document {
             })
             .flatten()
             .collect();
+        if summary.manifest.has_class_tables {
+            tables.extend(super::per_class::tables(summary));
+        }
         Self {
             title: summary.manifest.title.clone(),
             tables,
@@ -159,7 +162,7 @@ fn identity(row: &Row) -> Vec<String> {
     ]
 }
 
-fn cell(spread: Option<Spread>) -> String {
+pub(super) fn cell(spread: Option<Spread>) -> String {
     spread.map(|spread| spread.to_string()).unwrap_or_default()
 }
 
@@ -272,10 +275,20 @@ fn row_notes(block: &Block, row: &Row) -> Vec<String> {
     let concurrency = concurrency.map(|runs| {
         format!("timed with up to {runs} runs going at once, so a run alone may be faster")
     });
+    let unclassified = row
+        .spread(|draw| draw.confusion.unclassified())
+        .filter(|share| share.mean > 0.0);
+    let unclassified = unclassified.map(|share| {
+        format!(
+            "{:.2}% of the points got no class, and count as misses",
+            share.mean
+        )
+    });
     let remarks = row
         .problems()
         .into_iter()
         .chain(row.run().caveat.as_deref())
+        .chain(unclassified.as_deref())
         .chain(concurrency.as_deref());
     notes.extend(remarks.map(|remark| {
         format!(

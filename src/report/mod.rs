@@ -7,6 +7,7 @@ mod html;
 mod latex;
 mod markdown;
 mod paired;
+mod per_class;
 mod plots;
 mod published;
 mod renders;

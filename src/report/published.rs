@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::formats::toml;
@@ -12,6 +13,17 @@ use crate::store::{Run, Settings};
 #[serde(deny_unknown_fields)]
 struct File {
     table: Vec<Table>,
+    elsewhere: Vec<Elsewhere>,
+}
+
+/// A method's figures on a scene that is not in the catalogue.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Elsewhere {
+    pub source: String,
+    pub method: String,
+    /// Precision, recall, F and IoU.
+    pub classes: IndexMap<String, [f64; 4]>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +83,10 @@ pub(super) fn beside(run: &Run) -> Option<Published> {
             && stated().all(|(key, value)| run.key.params.get(key) == Some(value))
             && run.changed.keys().all(is_allowed)
     })
+}
+
+pub(super) fn elsewhere() -> impl Iterator<Item = &'static Elsewhere> {
+    FILE.elsewhere.iter()
 }
 
 fn all() -> impl Iterator<Item = Published> {

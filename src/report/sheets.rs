@@ -21,6 +21,7 @@ pub(super) fn scores(summary: &Summary) -> String {
             score(|draw| draw.confusion.overall_accuracy()),
             score(|draw| draw.confusion.mean_iou()),
             score(|draw| draw.seconds),
+            score(|draw| draw.confusion.unclassified()),
         ];
         let concurrent_runs = result
             .as_ref()
@@ -36,7 +37,7 @@ pub(super) fn scores(summary: &Summary) -> String {
         .concat()
     };
     let header = format!(
-        "{RUN_COLUMNS},status,mean_f,overall_accuracy,mean_iou,seconds,concurrent_runs,{ORIGIN_COLUMNS}"
+        "{RUN_COLUMNS},status,mean_f,overall_accuracy,mean_iou,seconds,unclassified,concurrent_runs,{ORIGIN_COLUMNS}"
     );
     sheet(
         header.split(',').map(String::from).collect(),

@@ -73,6 +73,8 @@ pub struct Manifest {
     pub build: String,
     /// Whether the report draws each row's labels on its scene.
     pub has_renders: bool,
+    /// Whether it gives the precision, recall and IoU of each class.
+    pub has_class_tables: bool,
     /// The methods whose stages and cut-off curve the report draws.
     pub traced: Vec<String>,
     /// The runs, done or not.

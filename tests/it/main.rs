@@ -7,6 +7,8 @@ mod determinism;
 mod fetch;
 mod figures;
 mod kitti;
+mod knowledge;
+mod knowledge_commands;
 mod long_runs;
 mod missing_scenes;
 mod networks;

@@ -1,0 +1,47 @@
+//! `pointbench knowledge`
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::Subcommand;
+
+use super::{CliError, print};
+use crate::files::FileError;
+use crate::knowledge::{Graph, KnowledgeError};
+
+#[derive(Subcommand)]
+pub(super) enum Arguments {
+    /// Answer a SPARQL query on a graph that `run --keep` saved
+    Query {
+        /// The Turtle file
+        graph: PathBuf,
+        /// The query, or the path of a file that holds it; kb:, segment:, rdf:, rdfs:, owl: and xsd: are declared
+        sparql: String,
+    },
+    /// Show which conditions of each class a segment meets and which it fails
+    Explain {
+        /// The Turtle file
+        graph: PathBuf,
+        /// The segment's number, as in segments.csv
+        segment: String,
+    },
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
+    print(&answer(arguments)?)
+}
+
+fn answer(arguments: &Arguments) -> Result<String, KnowledgeError> {
+    match arguments {
+        Arguments::Explain { graph, segment } => Graph::read(graph)?.explain(segment),
+        Arguments::Query { graph, sparql } => {
+            let path = Path::new(sparql);
+            let sparql = if path.is_file() {
+                &fs::read_to_string(path).map_err(FileError::reading(path))?
+            } else {
+                sparql
+            };
+            Graph::read(graph)?.answer(sparql)
+        }
+    }
+}

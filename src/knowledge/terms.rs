@@ -1,0 +1,67 @@
+//! The namespaces of the graph, and terms in them.
+
+use oxigraph::model::{Literal, NamedNode, Term};
+
+pub const CORE: &str = "urn:pointbench:core#";
+pub const SEGMENT: &str = "urn:pointbench:segment:";
+pub const OWL: &str = "http://www.w3.org/2002/07/owl#";
+pub const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
+pub const RDFS: &str = "http://www.w3.org/2000/01/rdf-schema#";
+pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
+
+/// Every query and every exported graph has these.
+pub const PREFIXES: [(&str, &str); 10] = [
+    ("kb", CORE),
+    ("segment", SEGMENT),
+    ("owl", OWL),
+    ("rdf", RDF),
+    ("rdfs", RDFS),
+    ("xsd", XSD),
+    ("street", "urn:pointbench:street#"),
+    ("oakland", "urn:pointbench:oakland#"),
+    ("semantic3d", "urn:pointbench:semantic3d#"),
+    ("indoor", "urn:pointbench:indoor#"),
+];
+
+pub fn iri(namespace: &str, name: impl std::fmt::Display) -> NamedNode {
+    NamedNode::new_unchecked(format!("{namespace}{name}"))
+}
+
+pub fn kb(name: &str) -> NamedNode {
+    iri(CORE, name)
+}
+
+pub fn owl(name: &str) -> NamedNode {
+    iri(OWL, name)
+}
+
+/// A measurement, to a tenth of a millimetre if it is a length.
+pub fn double(value: f64) -> Term {
+    Literal::from((value * 1e4).round() / 1e4).into()
+}
+
+/// The value of a literal that is a finite number.
+pub fn number(term: &Term) -> Option<f64> {
+    let Term::Literal(literal) = term else {
+        return None;
+    };
+    let is_text = literal.datatype() == oxigraph::model::vocab::xsd::STRING;
+    let value = literal.value().parse().ok();
+    value.filter(|value: &f64| value.is_finite() && !is_text)
+}
+
+/// What people call `node`: the end of its IRI.
+pub fn name(node: &NamedNode) -> &str {
+    let whole = node.as_str();
+    let end = whole.rsplit(['#', '/', ':']).find(|part| !part.is_empty());
+    end.unwrap_or(whole)
+}
+
+/// The name of a node, or the text of a literal.
+pub fn text(term: &Term) -> String {
+    match term {
+        Term::NamedNode(node) => name(node).to_owned(),
+        Term::Literal(literal) => literal.value().to_owned(),
+        Term::BlankNode(_) => "[ ]".to_owned(),
+    }
+}
