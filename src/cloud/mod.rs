@@ -31,9 +31,7 @@ impl Cloud {
     /// A cloud of positions alone, whose origin is near the middle of `coordinates`, so that `f32` keeps their detail.
     pub fn from_coordinates(coordinates: &[[f64; 3]]) -> Self {
         let origin = std::array::from_fn(|axis| {
-            let values = coordinates.iter().map(|point| point[axis]);
-            let ends = values.clone().reduce(f64::min).zip(values.reduce(f64::max));
-            ends.map_or(0.0, |(low, high)| low.midpoint(high).round())
+            middle(coordinates.iter().map(|point| point[axis]).collect()).unwrap_or(0.0)
         });
         let local =
             |point: &[f64; 3]| std::array::from_fn(|axis| (point[axis] - origin[axis]) as f32);
@@ -45,9 +43,36 @@ impl Cloud {
     }
 }
 
+/// Halfway between the extremes, but near the median: a stray `0 0 0` among map coordinates would move it far away.
+fn middle(mut values: Vec<f64>) -> Option<f64> {
+    const MOST_FROM_MEDIAN: f64 = 500.0;
+    let (low, high) = (
+        values.iter().copied().reduce(f64::min)?,
+        values.iter().copied().reduce(f64::max)?,
+    );
+    let half = values.len() / 2;
+    let median = *values.select_nth_unstable_by(half, f64::total_cmp).1;
+    Some(
+        low.midpoint(high)
+            .max(median - MOST_FROM_MEDIAN)
+            .min(median + MOST_FROM_MEDIAN)
+            .round(),
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stray_point_does_not_coarsen_the_others() {
+        let cloud = Cloud::from_coordinates(&[
+            [0.0; 3],
+            [0.0, 4_476_000.01, 0.0],
+            [0.0, 4_476_000.02, 0.0],
+        ]);
+        assert!((cloud.points[2][1] - cloud.points[1][1] - 0.01).abs() < 1e-4);
+    }
 
     #[test]
     fn map_coordinates_keep_their_millimetres() {
