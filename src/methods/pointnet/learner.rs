@@ -22,7 +22,7 @@ const EPOCH: Parameter = Parameter::integer(
     "epoch",
     3200,
     HALF_BATCH..=10_000_000,
-    "The most pseudo-labels in an epoch; an update takes 64",
+    "Pseudo-labels in an epoch, rounded up to whole updates of 64",
 )
 .always_shown();
 
@@ -44,7 +44,7 @@ pub const SAMPLING: Parameter = Parameter::choice(
 const HALF_BATCH: usize = BATCH_SIZE / 2;
 
 /// A round ends with the epoch that passes this many updates, even if the accuracy never settles.
-const MOST_UPDATES: usize = 5000;
+const MOST_UPDATES: usize = 1000;
 
 /// A network with the labels that it is given.
 pub struct Learner {
