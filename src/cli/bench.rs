@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::options::{Data, Hardware, announce};
+use super::options::{Data, Hardware, announce, key_and_value};
 use super::{CliError, print};
 use crate::bench::{Input, Stage, Work, stages};
 use crate::datasets::{DatasetError, Draw, LABELS};
@@ -21,6 +21,9 @@ pub(super) struct Arguments {
     /// The scene, for the stages that need one
     #[arg(long, value_name = "NAME", default_value = "oakland-urban")]
     dataset: String,
+    /// Set a key of the scene, or `labels`; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
     #[command(flatten)]
     data: Data,
     #[command(flatten)]
@@ -31,6 +34,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     let chosen = choose(&arguments.stages)?;
     let catalogue = arguments.data.catalogue()?;
     let dataset = catalogue.get(&arguments.dataset)?;
+    let defaults = dataset.defaults();
+    let params = Params::defaults(&[dataset.parameters(), vec![LABELS]].concat(), defaults);
+    let params = arguments
+        .set
+        .iter()
+        .try_fold(params, |params, (key, value)| params.with(key, value))?;
     let context = Context::new(SEED, arguments.hardware.start()?);
 
     let scene;
@@ -39,8 +48,6 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
         .iter()
         .any(|stage| matches!(stage.work, Work::OnScene(_)))
     {
-        let defaults = dataset.defaults();
-        let params = Params::defaults(&[dataset.parameters(), vec![LABELS]].concat(), defaults);
         let folders = arguments.data.folders()?;
         let start = Instant::now();
         scene = folders.load(&dataset, &params)?;

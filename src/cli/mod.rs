@@ -17,7 +17,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use crate::datasets::DatasetError;
 use crate::experiment::ExperimentError;
 use crate::knowledge::KnowledgeError;
-use crate::methods::{MethodError, Registry};
+use crate::methods::{MethodError, ParameterError, Registry};
 use crate::names::UnknownName;
 use crate::nn::{Device, DeviceError};
 use crate::report::ReportError;
@@ -57,6 +57,8 @@ enum CliError {
     Report(#[from] ReportError),
     #[error(transparent)]
     Knowledge(#[from] KnowledgeError),
+    #[error("--set: {0}")]
+    Set(#[from] ParameterError),
     #[error("stage `{0}`: {1}")]
     Stage(&'static str, MethodError),
     #[error("{0} of the runs failed; the notes under the tables say why")]

@@ -80,8 +80,17 @@ impl Hardware {
 
 /// Says which device was taken.
 pub(super) fn announce(device: &Device) {
+    if let Some(reason) = device.passed_over() {
+        tell(&format!("a GPU was passed over: {reason}"));
+    }
     tell(&format!(
         "device: {device}; threads: {}",
         rayon::current_num_threads()
     ));
+}
+
+/// Reads one `--set`.
+pub(super) fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
 }

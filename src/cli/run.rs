@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 
-use super::options::{Data, Hardware, announce};
+use super::options::{Data, Hardware, announce, key_and_value};
 use super::{CliError, report, tell};
 use crate::experiment::{Experiment, Harness, MOST_RUNS, Overrides, Runner, Shard, Tally};
 use crate::methods::Registry;
@@ -44,11 +44,6 @@ pub(super) struct Arguments {
     data: Data,
     #[command(flatten)]
     hardware: Hardware,
-}
-
-fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
-    Ok((key.trim().to_owned(), value.to_owned()))
 }
 
 pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliError> {

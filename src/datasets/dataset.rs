@@ -169,7 +169,7 @@ impl Dataset {
     /// The error for a `missing` file or folder.
     pub(super) fn lacks(&self, missing: String) -> DatasetError {
         let fetch = format!(
-            "Without --data-dir, `pointbench data fetch {}` downloads it. ",
+            "Without --data-dir or POINTBENCH_OFFLINE, `pointbench data fetch {}` downloads it. ",
             self.name
         );
         DatasetError::Missing {

@@ -62,7 +62,23 @@ impl Harness {
         let declared: Vec<_> = cells
             .flat_map(|cell| cell.params.iter().map(|(parameter, _)| parameter))
             .collect();
-        check_keys(overrides.set.iter().map(|(key, _)| key), &declared, "--set")?;
+        let keys = overrides.set.iter().map(|(key, _)| key);
+        let has = |parameters: &[Parameter], key: &str| {
+            parameters.iter().any(|parameter| parameter.name == key)
+        };
+        for key in keys.clone().filter(|key| !has(&declared, key)) {
+            if let Some(method) = self
+                .registry
+                .iter()
+                .find(|method| has(&method.parameters(), key))
+            {
+                return Err(ExperimentError::KeyOfAnother {
+                    key: key.clone(),
+                    method: method.name(),
+                });
+            }
+        }
+        check_keys(keys, &declared, "--set")?;
 
         let build = self.build()?;
         let (mut loaded, mut plans) = (Loaded::new(), Vec::new());
@@ -77,7 +93,14 @@ impl Harness {
                 jobs.extend(self.jobs(cell, grid.seeds, &build, found)?);
             }
             plans.push(Plan {
-                experiment: experiment.clone(),
+                experiment: Experiment {
+                    // A title speaks of the experiment's own scenes.
+                    title: experiment
+                        .title
+                        .clone()
+                        .filter(|_| overrides.datasets.is_empty()),
+                    ..experiment.clone()
+                },
                 build: build.clone(),
                 runs: jobs.into_iter().collect(),
                 missing_scenes,

@@ -26,6 +26,14 @@ use crate::names::UnknownName;
 /// Why an experiment cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum ExperimentError {
+    /// `--set` has a key that only methods which were not chosen have.
+    #[error("--set: none of the chosen methods has the key `{key}`; `{method}` has it")]
+    KeyOfAnother {
+        /// The key.
+        key: String,
+        /// One method that has it.
+        method: &'static str,
+    },
     /// Its file is unreadable or malformed.
     #[error(transparent)]
     Format(#[from] FormatError),

@@ -90,6 +90,7 @@ pub struct Device {
     handle: Handle,
     /// The model of a GPU.
     model: Option<String>,
+    passed_over: Option<DeviceError>,
 }
 
 #[derive(Debug, Clone)]
@@ -108,9 +109,7 @@ impl Device {
             DeviceChoice::Cpu => Ok(Self::cpu()),
             DeviceChoice::Cuda => Self::cuda(),
             DeviceChoice::Wgpu => Self::wgpu(true),
-            DeviceChoice::Auto => Ok(Self::cuda()
-                .or_else(|_| Self::wgpu(false))
-                .unwrap_or_else(|_| Self::cpu())),
+            DeviceChoice::Auto => Ok(Self::best()),
         }
     }
 
@@ -119,6 +118,34 @@ impl Device {
         Self {
             handle: Handle::Cpu,
             model: None,
+            passed_over: None,
+        }
+    }
+
+    /// Why [`DeviceChoice::Auto`] did not take a GPU that is there.
+    pub fn passed_over(&self) -> Option<&DeviceError> {
+        self.passed_over.as_ref()
+    }
+
+    fn best() -> Self {
+        let mut passed_over = None;
+        for open in [Self::cuda, || Self::wgpu(false)] {
+            match open() {
+                Ok(device) => {
+                    return Self {
+                        passed_over,
+                        ..device
+                    };
+                }
+                Err(
+                    DeviceError::NotBuilt(_) | DeviceError::NoNvidiaGpu | DeviceError::NoAdapter,
+                ) => {}
+                Err(error) => passed_over = passed_over.or(Some(error)),
+            }
+        }
+        Self {
+            passed_over,
+            ..Self::cpu()
         }
     }
 
@@ -127,6 +154,7 @@ impl Device {
         return cuda::open().map(|(device, model)| Self {
             handle: Handle::Cuda(device),
             model: Some(model),
+            passed_over: None,
         });
         #[cfg(not(feature = "cuda"))]
         Err(DeviceError::NotBuilt("cuda"))
@@ -138,6 +166,7 @@ impl Device {
         return wgpu::open(accepts_software).map(|(device, model)| Self {
             handle: Handle::Wgpu(device),
             model: Some(model),
+            passed_over: None,
         });
         #[cfg(not(feature = "wgpu"))]
         Err(DeviceError::NotBuilt("wgpu"))

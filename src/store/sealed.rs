@@ -11,7 +11,7 @@ use super::StoreError;
 use crate::files::{FileError, write_atomically};
 
 /// Raise it whenever the content of a stored file changes shape.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 1;
 
 fn first_line(content: &[u8]) -> String {
     format!("pointbench {FORMAT} {:032x}\n", xxh3_128(content))
