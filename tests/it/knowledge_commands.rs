@@ -116,7 +116,7 @@ fn the_real_scenes_keep_their_scores() {
     assert!(
         scores
             .iter()
-            .zip([76.0, 83.0, 82.0])
+            .zip([89.0, 83.0, 82.0])
             .all(|(&score, least)| score >= least),
         "{scores:?}"
     );

@@ -69,18 +69,14 @@ fn the_papers_figure_stands_only_beside_its_own_protocol() {
         )
         .unwrap();
     }
-    for overrides in [Overrides::default(), setting("labels", "5")] {
-        workspace
-            .try_run(
-                Registry::default().with(method("forest", nearest)),
-                &overrides,
-            )
-            .unwrap();
+    for (overrides, printed) in [
+        (setting("labels", "5"), ""),
+        (Overrides::default(), "49.9000"),
+    ] {
+        let registry = Registry::default().with(method("forest", nearest));
+        workspace.try_run(registry, &overrides).unwrap();
+        assert_eq!(workspace.column("table.csv", "paper_mean_f"), [printed]);
     }
-    assert_eq!(
-        workspace.column("table.csv", "paper_mean_f"),
-        ["49.9000", ""]
-    );
     let first = |column| {
         workspace.column("table.csv", column)[0]
             .parse::<f64>()
