@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use ureq::Agent;
-use ureq::tls::TlsConfig;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use super::Download;
 use crate::formats::archive::MOST_BYTES;
@@ -95,6 +95,7 @@ fn agent() -> Agent {
     Agent::config_builder()
         .tls_config(
             TlsConfig::builder()
+                .root_certs(RootCerts::PlatformVerifier)
                 .unversioned_rustls_crypto_provider(cryptography)
                 .build(),
         )
