@@ -7,7 +7,7 @@ use ndarray::{Array2, aview2};
 use super::colour::{self, COLOUR};
 use super::scene_geometry::features;
 use super::{Context, LabelledPoint, Method, MethodError, Output, Parameter, Params, Task};
-use crate::cloud::Class;
+
 use crate::forest::{Forest, Learner, Settings};
 use crate::geometry::Features;
 
@@ -43,12 +43,9 @@ impl Method for PointwiseForest {
     }
 
     fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
-        let probabilities = probabilities(task, params, context)?;
-        let most_probable = probabilities.rows().into_iter().map(|row| {
-            let first_of_the_best = (0..row.len()).min_by(|&a, &b| row[b].total_cmp(&row[a]));
-            first_of_the_best.map(|class| class as Class)
-        });
-        Ok(most_probable.collect())
+        Ok(Output::most_probable(
+            probabilities(task, params, context)?.view(),
+        ))
     }
 }
 

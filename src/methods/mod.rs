@@ -6,6 +6,7 @@ pub mod crf;
 pub mod forest;
 pub mod knowledge;
 mod observer;
+mod output;
 mod parameter;
 mod params;
 mod pointnet;
@@ -14,13 +15,16 @@ mod registry;
 pub mod scene_geometry;
 pub mod seg_aided;
 mod shared;
+mod suggest;
 
 pub use context::Context;
 pub use observer::{Observer, Round};
+pub use output::Output;
 pub use parameter::{Parameter, ParameterError, Value};
 pub use params::{Params, SceneDefaults};
 pub use registry::Registry;
 pub use shared::SharedWork;
+pub use suggest::suggest;
 
 use crate::cloud::{Class, Cloud};
 
@@ -109,23 +113,6 @@ pub struct LabelledPoint {
     pub index: usize,
     /// Its class.
     pub class: Class,
-}
-
-/// What a method returns.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Output {
-    /// A class or none for each point, in the order of the cloud.
-    pub labels: Vec<Option<Class>>,
-}
-
-/// Collects from a `Class` or an `Option<Class>` for each point.
-impl<Label: Into<Option<Class>>> FromIterator<Label> for Output {
-    fn from_iter<Labels: IntoIterator<Item = Label>>(labels: Labels) -> Self {
-        Self {
-            labels: labels.into_iter().map(Into::into).collect(),
-        }
-    }
 }
 
 /// Why a method gave no labels.
