@@ -18,6 +18,7 @@ pub mod names;
 pub mod nn;
 mod panics;
 pub mod progress;
+pub mod projection;
 pub mod random;
 pub mod report;
 pub mod store;

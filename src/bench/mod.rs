@@ -1,6 +1,7 @@
 //! Timings of single stages, for `pointbench bench`.
 
 mod classic;
+mod encoders;
 mod networks;
 
 use std::time::{Duration, Instant};
@@ -8,6 +9,8 @@ use std::time::{Duration, Instant};
 use crate::datasets::Draw;
 use crate::methods::{Context, MethodError, SceneDefaults};
 use crate::nn::Architecture::{Compact, Paper};
+use crate::nn::fcn::EncoderKind::{Resnet18, Vgg16};
+use crate::nn::fcn::Skips::{Fcn8s, Fine};
 
 /// Every stage, in the order in which `pointbench bench` runs them.
 pub fn stages() -> Vec<Stage> {
@@ -67,6 +70,21 @@ pub fn stages() -> Vec<Stage> {
             about: "Predict with the compact network, on balls of 32 points",
             work: Work::Alone(|context| networks::predict(Compact, context)),
         },
+        Stage {
+            name: "vgg16",
+            about: "Encode an image of 1248 × 384 pixels with VGG16's 13 convolutions",
+            work: Work::Alone(|context| encoders::encode(Vgg16, Fine, context)),
+        },
+        Stage {
+            name: "vgg16-fc",
+            about: "The same, and then fc6 and fc7, as FCN-8s does",
+            work: Work::Alone(|context| encoders::encode(Vgg16, Fcn8s, context)),
+        },
+        Stage {
+            name: "resnet18",
+            about: "Encode that image with ResNet-18",
+            work: Work::Alone(|context| encoders::encode(Resnet18, Fine, context)),
+        },
     ]
 }
 
@@ -105,7 +123,7 @@ pub struct Input<'a> {
 /// How long a stage took for how much work.
 #[derive(Debug, Clone, Copy)]
 pub struct Timing {
-    /// Points or samples.
+    /// Points, samples or images.
     pub items: usize,
     /// Wall-clock time.
     pub time: Duration,

@@ -65,7 +65,7 @@ fn classifier(
 }
 
 /// Leaves out the first call, in which a GPU compiles its kernels.
-fn repeatedly<T>(
+pub(super) fn repeatedly<T>(
     samples: usize,
     mut call: impl FnMut() -> Result<T, DeviceError>,
 ) -> Result<Timing, MethodError> {

@@ -10,7 +10,7 @@ use crate::nn::{Device, DeviceChoice};
 
 #[derive(Args)]
 pub(super) struct Data {
-    /// The folder that holds the data sets; nothing is then downloaded [default: ./data, then the cache]
+    /// The folder that holds the data sets; no scene is then downloaded [default: ./data, then the cache]
     #[arg(long, value_name = "DIR", global = true)]
     data_dir: Option<PathBuf>,
     /// A TOML file of further scenes; may be repeated
@@ -21,7 +21,9 @@ pub(super) struct Data {
 impl Data {
     /// Where scenes are looked for, with no downloads.
     pub fn folders(&self) -> Result<DataFolders, DatasetError> {
-        (self.data_dir.as_deref()).map_or_else(|| Ok(DataFolders::standard()), DataFolders::only)
+        (self.data_dir.as_deref())
+            .map_or_else(|| Ok(DataFolders::standard()), DataFolders::only)
+            .map(DataFolders::caching_models)
     }
 
     /// The same, with downloads unless the user has ruled them out.

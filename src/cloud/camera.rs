@@ -1,22 +1,91 @@
 //! Photographs of a cloud.
 
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::Pose;
+use super::{Image, Pose};
 
-/// A pinhole camera and the image that it took.
+/// A photograph, and where it was taken from.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Camera {
-    /// The image's file.
-    pub image: PathBuf,
-    /// The hash of that file's content.
-    pub image_hash: u128,
+    /// The picture.
+    pub photo: Photo,
+    /// The lens and the pose.
+    pub viewpoint: Viewpoint,
+}
+
+/// A pinhole camera with a lens, somewhere in a cloud.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Viewpoint {
     /// The image's width and height, in pixels.
-    pub size: [u32; 2],
+    pub size: [usize; 2],
     /// The focal length along x and y, in pixels.
     pub focal: [f64; 2],
     /// The principal point. The middle of the top left pixel is (0, 0).
     pub centre: [f64; 2],
+    /// Brown's coefficients in OpenCV's order: k1, k2, p1, p2, k3.
+    pub distortion: [f64; 5],
     /// From the cloud's local frame to the camera's, which has x to the right, y down and z forward.
     pub cloud_to_camera: Pose,
+}
+
+impl Viewpoint {
+    /// A perfect lens at `eye`, with the horizon level. `heading` is from x towards y and `pitch` upwards, in radians.
+    pub fn level(size: [usize; 2], focal: f64, eye: [f64; 3], heading: f64, pitch: f64) -> Self {
+        let ((sin, cos), (rise, run)) = (heading.sin_cos(), pitch.sin_cos());
+        let turn = Pose([
+            [sin, -cos, 0.0, 0.0],
+            [rise * cos, rise * sin, -run, 0.0],
+            [run * cos, run * sin, rise, 0.0],
+        ]);
+        Self {
+            size,
+            focal: [focal; 2],
+            centre: size.map(|side| (side as f64 - 1.0) / 2.0),
+            distortion: [0.0; 5],
+            cloud_to_camera: Pose::translation(eye.map(|at| -at)).then(&turn),
+        }
+    }
+
+    /// The viewpoint of [`Image::shrunk`].
+    #[must_use]
+    pub fn shrunk(self, factor: usize) -> Self {
+        Self {
+            size: self.size.map(|side| side.div_ceil(factor)),
+            focal: self.focal.map(|focal| focal / factor as f64),
+            centre: self.centre.map(|at| (at + 0.5) / factor as f64 - 0.5),
+            ..self
+        }
+    }
+}
+
+/// A picture that is read or drawn only when it is needed. It prints and compares by its content alone.
+#[derive(Clone)]
+pub struct Photo {
+    /// The hash of its content, or of all that it is drawn from.
+    pub hash: u128,
+    /// Where it comes from.
+    pub source: PhotoSource,
+}
+
+/// Where a [`Photo`] comes from.
+#[derive(Clone)]
+pub enum PhotoSource {
+    /// A PNG or JPEG file.
+    File(PathBuf),
+    /// A simulation.
+    Drawn(Arc<dyn Fn() -> Image + Send + Sync>),
+}
+
+impl fmt::Debug for Photo {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Photo({:032x})", self.hash)
+    }
+}
+
+impl PartialEq for Photo {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash
+    }
 }

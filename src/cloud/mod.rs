@@ -1,9 +1,11 @@
 //! Point clouds, and the classes of their points.
 
 mod camera;
+mod image;
 mod pose;
 
-pub use camera::Camera;
+pub use camera::{Camera, Photo, PhotoSource, Viewpoint};
+pub use image::{Image, Pixel, class_colour, pixels_of};
 pub use pose::Pose;
 
 /// A position in metres from the origin of its cloud, with z up.

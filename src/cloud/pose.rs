@@ -12,6 +12,21 @@ impl Pose {
         Self([[1.0, 0.0, 0.0, x], [0.0, 1.0, 0.0, y], [0.0, 0.0, 1.0, z]])
     }
 
+    /// The turn by `angle` radians about the unit vector `axis` (Rodrigues' formula).
+    pub fn turn(axis @ [x, y, z]: [f64; 3], angle: f64) -> Self {
+        let (sin, cos) = angle.sin_cos();
+        let fixed = [
+            [cos, -sin * z, sin * y],
+            [sin * z, cos, -sin * x],
+            [-sin * y, sin * x, cos],
+        ];
+        Self(from_fn(|row| {
+            let [a, b, c] =
+                from_fn(|column| fixed[row][column] + (1.0 - cos) * axis[row] * axis[column]);
+            [a, b, c, 0.0]
+        }))
+    }
+
     /// Where `point` goes.
     pub fn apply(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {
         self.0.map(|[a, b, c, shift]| a * x + b * y + c * z + shift)

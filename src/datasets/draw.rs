@@ -67,10 +67,18 @@ impl<'a> Draw<'a> {
 
     /// Scores a label for each point of the scene, leaving out the drawn points.
     pub fn score(&self, labels: &[Option<Class>]) -> Confusion {
-        let mut is_drawn = vec![false; self.scene.truth().len()];
+        self.score_among(vec![true; self.scene.truth().len()], labels)
+    }
+
+    /// Like [`Draw::score`], over the points that fall inside some image, if the scene has cameras.
+    pub fn score_in_view(&self, labels: &[Option<Class>]) -> Option<Confusion> {
+        Some(self.score_among(self.scene.in_view()?.to_vec(), labels))
+    }
+
+    fn score_among(&self, mut is_scored: Vec<bool>, labels: &[Option<Class>]) -> Confusion {
         self.labelled
             .iter()
-            .for_each(|point| is_drawn[point.index] = true);
+            .for_each(|point| is_scored[point.index] = false);
         let pairs = self
             .scene
             .truth()
@@ -78,8 +86,8 @@ impl<'a> Draw<'a> {
             .copied()
             .zip(labels.iter().copied());
         let scored = pairs
-            .zip(is_drawn)
-            .filter_map(|(pair, is_drawn)| (!is_drawn).then_some(pair));
+            .zip(is_scored)
+            .filter_map(|(pair, is_scored)| is_scored.then_some(pair));
         Confusion::count(self.scene.classes().len(), scored)
     }
 }

@@ -3,9 +3,9 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::fetch::Cache;
+use super::fetch::{Cache, FetchError};
 use super::{Dataset, DatasetError, Scene};
-use crate::methods::Params;
+use crate::methods::{HubModel, Params};
 
 /// The folder for downloads and cached work: `POINTBENCH_CACHE_DIR`, or the platform's, if it has one.
 pub fn cache_dir() -> Option<PathBuf> {
@@ -20,6 +20,8 @@ pub fn cache_dir() -> Option<PathBuf> {
 pub struct DataFolders {
     own: PathBuf,
     cache: Option<Cache>,
+    /// The cache, as far as networks may use it.
+    model_cache: Option<Cache>,
     /// Told of each download. None forbids them.
     on_fetch: Option<fn(&str)>,
 }
@@ -33,6 +35,7 @@ impl DataFolders {
         Ok(Self {
             own: folder.to_owned(),
             cache: None,
+            model_cache: None,
             on_fetch: None,
         })
     }
@@ -42,11 +45,21 @@ impl DataFolders {
         Self {
             own: "data".into(),
             cache: cache_dir().map(Cache),
+            model_cache: cache_dir().map(Cache),
             on_fetch: None,
         }
     }
 
-    /// Lets missing scenes be downloaded into the cache, if there is one, and has each step passed to `tell`.
+    /// Keeps pretrained weights and trained models in [`cache_dir`], wherever the scenes are.
+    #[must_use]
+    pub fn caching_models(self) -> Self {
+        Self {
+            model_cache: cache_dir().map(Cache),
+            ..self
+        }
+    }
+
+    /// Lets missing scenes and weights be downloaded into the cache, if there is one, and has each step passed to `tell`.
     #[must_use]
     pub fn fetching(self, tell: fn(&str)) -> Self {
         Self {
@@ -90,6 +103,27 @@ impl DataFolders {
             }
             result => result,
         }
+    }
+
+    /// The user's data folder.
+    pub(super) fn own(&self) -> &Path {
+        &self.own
+    }
+
+    pub(super) fn trained_models(&self) -> Option<PathBuf> {
+        Some(self.model_cache.as_ref()?.0.join("models"))
+    }
+
+    /// The file of `model`, or none if it is not in the cache and may not be fetched.
+    pub(super) fn pretrained(&self, model: &HubModel) -> Result<Option<PathBuf>, FetchError> {
+        let Some(cache) = &self.model_cache else {
+            return Ok(None);
+        };
+        let file = cache.weights(model);
+        if let Some(tell) = self.on_fetch.filter(|_| !file.is_file()) {
+            cache.fetch_weights(model, tell)?;
+        }
+        Ok(file.is_file().then_some(file))
     }
 
     /// Returns the folder that has the files now, or none if they may not be fetched.

@@ -8,6 +8,7 @@ mod folders;
 mod scene;
 mod sources;
 mod street;
+mod supplies;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ pub use draw::{Draw, LABELS};
 pub use fetch::FetchError;
 pub use folders::{DataFolders, cache_dir};
 pub use scene::Scene;
+pub use supplies::SceneSupplies;
 
 use crate::files::FileError;
 use crate::formats::FormatError;

@@ -1,11 +1,12 @@
 //! A loaded scene.
 
-use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use xxhash_rust::xxh3::Xxh3;
 
 use super::DatasetError;
 use crate::cloud::{Camera, Class, Cloud};
+use crate::projection::Blocks;
 
 /// A cloud with the true class of each point. Every class has points.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,6 +15,7 @@ pub struct Scene {
     cloud: Cloud,
     classes: Vec<String>,
     truth: Vec<Class>,
+    in_view: OnceLock<Vec<bool>>,
 }
 
 impl Scene {
@@ -42,6 +44,7 @@ impl Scene {
             cloud,
             classes: present,
             truth,
+            in_view: OnceLock::new(),
         })
     }
 
@@ -70,6 +73,18 @@ impl Scene {
         &self.truth
     }
 
+    /// If it has cameras, whether each point falls inside some image, hidden or not.
+    pub fn in_view(&self) -> Option<&[bool]> {
+        let Cloud {
+            points, cameras, ..
+        } = &self.cloud;
+        let find = || {
+            let viewpoints = cameras.iter().map(|camera| camera.viewpoint);
+            Blocks::new(points, Blocks::STREET_SIDE).in_view(points, viewpoints)
+        };
+        (!cameras.is_empty()).then(|| &self.in_view.get_or_init(find)[..])
+    }
+
     /// How many points each class has.
     pub fn class_sizes(&self) -> Vec<usize> {
         class_sizes(&self.truth, self.classes.len())
@@ -88,11 +103,7 @@ impl Scene {
         let classes = format!("{:?}", self.classes);
         let colours = colours.as_deref().unwrap_or_default().as_flattened();
         // An image counts by its content, so that moving the data folder changes nothing.
-        let placeless = cameras.iter().map(|camera| Camera {
-            image: PathBuf::new(),
-            ..camera.clone()
-        });
-        let cameras = format!("{:?}", Vec::from_iter(placeless));
+        let cameras = format!("{cameras:?}");
         let mut hash = Xxh3::new();
         for part in [
             bytemuck::cast_slice(origin),

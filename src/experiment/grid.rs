@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::spec::Values;
+use super::spec::{Values, Variant};
 use super::{Experiment, ExperimentError};
 use crate::datasets::{Catalogue, Dataset, LABELS};
 use crate::methods::{Method, Parameter, Params, Registry};
@@ -12,6 +12,9 @@ use crate::names::UnknownName;
 
 /// The most runs that one experiment may have.
 pub const MOST_RUNS: usize = 100_000;
+
+/// How errors name the tables of variants.
+const VARIANT: &str = "[variant]";
 
 /// What the command line changes in every experiment.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -90,9 +93,23 @@ impl<'a> Grid<'a> {
             .ok_or_else(wrong_size)? as usize;
         let mut cells = Vec::new();
         for dataset in &datasets {
-            for &method in &methods {
+            let rows = methods.iter().flat_map(|&method| {
+                let applies = move |variant: &&Variant| {
+                    variant.method == method.name()
+                        && variant
+                            .datasets
+                            .as_ref()
+                            .is_none_or(|names| names.contains(&dataset.name))
+                };
+                let variants = experiment.variant.iter().filter(applies).map(Some);
+                [None]
+                    .into_iter()
+                    .chain(variants)
+                    .map(move |variant| (method, variant))
+            });
+            for (method, variant) in rows {
                 let declared = declared(dataset, method)?;
-                let mut axes = axes(experiment, overrides, method.name());
+                let mut axes = axes(experiment, overrides, method.name(), variant);
                 axes.retain(|key, _| declared.iter().any(|parameter| parameter.name == *key));
                 let combinations = axes
                     .values()
@@ -156,8 +173,22 @@ fn check_file_keys(
     for name in &experiment.trace {
         find(name, &format!("{}, `trace`", experiment.origin))?;
     }
-    for (name, settings) in &experiment.method {
-        let origin = section(experiment, &format!("method.{name}"));
+    for name in experiment
+        .variant
+        .iter()
+        .flat_map(|variant| variant.datasets.iter().flatten())
+    {
+        if !experiment.datasets.contains(name) {
+            let cause = UnknownName::new("scene", name, &experiment.datasets);
+            return Err(unknown(&section(experiment, VARIANT), cause));
+        }
+    }
+    let of_methods = (experiment.method.iter())
+        .map(|(name, settings)| (name, settings, format!("method.{name}")));
+    let of_variants = (experiment.variant.iter())
+        .map(|variant| (&variant.method, &variant.set, VARIANT.to_owned()));
+    for (name, settings, place) in of_methods.chain(of_variants) {
+        let origin = section(experiment, &place);
         let method = find(name, &origin)?;
         check_keys(
             settings.keys(),
@@ -199,16 +230,18 @@ fn declared(dataset: &Dataset, method: &dyn Method) -> Result<Vec<Parameter>, Ex
     Ok(declared)
 }
 
-/// `--set` wins over the method's own section, which wins over `[set]`.
+/// `--set` wins over a variant, which wins over the method's own section, which wins over `[set]`.
 fn axes<'a>(
     experiment: &'a Experiment,
     overrides: &'a Overrides,
     method: &str,
+    variant: Option<&'a Variant>,
 ) -> IndexMap<&'a str, Axis<'a>> {
     let mut axes = IndexMap::new();
     for (settings, name) in [
         (Some(&experiment.set), "set".to_owned()),
         (experiment.method.get(method), format!("method.{method}")),
+        (variant.map(|variant| &variant.set), VARIANT.to_owned()),
     ] {
         for (key, Values(values)) in settings.into_iter().flatten() {
             axes.insert(

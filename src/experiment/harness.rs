@@ -90,8 +90,11 @@ impl Harness {
                     Entry::Vacant(entry) => entry.insert(self.find(&cell.dataset, &cell.params)?),
                 };
                 missing_scenes.extend(found.as_ref().err().map(DatasetError::to_string));
-                jobs.extend(self.jobs(cell, grid.seeds, &build, found)?);
+                jobs.extend(self.jobs(cell, grid.seeds, &build, found, &mut missing_scenes)?);
             }
+            // `auto` and the value that it stands for are one run.
+            let mut distinct = HashSet::new();
+            jobs.retain(|run, _| distinct.insert((run.scene.name.clone(), run.key.clone())));
             plans.push(Plan {
                 experiment: Experiment {
                     // A title speaks of the experiment's own scenes.
@@ -116,6 +119,7 @@ impl Harness {
         seeds: u64,
         build: &str,
         found: &Found,
+        absences: &mut IndexSet<String>,
     ) -> Result<Vec<(Run, Option<Job<'a>>)>, ExperimentError> {
         let Cell {
             ref dataset,
@@ -135,8 +139,26 @@ impl Harness {
         };
         let is_changed =
             |parameter: Parameter, value| value != parameter.default_on(dataset.defaults());
+        let changed = settings(params, is_changed);
+        let supplies = Arc::new(self.data.supplies(Some(dataset)));
+        let (mut unsuitable, mut absent, mut prepared) = (None, None, None);
+        match scene.map(|scene| method.prepare(params, scene.cloud(), scene.classes(), &*supplies))
+        {
+            Some(Err(MethodError::Unsuitable(reason))) => unsuitable = Some(reason),
+            Some(Err(MethodError::Absent(reason))) => absent = Some(reason),
+            other => prepared = other.transpose()?,
+        }
+        absences.extend(
+            absent
+                .iter()
+                .map(|reason| format!("method `{}`: {reason}", method.name())),
+        );
+        let params = prepared
+            .as_ref()
+            .map_or(params, |prepared| &prepared.params);
         let mut key_params = settings(params, |_, _| true);
-        let mut unsuitable = None;
+        let supplies_hash = prepared.as_ref().and_then(|prepared| prepared.hash.clone());
+        key_params.extend(supplies_hash.map(|hash| ("supplies_hash".to_owned(), hash)));
         match method.check_inputs(params, scene.map_or(&[], |scene| scene.classes())) {
             Err(MethodError::Unsuitable(reason)) => unsuitable = Some(reason),
             hash => key_params.extend(hash?.map(|hash| ("input_hash".to_owned(), hash))),
@@ -147,7 +169,8 @@ impl Harness {
             Some(scene) => (method.needs_colour(params) && scene.cloud().colours.is_none())
                 .then(|| "the scene has no colour".to_owned())
                 .or(unsuitable)
-                .map(|reason| format!("not applicable: {reason}")),
+                .map(|reason| format!("not applicable: {reason}"))
+                .or(absent.map(|reason| format!("not run: {reason}"))),
         };
         let run = |seed| Run {
             key: RunKey {
@@ -168,10 +191,10 @@ impl Harness {
                 points: scene.map_or(0, |scene| scene.truth().len()),
                 classes: scene.map_or(vec![], |scene| scene.classes().to_vec()),
             },
-            changed: settings(params, is_changed),
-            shown: settings(params, |parameter, value| {
+            changed: changed.clone(),
+            shown: settings(params, |parameter, _| {
                 parameter.is_always_shown
-                    || is_changed(parameter, value)
+                    || changed.contains_key(parameter.name)
                     || swept.iter().any(|key| key == parameter.name)
             }),
             caveat: method.caveat(params).map(str::to_owned),
@@ -183,6 +206,7 @@ impl Harness {
             method,
             params: params.clone(),
             device: device.clone(),
+            supplies: supplies.clone(),
             is_traced: false,
             is_for_another_shard: false,
             keeps: Vec::new(),

@@ -49,6 +49,7 @@ pub(super) fn measure(
     let History { rounds, waited } = recorder.take();
     let measurement = Measurement {
         confusion: draw.score(&labels),
+        in_view: draw.score_in_view(&labels),
         rounds,
         seconds: cost.as_secs_f64(),
         device_name: job.device.to_string(),

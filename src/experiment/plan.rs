@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::Experiment;
 use super::keep::Keep;
 use crate::datasets::Scene;
-use crate::methods::{Method, Params};
+use crate::methods::{Method, Params, Supplies};
 use crate::nn::Device;
 use crate::store::{Manifest, Run, RunKey, Store};
 
@@ -28,6 +28,7 @@ pub(super) struct Job<'a> {
     pub method: &'a dyn Method,
     pub params: Params,
     pub device: Device,
+    pub supplies: Arc<dyn Supplies>,
     /// Whether each round is evaluated in full.
     pub is_traced: bool,
     pub is_for_another_shard: bool,
@@ -50,7 +51,7 @@ impl<'a> Plan<'a> {
         &self.experiment.name
     }
 
-    /// For each of its scenes that is missing, what is not there and how to get it.
+    /// For each of its scenes, or of its methods' supplies, that is missing, what is not there and how to get it.
     pub fn missing_scenes(&self) -> &IndexSet<String> {
         &self.missing_scenes
     }
@@ -81,6 +82,7 @@ impl<'a> Plan<'a> {
             title,
             renders,
             per_class,
+            matrix,
             trace,
             ..
         } = &self.experiment;
@@ -89,6 +91,7 @@ impl<'a> Plan<'a> {
             build: self.build.clone(),
             has_renders: *renders,
             has_class_tables: *per_class,
+            has_matrix: *matrix,
             traced: trace.clone(),
             runs: self.runs.iter().map(|(run, _)| run.clone()).collect(),
         }

@@ -1,7 +1,7 @@
 //! Does the runs of a plan that the store lacks.
 
 use std::panic::resume_unwind;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use indexmap::IndexMap;
@@ -151,6 +151,7 @@ impl Execution<'_> {
         );
         let context = Context::new(run.key.seed, job.device.clone())
             .sharing(scene_work, draw_work)
+            .supplied_by(Arc::clone(&job.supplies))
             .showing(progress);
         let store = self.runner.store;
         let (outcome, labelled) = match measure(&job, context, concurrent_runs) {

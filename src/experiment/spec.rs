@@ -26,7 +26,8 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "yao-table7",
     "yao-figures",
     "ponciano",
-    "knowledge"
+    "knowledge",
+    "matrix"
 ];
 
 /// Stands for every built-in experiment whose name starts with it.
@@ -54,6 +55,9 @@ pub struct Experiment {
     /// Whether the tables give the precision, recall and IoU of each class as well.
     #[serde(default)]
     pub(super) per_class: bool,
+    /// Whether the report starts with one table and one heat map of all methods on all scenes.
+    #[serde(default)]
+    pub(super) matrix: bool,
     /// Those of the methods' own files that are saved beside the tables.
     #[serde(default)]
     pub(super) keep: Vec<String>,
@@ -66,6 +70,19 @@ pub struct Experiment {
     /// For one method, by its name.
     #[serde(default)]
     pub(super) method: IndexMap<String, IndexMap<String, Values>>,
+    /// Further rows, for changing one thing at a time.
+    #[serde(default)]
+    pub(super) variant: Vec<Variant>,
+}
+
+/// Rows of one of the experiment's methods, with values that win over the file's others.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Variant {
+    pub method: String,
+    /// Those of the experiment's scenes that get the rows. None stands for all.
+    pub datasets: Option<Vec<String>>,
+    pub set: IndexMap<String, Values>,
 }
 
 fn default_seeds() -> u64 {

@@ -1,14 +1,11 @@
 //! The files of a SemanticKITTI sequence: scans, labels, poses, calibration and images.
 
 use std::fs;
-use std::io::Cursor;
 use std::path::Path;
-
-use xxhash_rust::xxh3::xxh3_128;
 
 use super::rows::{self, Fault, LARGEST_COORDINATE};
 use super::{FormatError, Record};
-use crate::cloud::{Camera, Pose};
+use crate::cloud::{Camera, Pose, Viewpoint};
 use crate::files::FileError;
 
 /// What `calib.txt` says of the scanner and the left colour camera.
@@ -59,19 +56,15 @@ impl Calibration {
 
     /// The camera that took the PNG file `image`.
     pub fn camera(&self, image: &Path, cloud_to_reference: Pose) -> Result<Camera, FormatError> {
-        let bytes = fs::read(image).map_err(FileError::reading(image))?;
-        let size = png::Decoder::new(Cursor::new(&bytes))
-            .read_header_info()
-            .map(|header| [header.width, header.height])
-            .map_err(|cause| FormatError::content(image, format!("not a PNG image: {cause}")))?;
-        Ok(Camera {
-            image: image.to_owned(),
-            image_hash: xxh3_128(&bytes),
+        let (photo, size) = super::image::open(image)?;
+        let viewpoint = Viewpoint {
             size,
+            distortion: [0.0; 5],
             focal: self.focal,
             centre: self.centre,
             cloud_to_camera: cloud_to_reference.then(&self.reference_to_camera),
-        })
+        };
+        Ok(Camera { photo, viewpoint })
     }
 }
 

@@ -1,6 +1,8 @@
 //! File formats, one to a module.
 
 pub mod archive;
+pub mod cameras;
+pub mod image;
 pub mod kitti;
 pub mod oakland;
 pub mod png;

@@ -11,7 +11,7 @@ mod terms;
 
 pub use graph::Graph;
 pub use ontology::Ontology;
-pub use run::{DATA_MAPS, Segmentation, segment};
+pub use run::{DATA_MAPS, Segmentation, segment, segment_with_scores};
 
 use crate::files::FileError;
 use crate::geometry::GeometryError;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::shared::Bill;
-use super::{MethodError, Observer, Round, SharedWork};
+use super::supplies::NoSupplies;
+use super::{MethodError, Observer, Round, SharedWork, Supplies};
 use crate::nn::Device;
 use crate::progress::Progress;
 
@@ -18,6 +19,7 @@ pub struct Context {
     device: Device,
     progress: Progress,
     observer: Option<Arc<dyn Observer>>,
+    supplies: Arc<dyn Supplies>,
     scene_work: SharedWork,
     draw_work: SharedWork,
     account: RefCell<Account>,
@@ -39,6 +41,7 @@ impl Context {
             device,
             progress: Progress::default(),
             observer: None,
+            supplies: Arc::new(NoSupplies),
             scene_work: SharedWork::default(),
             draw_work: SharedWork::default(),
             account: RefCell::default(),
@@ -69,6 +72,17 @@ impl Context {
             observer: Some(observer),
             ..self
         }
+    }
+
+    /// Lets the method draw on `supplies`.
+    #[must_use]
+    pub fn supplied_by(self, supplies: Arc<dyn Supplies>) -> Self {
+        Self { supplies, ..self }
+    }
+
+    /// Training images and pretrained weights. There are none unless [`Context::supplied_by`] gave them.
+    pub fn supplies(&self) -> &dyn Supplies {
+        &*self.supplies
     }
 
     /// The seed of every random choice in this run.

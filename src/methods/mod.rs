@@ -4,7 +4,9 @@ mod colour;
 mod context;
 pub mod crf;
 pub mod forest;
+mod hybrid;
 pub mod knowledge;
+pub mod multiview;
 mod observer;
 mod output;
 mod parameter;
@@ -16,6 +18,7 @@ pub mod scene_geometry;
 pub mod seg_aided;
 mod shared;
 mod suggest;
+mod supplies;
 
 pub use context::Context;
 pub use observer::{Observer, Round};
@@ -25,6 +28,7 @@ pub use params::{Params, SceneDefaults};
 pub use registry::Registry;
 pub use shared::SharedWork;
 pub use suggest::suggest;
+pub use supplies::{Annotated, HubModel, Prepared, Supplies};
 
 use crate::cloud::{Class, Cloud};
 
@@ -38,7 +42,9 @@ fn built_in() -> Vec<Box<dyn Method>> {
         Box::new(pseudo::Pseudo::Plain),
         Box::new(pseudo::Pseudo::Distance),
         Box::new(pseudo::Pseudo::DistanceAndColour),
+        Box::new(multiview::Multiview),
         Box::new(knowledge::Knowledge),
+        Box::new(hybrid::Hybrid),
     ]
 }
 
@@ -79,6 +85,21 @@ pub trait Method: Send + Sync {
         _classes: &[String],
     ) -> Result<Option<String>, MethodError> {
         Ok(None)
+    }
+
+    /// Before any run starts, settles what depends on the scene, and fetches and checks the `supplies` that it will
+    /// read. [`MethodError::Unsuitable`] and [`MethodError::Absent`] become the status of its row.
+    fn prepare(
+        &self,
+        params: &Params,
+        _cloud: &Cloud,
+        _classes: &[String],
+        _supplies: &dyn Supplies,
+    ) -> Result<Prepared, MethodError> {
+        Ok(Prepared {
+            params: params.clone(),
+            hash: None,
+        })
     }
 
     /// Whether it has [`Method::files`].
@@ -129,6 +150,9 @@ pub enum MethodError {
     /// The method cannot work on this scene, for the reason given.
     #[error("{0}")]
     Unsuitable(String),
+    /// Something that it needs from its [`Supplies`] is not there. The text says how to get it, and names no path.
+    #[error("{0}")]
+    Absent(String),
     /// Something that the method calls failed.
     #[error(transparent)]
     Failed(Box<dyn std::error::Error + Send + Sync>),

@@ -6,7 +6,7 @@ use rand::RngCore;
 use rayon::prelude::*;
 
 use super::batch::Example;
-use super::fused::{DeviceOf, Fused, MEAN_DECAY, Matrix, SQUARE_DECAY, matrix, read};
+use super::fused::{DeviceOf, Fused, Matrix, matrix, read, unbiased};
 use super::network::Network;
 use super::noise::Augmentation;
 use super::source::Source;
@@ -119,8 +119,7 @@ impl<F: Fused> PointNet<F> {
             .gradients(&input, momentum, &mut self.random, loss_gradient);
 
         self.updates += 1;
-        let unbiased = |decay: f32| 1.0 - decay.powf(self.updates as f32);
-        let rate = rate * unbiased(SQUARE_DECAY).sqrt() / unbiased(MEAN_DECAY);
+        let rate = unbiased(rate, self.updates);
         for ((layer, moments), gradient) in self
             .network
             .layers

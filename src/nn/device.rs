@@ -7,6 +7,9 @@ use burn_flex::FlexDevice;
 use super::agreement::{Agreement, Trial};
 use super::classifier::PointNet;
 use super::cpu::Cpu;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+use super::fcn::OnBurn;
+use super::fcn::{Decoder, Encoder, Extractor, Fcn, Lesson, Loaded, Schedule, finetune};
 #[cfg(feature = "cuda")]
 use super::gpu::cuda;
 #[cfg(feature = "wgpu")]
@@ -201,6 +204,38 @@ impl Device {
             #[cfg(feature = "wgpu")]
             Handle::Wgpu(device) => Box::new(PointNet::<wgpu::Wgpu>::new(blueprint, device)?),
         })
+    }
+
+    /// `encoder` on this device.
+    pub fn extractor(&self, encoder: &Encoder) -> Result<Box<dyn Extractor>, DeviceError> {
+        Ok(match &self.handle {
+            Handle::Cpu => Box::new(Loaded::<Cpu, Cpu>::new(encoder, &FlexDevice)?),
+            #[cfg(feature = "cuda")]
+            Handle::Cuda(device) => Box::new(OnBurn::<cuda::Cuda>::new(encoder, device)?),
+            #[cfg(feature = "wgpu")]
+            Handle::Wgpu(device) => Box::new(OnBurn::<wgpu::Wgpu>::new(encoder, device)?),
+        })
+    }
+
+    /// Trains `encoder` and `decoder` further, together, on the `lesson` for the number of each update.
+    pub fn finetune(
+        &self,
+        encoder: &Encoder,
+        decoder: &Decoder,
+        schedule: Schedule,
+        lesson: &dyn Fn(usize) -> Lesson,
+    ) -> Result<Fcn, DeviceError> {
+        match &self.handle {
+            Handle::Cpu => finetune::<Cpu>(encoder, decoder, schedule, lesson, &FlexDevice),
+            #[cfg(feature = "cuda")]
+            Handle::Cuda(device) => {
+                finetune::<cuda::Cuda>(encoder, decoder, schedule, lesson, device)
+            }
+            #[cfg(feature = "wgpu")]
+            Handle::Wgpu(device) => {
+                finetune::<wgpu::Wgpu>(encoder, decoder, schedule, lesson, device)
+            }
+        }
     }
 
     /// Puts one batch through a network here and on the CPU, and compares all that they compute.

@@ -22,6 +22,12 @@ pub(super) const SQUARE_DECAY: f32 = 0.999;
 /// What Adam adds to the root of the mean squared gradient.
 pub(super) const ADAM_EPSILON: f32 = 1e-8;
 
+/// Adam's `rate` at this `update`, from 1, corrected for its moments' start at zero.
+pub(super) fn unbiased(rate: f32, update: usize) -> f32 {
+    let filled = |decay: f32| 1.0 - decay.powf(update as f32);
+    rate * filled(SQUARE_DECAY).sqrt() / filled(MEAN_DECAY)
+}
+
 /// A burn tensor with a row for each point or ball, or a layer.
 pub type Matrix<F> = Tensor<<F as Fused>::Backend, 2>;
 

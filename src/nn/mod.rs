@@ -1,4 +1,4 @@
-//! Networks on burn: the devices, the two PointNets, the fused operations that they are made of, and their training.
+//! Networks on burn: the devices, the two PointNets with their fused operations, and the network for images.
 
 mod agreement;
 mod architecture;
@@ -6,6 +6,7 @@ mod batch;
 mod classifier;
 mod cpu;
 mod device;
+pub mod fcn;
 mod fused;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod gpu;

@@ -50,6 +50,7 @@ impl Document {
 fn overall(block: &Block) -> Table {
     let has_paper = block.rows.iter().any(|row| row.published().is_some());
     let paper_columns = if has_paper { 2 } else { 0 };
+    let has_views = block.rows.iter().any(|row| row.mean_f_in_view().is_some());
     let cells = |row: &Row| {
         let (finished, planned) = (row.finished().count(), row.draws.len());
         let draws = if finished == planned {
@@ -80,6 +81,7 @@ fn overall(block: &Block) -> Table {
                 .take(paper_columns)
                 .map(Option::unwrap_or_default),
         );
+        cells.extend(has_views.then(|| cell(row.mean_f_in_view())));
         cells.push(cell(row.spread(|draw| draw.confusion.mean_iou())));
         cells.push(
             row.spread(|draw| draw.seconds)
@@ -91,6 +93,7 @@ fn overall(block: &Block) -> Table {
     let columns = [
         &["Draws", "Mean F"],
         &["Paper", "Difference"][..paper_columns],
+        &["F in view"][..usize::from(has_views)],
         &["Mean IoU", "Seconds"],
     ]
     .concat();
@@ -190,6 +193,9 @@ fn notes(summary: &Summary) -> IndexSet<String> {
         notes.insert(format!(
             "Settings not shown are at their defaults, which include {labels} labels a class on {scene}."
         ));
+    }
+    if summary.rows().any(|row| row.mean_f_in_view().is_some()) {
+        notes.insert("F in view is the mean F over the points that fall inside some photograph, hidden or not.".to_owned());
     }
     notes.insert("Seconds are the mean for one run, with the whole cost of any work that it shared with others.".to_owned());
     for (attempt, draw) in summary

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
-use super::{plots, renders};
+use super::{matrix, plots, renders};
 use crate::files::{FileError, remove, write_atomically};
 use crate::store::Store;
 
@@ -83,6 +83,7 @@ impl Folder {
 fn is_optional(file: &str) -> bool {
     match file.split_once('.') {
         Some((name, "png")) if renders::KINDS.iter().any(|(kind, _)| *kind == name) => true,
+        Some((matrix::NAME, "md" | "png" | "svg")) => true,
         Some((name, "png" | "svg")) => plots::is_name(name),
         _ => file == ROUNDS,
     }

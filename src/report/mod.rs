@@ -6,6 +6,7 @@ mod folder;
 mod html;
 mod latex;
 mod markdown;
+mod matrix;
 mod paired;
 mod per_class;
 mod plots;
@@ -20,6 +21,7 @@ use std::path::PathBuf;
 use document::Document;
 use figure::Figure;
 use folder::Folder;
+use matrix::Matrix;
 use renders::Renders;
 pub use renders::Scenes;
 use summary::Summary;
@@ -59,7 +61,12 @@ pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written
     // Otherwise a shard that read the store earlier could write its report later.
     let _turn = store.take_turn();
     let summary = Summary::read(store, experiment)?;
-    let document = Document::new(&summary);
+    let matrix = summary.manifest.has_matrix.then(|| Matrix::new(&summary));
+    let mut document = Document::new(&summary);
+    if let Some(Document { tables, notes, .. }) = matrix.as_ref().map(Matrix::document) {
+        document.tables.splice(..0, tables);
+        document.notes.splice(..0, notes);
+    }
     let folder = Folder::new(store, experiment, sheets::scores(&summary));
 
     let Renders {
@@ -79,6 +86,7 @@ pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written
         }
     }
     figures.splice(..0, plots::all(&summary)?);
+    figures.splice(..0, matrix.as_ref().map(Matrix::figure).transpose()?);
 
     let texts = [
         ("table.md", markdown::render(&document)),
@@ -93,7 +101,8 @@ pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written
     ];
     let texts = texts
         .into_iter()
-        .chain(sheets::rounds(&summary).map(|rounds| (folder::ROUNDS, rounds)));
+        .chain(sheets::rounds(&summary).map(|rounds| (folder::ROUNDS, rounds)))
+        .chain(matrix.map(|matrix| ("matrix.md", markdown::render(&matrix.document()))));
     let files = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));
     folder.replace(&Vec::from_iter(
         files.chain(figures.iter().flat_map(Figure::files)),

@@ -22,6 +22,7 @@ pub(super) fn scores(summary: &Summary) -> String {
             score(|draw| draw.confusion.mean_iou()),
             score(|draw| draw.seconds),
             score(|draw| draw.confusion.unclassified()),
+            number(result.as_ref().ok().and_then(Measurement::mean_f_in_view)),
         ];
         let concurrent_runs = result
             .as_ref()
@@ -37,7 +38,7 @@ pub(super) fn scores(summary: &Summary) -> String {
         .concat()
     };
     let header = format!(
-        "{RUN_COLUMNS},status,mean_f,overall_accuracy,mean_iou,seconds,unclassified,concurrent_runs,{ORIGIN_COLUMNS}"
+        "{RUN_COLUMNS},status,mean_f,overall_accuracy,mean_iou,seconds,unclassified,mean_f_in_view,concurrent_runs,{ORIGIN_COLUMNS}"
     );
     sheet(
         header.split(',').map(String::from).collect(),
@@ -94,6 +95,7 @@ pub(super) fn table(summary: &Summary) -> String {
         );
         cells.extend(spread(row.spread(|draw| draw.confusion.overall_accuracy())));
         cells.extend(spread(row.spread(|draw| draw.confusion.mean_iou())));
+        cells.extend(spread(row.mean_f_in_view()));
         cells.extend(spread(row.spread(|draw| draw.seconds)));
         cells.push(
             row.finished()
@@ -112,7 +114,7 @@ pub(super) fn table(summary: &Summary) -> String {
     };
     let header = format!(
         "dataset,method,settings,status,draws,mean_f,mean_f_sd,paper_mean_f,difference,overall_accuracy,\
-         overall_accuracy_sd,mean_iou,mean_iou_sd,seconds,seconds_sd,concurrent_runs,{ORIGIN_COLUMNS}"
+         overall_accuracy_sd,mean_iou,mean_iou_sd,mean_f_in_view,mean_f_in_view_sd,seconds,seconds_sd,concurrent_runs,{ORIGIN_COLUMNS}"
     );
     let of_classes = classes
         .iter()

@@ -210,6 +210,12 @@ impl Row {
         self.spread(|draw| draw.confusion.mean_f())
     }
 
+    pub fn mean_f_in_view(&self) -> Option<Spread> {
+        Spread::of(&Vec::from_iter(
+            self.finished().filter_map(Measurement::mean_f_in_view),
+        ))
+    }
+
     pub fn class_f(&self, class: usize) -> Option<Spread> {
         self.spread(|draw| draw.confusion.class(class).f)
     }

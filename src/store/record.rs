@@ -75,6 +75,9 @@ pub struct Manifest {
     pub has_renders: bool,
     /// Whether it gives the precision, recall and IoU of each class.
     pub has_class_tables: bool,
+    /// Whether it starts with one table and one heat map of all methods on all scenes.
+    #[serde(default)]
+    pub has_matrix: bool,
     /// The methods whose stages and cut-off curve the report draws.
     pub traced: Vec<String>,
     /// The runs, done or not.
@@ -96,6 +99,8 @@ pub enum Outcome {
 pub struct Measurement {
     /// Its labels against the truth, without the drawn points.
     pub confusion: Confusion,
+    /// The same over the points that fall inside some image, if the scene has cameras.
+    pub in_view: Option<Confusion>,
     /// The rounds that the method reported.
     pub rounds: Vec<RoundScores>,
     /// What the method took, with the whole cost of the shared work that it used.
@@ -111,6 +116,11 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// The mean F over the points in view, if the scene has cameras.
+    pub fn mean_f_in_view(&self) -> Option<f64> {
+        self.in_view.as_ref().map(Confusion::mean_f)
+    }
+
     /// Whether every round has the score of stopping there.
     pub fn is_traced(&self) -> bool {
         self.rounds.iter().all(|round| round.if_stopped.is_some())

@@ -142,6 +142,7 @@ mod tests {
     fn store_with_one_run(folder: &Path) -> Store {
         let measurement = Measurement {
             confusion: Confusion::count(1, [(0, Some(0))]),
+            in_view: None,
             rounds: Vec::new(),
             seconds: 0.1,
             device_name: "cpu".into(),

@@ -7,7 +7,7 @@ use crate::support::{Workspace, method, nearest};
 #[test]
 fn one_and_two_threads_give_the_same_labels() {
     let registry = || Registry::built_in().with(method("nearest", nearest));
-    let trial = "datasets = ['street']\nseeds = 1\n[set]\nscene_points = 4000\nlabels = 5\nepoch = 256\nfallback = 100";
+    let trial = "datasets = ['street']\nseeds = 1\n[set]\nscene_points = 4000\nlabels = 5\nepoch = 256\nfallback = 100\nimages = 8\ndecoder_updates = 50";
 
     let [one, two] = [1, 2].map(|threads| {
         let workspace = Workspace::new(trial);

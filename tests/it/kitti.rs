@@ -5,9 +5,10 @@ use pointbench::cloud::{Camera, Point};
 use crate::support::{Workspace, assert_contains, real_scene};
 
 fn pixel(camera: &Camera, point: Point) -> Option<[f64; 2]> {
+    let camera = camera.viewpoint;
     let seen = camera.cloud_to_camera.apply(point.map(f64::from));
     let pixel = [0, 1].map(|axis| camera.focal[axis] * seen[axis] / seen[2] + camera.centre[axis]);
-    let is_inside = (0..2).all(|axis| (0.0..f64::from(camera.size[axis])).contains(&pixel[axis]));
+    let is_inside = (0..2).all(|axis| (0.0..camera.size[axis] as f64).contains(&pixel[axis]));
     (seen[2] > 0.0 && is_inside).then_some(pixel)
 }
 

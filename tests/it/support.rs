@@ -247,6 +247,14 @@ pub fn real_scene(name: &str) -> Scene {
     load(&Catalogue::built_in(), name, &data_dir()).unwrap()
 }
 
+/// The simulated street of so many points.
+pub fn street(points: usize) -> Scene {
+    let street = Catalogue::built_in().get("street").unwrap();
+    let params = Params::defaults(&street.parameters(), street.defaults());
+    let params = params.with("scene_points", &points.to_string()).unwrap();
+    street.load(Path::new(""), &params).unwrap()
+}
+
 fn load(catalogue: &Catalogue, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
     let dataset = catalogue.get(name).unwrap();
     DataFolders::only(data_dir)?.load(&dataset, &Params::defaults(&[], dataset.defaults()))

@@ -1,6 +1,7 @@
 //! The cache folder, and filling it from the publishers' addresses.
 
 mod http;
+mod hub;
 
 use std::fs::{self, File};
 use std::io;

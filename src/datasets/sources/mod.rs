@@ -137,7 +137,7 @@ fn walk(dataset: &Dataset, folder: &Path, depth: usize) -> Result<Vec<PathBuf>, 
 }
 
 /// macOS adds such names to archives and to foreign disks.
-fn is_hidden(name: &str) -> bool {
+pub(super) fn is_hidden(name: &str) -> bool {
     name.starts_with('.') || name == "__MACOSX"
 }
 

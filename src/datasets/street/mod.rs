@@ -1,11 +1,16 @@
 //! The simulated street, with the six classes of Ponciano et al. 2021.
 
 mod layout;
+mod rig;
 mod scanner;
 mod shapes;
+mod terrain;
 
 use rand::Rng;
+pub(super) use rig::annotated_images;
 
+use self::rig::Street;
+use self::terrain::Terrain;
 use super::{DatasetError, Scene};
 use crate::cloud::{Class, Cloud};
 use crate::methods::Parameter;
@@ -65,18 +70,20 @@ pub(super) fn simulate(name: &str, points: usize, seed: u64) -> Result<Scene, Da
         keep
     });
 
-    // Lifting each point by the height of the terrain slopes the ground and keeps upright things upright.
-    let (rise, camber, phase) = (
-        random.random_range(0.5..1.0) * 3.0,
-        random.random_range(-0.03..0.03),
-        random.random_range(-0.7..0.0),
-    );
-    let on_terrain = |[x, y, z]: [f64; 3]| [x, y, z + rise * (x / 50.0 + phase).sin() + camber * y];
-    let coordinates: Vec<_> = hits.iter().map(|hit| on_terrain(hit.position)).collect();
-    let cloud = Cloud {
+    let terrain = Terrain::new(&mut random);
+    let coordinates: Vec<_> = hits.iter().map(|hit| terrain.lift(hit.position)).collect();
+    let mut cloud = Cloud {
         colours: Some(hits.iter().map(|hit| hit.colour).collect()),
         ..Cloud::from_coordinates(&coordinates)
     };
+    cloud.cameras = rig::cameras(
+        Street {
+            seed,
+            blocks,
+            terrain,
+        },
+        cloud.origin,
+    );
     Scene::new(
         name,
         cloud,

@@ -11,8 +11,8 @@ use super::layout::{BLOCK_LENGTH, Solid};
 use super::shapes::{Ray, Vector};
 use crate::random::{Generator, generator};
 
-const HEIGHT: f64 = 2.4;
-const LANE: f64 = -1.2;
+pub(super) const HEIGHT: f64 = 2.4;
+pub(super) const LANE: f64 = -1.2;
 const YAW: f64 = 0.5;
 const TILT: f64 = 0.35;
 const RANGE: f64 = 40.0;
@@ -77,23 +77,33 @@ fn profile(
     (0..rays as u32).filter_map(cast_ray).collect()
 }
 
-/// The nearest solid stops the ray. Foliage does so at a random depth, or lets it through.
+/// The nearest solid stops the ray.
 fn cast(ray: &Ray, solids: &[&Solid], random: &mut Generator) -> Option<Hit> {
     let stops = solids.iter().filter_map(|solid| {
-        let (enter, leave) = solid.shape.crossing(ray)?;
-        let range = enter + solid.free_path * random.sample::<f64, _>(Exp1);
-        (range <= leave.min(RANGE)).then_some((range, solid))
+        let range = stop(ray, solid, random)?;
+        (range <= RANGE).then_some((range, solid))
     });
     let (range, solid) = stops.min_by(|a, b| a.0.total_cmp(&b.0))?;
     let range = range + RANGE_NOISE * random.sample::<f64, _>(StandardNormal);
-    let light = random.random_range(0.8..1.1);
-    let shade = |channel| {
-        (light * f64::from(channel) + COLOUR_NOISE * random.sample::<f64, _>(StandardNormal)) as u8
-    };
     Some(Hit {
         position: std::array::from_fn(|axis| ray.from[axis] + range * ray.direction[axis]),
-        colour: solid.colour.map(shade),
+        colour: shade(solid.colour, random),
         kind: solid.kind,
+    })
+}
+
+/// The range at which `solid` stops `ray`. Foliage does so at a random depth, or lets it through.
+pub(super) fn stop(ray: &Ray, solid: &Solid, random: &mut Generator) -> Option<f64> {
+    let (enter, leave) = solid.shape.crossing(ray)?;
+    let range = enter + solid.free_path * random.sample::<f64, _>(Exp1);
+    (range <= leave).then_some(range)
+}
+
+/// `colour` as a sensor records it.
+pub(super) fn shade(colour: [u8; 3], random: &mut Generator) -> [u8; 3] {
+    let light = random.random_range(0.8..1.1);
+    colour.map(|channel| {
+        (light * f64::from(channel) + COLOUR_NOISE * random.sample::<f64, _>(StandardNormal)) as u8
     })
 }
 

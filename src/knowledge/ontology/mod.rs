@@ -3,6 +3,7 @@
 mod expression;
 mod parse;
 mod rules;
+mod seen;
 #[cfg(test)]
 mod tests;
 mod vocabulary;

@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod classify;
+mod evidence;
 mod measure;
 mod plan;
 mod relations;
@@ -9,10 +10,12 @@ mod scan;
 mod segments;
 mod settings;
 
+use ndarray::ArrayView2;
 pub(super) use plan::{check_algorithms, in_dependency_order};
 pub use scan::DATA_MAPS;
 
 use self::classify::Classifier;
+use self::evidence::Evidence;
 use self::plan::Plan;
 use self::scan::Scan;
 use self::segments::Segments;
@@ -54,13 +57,27 @@ pub fn segment(
     ontology: &Ontology,
     progress: &Progress,
 ) -> Result<Segmentation, KnowledgeError> {
+    segment_with_scores(cloud, classes, ontology, None, progress)
+}
+
+/// Like [`segment`], and a network's `scores` become facts about each segment. They have a row for each point, which
+/// sums to 1, or to 0 where the network saw nothing.
+pub fn segment_with_scores(
+    cloud: &Cloud,
+    classes: &[String],
+    ontology: &Ontology,
+    scores: Option<ArrayView2<f32>>,
+    progress: &Progress,
+) -> Result<Segmentation, KnowledgeError> {
     let graph = ontology.to_graph()?;
     let mut classifier = Classifier::new(&graph, &ontology.rules, classes)?;
 
     // SPARQL picks the algorithms that the wanted objects call for, and orders them.
     let plan = Plan::new(&graph)?;
     let scan = Scan::new(cloud, &plan)?;
-    let mut segments = Segments::new(&graph, &scan, cloud.origin, &ontology.rules)?;
+    let evidence =
+        scores.map(|scores| Evidence::new(classes, scores, &scan.voxel_of, scan.voxel_count()));
+    let mut segments = Segments::new(&graph, &scan, evidence, cloud.origin, &ontology.rules)?;
 
     let rounds = plan.rounds()?;
     progress.start("algorithms", rounds * plan.segmenters().count());

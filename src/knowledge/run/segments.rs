@@ -4,6 +4,7 @@ use oxigraph::model::vocab::rdf;
 use oxigraph::model::{NamedNode, Term, Triple};
 use rayon::prelude::*;
 
+use super::evidence::Evidence;
 use super::measure::{Measurements, measure};
 use super::plan::Algorithm;
 use super::relations::{Surroundings, distances};
@@ -35,6 +36,7 @@ pub struct Segment<'a> {
 pub struct Segments<'a> {
     graph: &'a Graph,
     scan: &'a Scan,
+    evidence: Option<Evidence<'a>>,
     origin: [f64; 3],
     surroundings: Surroundings<'a>,
     pub list: Vec<Segment<'a>>,
@@ -56,12 +58,14 @@ impl<'a> Segments<'a> {
     pub fn new(
         graph: &'a Graph,
         scan: &'a Scan,
+        evidence: Option<Evidence<'a>>,
         origin: [f64; 3],
         rules: &[Rule],
     ) -> Result<Self, KnowledgeError> {
         Ok(Self {
             graph,
             scan,
+            evidence,
             origin,
             surroundings: Surroundings::new(graph, scan, rules)?,
             list: Vec::new(),
@@ -132,10 +136,15 @@ impl<'a> Segments<'a> {
         }
         let numbers: Vec<_> = (first..self.list.len() as u32).collect();
         for (numbers, measured) in numbers.chunks(BATCH).zip(measured.chunks(BATCH)) {
-            let described = numbers
-                .par_iter()
-                .zip(measured)
-                .flat_map_iter(|(&number, measured)| description(number, step.algorithm, measured));
+            let described =
+                numbers
+                    .par_iter()
+                    .zip(measured)
+                    .flat_map_iter(|(&number, measured)| {
+                        description(number, step.algorithm, measured)
+                            .into_iter()
+                            .chain(self.sight(number))
+                    });
             self.graph.add(described.collect::<Vec<_>>())?;
             self.link(
                 numbers
@@ -181,6 +190,16 @@ impl<'a> Segments<'a> {
 
     pub fn last_segments(self) -> Vec<Option<u32>> {
         self.holders
+    }
+
+    /// What a network saw of a segment.
+    fn sight(&self, number: u32) -> impl Iterator<Item = Triple> {
+        let voxels = &self.list[number as usize].voxels;
+        let facts = self
+            .evidence
+            .iter()
+            .flat_map(|evidence| evidence.facts(voxels));
+        facts.map(move |(property, value)| fact(number, kb(property), value))
     }
 
     fn owner(&self, voxel: u32) -> Option<u32> {

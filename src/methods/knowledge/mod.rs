@@ -61,13 +61,7 @@ impl Method for Knowledge {
         context: &Context,
     ) -> Result<Vec<KeptFile>, MethodError> {
         let found = segmentation(task, params, context)?;
-        let mut files = vec![
-            ("graph.ttl".to_owned(), found.graph.to_turtle()?),
-            (
-                "segments.csv".to_owned(),
-                segments_sheet(task, &found).into_bytes(),
-            ),
-        ];
+        let mut files = graph_files(task, &found)?;
         files.extend(maps::draw(&task.cloud.points, &found).map_err(MethodError::failed)?);
         Ok(files)
     }
@@ -91,7 +85,18 @@ pub fn segmentation(
     })
 }
 
-fn ontology(params: &Params, classes: &[String]) -> Result<Ontology, MethodError> {
+/// The graph, and each point's segment.
+pub(super) fn graph_files(task: &Task, found: &Segmentation) -> Result<Vec<KeptFile>, MethodError> {
+    Ok(vec![
+        ("graph.ttl".to_owned(), found.graph.to_turtle()?),
+        (
+            "segments.csv".to_owned(),
+            segments_sheet(task, found).into_bytes(),
+        ),
+    ])
+}
+
+pub(super) fn ontology(params: &Params, classes: &[String]) -> Result<Ontology, MethodError> {
     Ok(match params.choice(ONTOLOGY)? {
         AUTO => Ontology::covering(classes)?,
         name_or_path => Ontology::find(name_or_path)?,

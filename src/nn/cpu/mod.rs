@@ -1,13 +1,15 @@
 //! The fused operations, tuned for the CPU: on all cores, with the vector instructions that it turns out to have.
 
 mod buffer;
+mod convolution;
 mod hidden;
-mod learning;
+pub(super) mod learning;
 mod norm;
 mod points;
 mod pooled;
-mod product;
-mod tile;
+pub(super) mod product;
+pub(super) mod tile;
+mod winograd;
 
 use std::ops::Range;
 use std::sync::Arc;

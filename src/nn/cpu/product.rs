@@ -53,9 +53,10 @@ pub fn multiply_panels(left: View, right: &PanelsRef, finish: Finish, out: &mut 
         });
 }
 
+/// [`multiply_panels`] on the calling thread.
 #[pulp::with_simd(multiply_block = Arch::new())]
 #[inline(always)]
-fn multiply_block_with<'a, S: Simd>(
+pub fn multiply_block_with<'a, S: Simd>(
     simd: S,
     left: View<'a>,
     right: &'a PanelsRef<'a>,

@@ -12,7 +12,7 @@ use self::view::View;
 use super::ReportError;
 use super::figure::{Figure, PARTIAL, applicable, encode_png};
 use super::summary::{Block, Row, Summary};
-use crate::cloud::Class;
+use crate::cloud::{Class, class_colour};
 use crate::datasets::{Draw, LABELS, Scene};
 use crate::store::{Labelled, Measurement, Run, Store};
 
@@ -31,11 +31,6 @@ const MOMENTS: [f64; 2] = [25.0, 75.0];
 
 /// It would hide a room, so it is not drawn.
 const CEILING: &str = "ceiling";
-/// Bright on a dark ground, and none of them red, white or grey.
-const CLASS_COLOURS: [u32; 14] = [
-    0x4cbb55, 0xffe119, 0xf040e0, 0xb8956a, 0x4c8df0, 0xf58231, 0x46f0f0, 0x9a5cf0, 0xc4f05c,
-    0xfab0c8, 0x10908c, 0xc8c0ff, 0x8c5020, 0x7c8410,
-];
 const UNLABELLED: RGBColor = RGBColor(0x66, 0x66, 0x66);
 const WRONG: RGBColor = RGBColor(0xff, 0x22, 0x22);
 
@@ -283,8 +278,7 @@ impl<'a> Painter<'a> {
 
 fn colour(label: Option<Class>) -> RGBColor {
     label.map_or(UNLABELLED, |class| {
-        let [_, red, green, blue] =
-            CLASS_COLOURS[usize::from(class) % CLASS_COLOURS.len()].to_be_bytes();
+        let [red, green, blue] = class_colour(class);
         RGBColor(red, green, blue)
     })
 }

@@ -1,0 +1,119 @@
+//! The encoder's features of a scene's views, kept for all seeds as far as memory allows.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::views::Views;
+use crate::cloud::Image;
+use crate::methods::MethodError;
+use crate::nn::fcn::{Extractor, Features};
+use crate::progress::Progress;
+
+/// Views are encoded together until they have this many pixels, so that small ones keep all threads busy.
+const PIXELS_TOGETHER: usize = 600_000;
+/// The features of further views are found again each time.
+const MOST_BYTES: usize = 2 << 30;
+
+pub type SharedExtractor = Arc<Box<dyn Extractor>>;
+
+pub struct Encoded {
+    extractor: SharedExtractor,
+    /// The features of the first groups of views.
+    kept: Vec<Vec<Features>>,
+}
+
+impl Encoded {
+    /// Encodes the views that fit into memory.
+    pub fn new(
+        extractor: SharedExtractor,
+        views: &Views,
+        progress: &Progress,
+    ) -> Result<Self, MethodError> {
+        progress.start("encoding the views", views.count());
+        let (mut encoded, mut bytes) = (Self::lazy(extractor), 0);
+        for group in groups(views) {
+            if bytes > MOST_BYTES {
+                break;
+            }
+            let features = encoded.encode(views, group)?;
+            bytes += features
+                .iter()
+                .flatten()
+                .map(|map| size_of_val(&map.values[..]))
+                .sum::<usize>();
+            progress.advance(features.len());
+            encoded.kept.push(features);
+        }
+        Ok(encoded)
+    }
+
+    /// Keeps nothing.
+    pub fn lazy(extractor: SharedExtractor) -> Self {
+        Self {
+            extractor,
+            kept: Vec::new(),
+        }
+    }
+
+    /// Calls `work` with each view and its features, in parallel, and `then` with the results, in order.
+    pub fn for_each<T: Send>(
+        &self,
+        views: &Views,
+        work: impl Fn(usize, &Features) -> T + Sync,
+        mut then: impl FnMut(T),
+    ) -> Result<(), MethodError> {
+        for (index, group) in groups(views).enumerate() {
+            let features = match self.kept.get(index) {
+                Some(features) => Cow::Borrowed(features),
+                None => Cow::Owned(self.encode(views, group.clone())?),
+            };
+            let pairs = group.into_par_iter().zip(&features[..]);
+            let results: Vec<_> = pairs.map(|(view, features)| work(view, features)).collect();
+            results.into_iter().for_each(&mut then);
+        }
+        Ok(())
+    }
+
+    /// The features of a `group` of views.
+    pub fn encode(&self, views: &Views, group: Range<usize>) -> Result<Vec<Features>, MethodError> {
+        let images = group.into_par_iter().map(|view| views.images(view));
+        features_of(&**self.extractor, images.collect::<Result<_, _>>()?)
+    }
+}
+
+/// The features of views that all have the same number of images.
+pub fn features_of(
+    extractor: &dyn Extractor,
+    views: Vec<Vec<Image>>,
+) -> Result<Vec<Features>, MethodError> {
+    let counts: Vec<_> = views.iter().map(Vec::len).collect();
+    let images: Vec<_> = views.into_iter().flatten().collect();
+    let mut features = extractor
+        .features(&images)
+        .map_err(MethodError::failed)?
+        .into_iter();
+    let of_view = |count| features.by_ref().take(count).flatten().collect();
+    Ok(counts.into_iter().map(of_view).collect())
+}
+
+/// Divides images of these `sizes` into groups that are encoded together.
+pub fn groups_of(
+    sizes: impl ExactSizeIterator<Item = [usize; 2]>,
+) -> impl Iterator<Item = Range<usize>> {
+    let count = sizes.len();
+    let largest = sizes
+        .map(|[width, height]| width * height)
+        .max()
+        .unwrap_or(1);
+    let together = PIXELS_TOGETHER.div_ceil(largest);
+    (0..count)
+        .step_by(together)
+        .map(move |first| first..count.min(first + together))
+}
+
+fn groups(views: &Views) -> impl Iterator<Item = Range<usize>> {
+    groups_of((0..views.count()).map(|view| views.viewpoint(view).size))
+}

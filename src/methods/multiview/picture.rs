@@ -1,0 +1,75 @@
+//! One view, its labels in the image, and the labels that its points ended with: the paper's Figures 10 and 14.
+
+use super::training::Trained;
+use super::views::Views;
+use super::votes::{Votes, winner};
+use crate::cloud::{Class, Image, class_colour, pixels_of};
+use crate::formats::image;
+use crate::methods::{KeptFile, MethodError};
+use crate::projection::DepthBuffer;
+
+const GAP: usize = 4;
+const NO_LABEL: [u8; 3] = [0x66; 3];
+const NO_POINT: [u8; 3] = [0x14, 0x16, 0x1c];
+
+/// `views.png`, with those pictures of a typical view one under the other, and `views.csv`, with their colours.
+pub fn draw(
+    views: &Views,
+    trained: &Trained,
+    votes: &Votes,
+    classes: &[String],
+) -> Result<Vec<KeptFile>, MethodError> {
+    let view = views.typical();
+    let colour = |scores| winner(scores).map_or(NO_LABEL, |class| class_colour(class as Class));
+    let (mut panels, viewpoint) = (views.images(view)?, views.viewpoint(view));
+    let size = viewpoint.size;
+
+    let features = trained.encoded.encode(views, view..view + 1)?;
+    let scores = trained
+        .decoder
+        .on(&features[0])
+        .probabilities(&Vec::from_iter(pixels_of(size)));
+    let pixels = scores
+        .chunks(classes.len())
+        .map(|row| colour(row.into()))
+        .collect();
+    panels.push(Image { size, pixels });
+
+    let sights = views.sights(view);
+    let buffer = DepthBuffer::new(&viewpoint, &sights, |_| views.shape.side / 4.0);
+    panels.push(Image::from_fn(size, |pixel| {
+        buffer.shown(pixel).map_or(NO_POINT, |sight| {
+            colour(votes.row(sights[sight].point as usize))
+        })
+    }));
+
+    let panels: Vec<_> = panels.into_iter().map(|panel| panel.pixels).collect();
+    let pixels = panels.join(&vec![[u8::MAX; 3]; GAP * size[0]][..]);
+    let sheet = Image {
+        size: [size[0], pixels.len() / size[0]],
+        pixels,
+    };
+    let mut legend = csv::Writer::from_writer(Vec::new());
+    let colours = classes
+        .iter()
+        .zip(0..)
+        .map(|(name, class)| (name.as_str(), class_colour(class)));
+    legend
+        .write_record(["class", "colour"])
+        .map_err(MethodError::failed)?;
+    for (name, [red, green, blue]) in colours.chain([("no label", NO_LABEL)]) {
+        legend
+            .write_record([name, &format!("#{red:02x}{green:02x}{blue:02x}")])
+            .map_err(MethodError::failed)?;
+    }
+    Ok(vec![
+        (
+            "views.png".to_owned(),
+            image::encode(&sheet).map_err(MethodError::failed)?,
+        ),
+        (
+            "views.csv".to_owned(),
+            legend.into_inner().map_err(MethodError::failed)?,
+        ),
+    ])
+}

@@ -1,0 +1,40 @@
+//! The cloud as voxels with neighbours, which virtual views draw and on which votes are smoothed.
+
+use std::sync::Arc;
+
+use crate::cloud::Cloud;
+use crate::geometry::{Surface, Voxels};
+use crate::methods::{Context, MethodError};
+
+const VOXELS_A_RADIUS: f32 = 6.0;
+const NORMAL_NEIGHBOURS: usize = 12;
+/// A larger scene gets larger voxels, which bounds the number of its virtual views.
+const MOST_VOXELS: usize = 600_000;
+
+pub struct Shape {
+    /// Of a voxel, in metres.
+    pub side: f32,
+    pub voxels: Voxels,
+    /// On the voxels' centres.
+    pub surface: Surface,
+}
+
+impl Shape {
+    /// The shape of a scene whose scale is `radius`.
+    pub fn shared(cloud: &Cloud, radius: f32, context: &Context) -> Result<Arc<Self>, MethodError> {
+        context.shared(&radius.to_string(), || {
+            let mut side = radius / VOXELS_A_RADIUS;
+            let mut voxels = Voxels::new(&cloud.points, side);
+            while voxels.centres.len() > MOST_VOXELS {
+                side *= 1.25;
+                voxels = Voxels::new(&cloud.points, side);
+            }
+            let surface = Surface::new(voxels.centres.clone(), NORMAL_NEIGHBOURS)?;
+            Ok(Self {
+                side,
+                voxels,
+                surface,
+            })
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! From the classes of pixels to the classes of points: the paper's votes and its two filters.
+
+use ndarray::{Array2, ArrayView1, aview1};
+
+use super::settings::Projection;
+use super::training::Trained;
+use super::views::Views;
+use crate::methods::MethodError;
+use crate::nn::fcn::Features;
+use crate::progress::Progress;
+use crate::projection::{in_majority_depth, on_street_plane};
+
+/// The names under which scenes have the paper's large objects, and its ground.
+const LARGE: [&str; 6] = [
+    "tree",
+    "vegetation",
+    "foliage",
+    "building",
+    "buildings",
+    "facade",
+];
+const GROUND: [&str; 3] = ["ground", "man-made terrain", "natural terrain"];
+/// Within this many metres, a camera is no nearer than another.
+const NEAREST: f32 = 0.5;
+
+/// A row for each target, with a score for each class. A row of zeros stands for no label.
+pub type Votes = Array2<f32>;
+
+/// The class with the highest score, or the first of several, unless all are zero.
+pub fn winner(scores: ArrayView1<f32>) -> Option<usize> {
+    let best = (0..scores.len()).min_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    best.filter(|&class| scores[class] > 0.0)
+}
+
+/// The weighted mean of the probabilities that each target gets from the views. A refused vote counts as zeros.
+pub fn collect(
+    views: &Views,
+    trained: &Trained,
+    classes: &[String],
+    projection: Projection,
+    progress: &Progress,
+) -> Result<Votes, MethodError> {
+    let is_among = |names: &[&str], scores: &[f32]| {
+        winner(aview1(scores)).is_some_and(|class| names.contains(&classes[class].as_str()))
+    };
+    let of_view = |view: usize, features: &Features| {
+        let sights = views.sights(view);
+        let pixels: Vec<_> = sights.iter().map(|sight| sight.pixel).collect();
+        let mut scores = trained.decoder.on(features).probabilities(&pixels);
+        if projection.filters_depth {
+            let is_large: Vec<_> = scores
+                .chunks(classes.len())
+                .map(|row| is_among(&LARGE, row))
+                .collect();
+            let passes = in_majority_depth(&views.viewpoint(view), &sights, &is_large);
+            let refused = scores
+                .chunks_mut(classes.len())
+                .zip(passes)
+                .filter(|(_, passes)| !passes);
+            refused.for_each(|(row, _)| row.fill(0.0));
+        }
+        (sights, scores)
+    };
+
+    progress.start("projecting", views.count());
+    let mut votes = Votes::zeros((views.targets().len(), classes.len()));
+    let mut weights = vec![0.0; votes.nrows()];
+    trained
+        .encoded
+        .for_each(views, of_view, |(sights, scores)| {
+            for (sight, scores) in sights.iter().zip(scores.chunks(classes.len())) {
+                let squared_range: f32 = sight.place.iter().map(|part| part * part).sum();
+                let weight = if projection.favours_nearer {
+                    1.0 / squared_range.max(NEAREST * NEAREST)
+                } else {
+                    1.0
+                };
+                votes
+                    .row_mut(sight.point as usize)
+                    .scaled_add(weight, &aview1(scores));
+                weights[sight.point as usize] += weight;
+            }
+            progress.advance(1);
+        })?;
+    for (mut row, weight) in votes.rows_mut().into_iter().zip(weights) {
+        row /= weight.max(f32::MIN_POSITIVE);
+    }
+
+    let is_ground =
+        |votes: &Votes, target| is_among(&GROUND, votes.row(target).to_slice().unwrap_or_default());
+    if projection.filters_street {
+        for target in on_street_plane(views.targets(), |target| is_ground(&votes, target)) {
+            if !is_ground(&votes, target as usize) {
+                votes.row_mut(target as usize).fill(0.0);
+            }
+        }
+    }
+    Ok(votes)
+}

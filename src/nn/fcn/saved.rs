@@ -1,0 +1,76 @@
+//! A trained network as a safetensors file.
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+
+use super::decoder::Dense;
+use super::weights::floats;
+use super::{Decoder, Encoder, Fcn};
+
+impl Fcn {
+    /// Its file. That has the encoder only if training changed it.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Decoder {
+            means,
+            scales,
+            layers,
+        } = &self.decoder;
+        let mut tensors = vec![
+            ("means".to_owned(), means, 1),
+            ("scales".to_owned(), scales, 1),
+        ];
+        for (index, layer) in layers.iter().enumerate() {
+            tensors.push((format!("decoder.{index}"), &layer.values, layer.outputs));
+        }
+        for (index, filter) in self
+            .tuned
+            .iter()
+            .flat_map(|encoder| &encoder.filters)
+            .enumerate()
+        {
+            tensors.push((format!("encoder.{index}.weight"), &filter.weights, 1));
+            tensors.push((format!("encoder.{index}.bias"), &filter.bias, 1));
+        }
+        let views = tensors.into_iter().map(|(name, values, columns)| {
+            let shape = vec![values.len() / columns, columns];
+            let view = TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values));
+            (name, view.expect("the shape is that of the values"))
+        });
+        safetensors::serialize(views, None).expect("the tensors are valid")
+    }
+
+    /// Reads [`Fcn::to_bytes`] of a network that was trained from the encoder `start`, if that was changed.
+    pub fn from_bytes(bytes: &[u8], start: Option<&Encoder>) -> Option<Self> {
+        let tensors = SafeTensors::deserialize(bytes).ok()?;
+        let mut inputs = *tensors.tensor("means").ok()?.shape().first()?;
+        let mut decoder = Decoder {
+            means: floats(&tensors, "means", &[inputs, 1])?,
+            scales: floats(&tensors, "scales", &[inputs, 1])?,
+            layers: Vec::new(),
+        };
+        for name in (0..).map(|index| format!("decoder.{index}")) {
+            let Ok(tensor) = tensors.tensor(&name) else {
+                break;
+            };
+            let outputs = *tensor.shape().last()?;
+            let values = floats(&tensors, &name, &[inputs + 1, outputs])?;
+            decoder.layers.push(Dense { values, outputs });
+            inputs = outputs;
+        }
+        let mut tuned = start.cloned();
+        for (index, filter) in tuned
+            .iter_mut()
+            .flat_map(|encoder| &mut encoder.filters)
+            .enumerate()
+        {
+            for (part, values) in [("weight", &mut filter.weights), ("bias", &mut filter.bias)] {
+                *values = floats(
+                    &tensors,
+                    &format!("encoder.{index}.{part}"),
+                    &[values.len(), 1],
+                )?;
+            }
+        }
+        (!decoder.layers.is_empty()).then_some(Self { tuned, decoder })
+    }
+}
