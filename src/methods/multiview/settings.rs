@@ -111,7 +111,7 @@ const OCCLUSION: Parameter = Parameter::choice(
 );
 const PRIOR: Parameter = Parameter::number(
     "class_prior",
-    0.5,
+    1.0,
     0.0..=4.0,
     "With supervision=labels, the power of its share by which a class's votes are weighed",
 );
