@@ -43,18 +43,66 @@ impl FileError {
 
 /// Writes `path`, and its folder if need be, so that a reader finds either the old content or all of the new.
 pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<(), FileError> {
-    let write = || {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        // Opened here because `tempfile` would make the file private to its owner.
-        let mut draft =
-            tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?;
-        draft.write_all(content)?;
+    let folder = folder_of(path);
+    fs::create_dir_all(folder).map_err(FileError::writing(path))?;
+    write_atomically_with(path, |file| {
+        file.write_all(content).map_err(FileError::writing(path))
+    })
+}
+
+/// Like [`write_atomically`], for content that `fill` writes piece by piece into a folder that is there.
+pub(crate) fn write_atomically_with<Error: From<FileError>>(
+    path: &Path,
+    fill: impl FnOnce(&mut fs::File) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut draft = draft_of(path)?;
+    fill(draft.as_file_mut())?;
+    let finish = || {
         draft.as_file().sync_all()?;
         draft.persist(path)?;
         Ok(())
     };
-    write().map_err(FileError::writing(path))
+    Ok(finish().map_err(FileError::writing(path))?)
+}
+
+/// Checks that a file could be written at `path` now, and leaves nothing behind.
+pub(crate) fn check_writable(path: &Path) -> Result<(), FileError> {
+    let refuse = |cause: &str| Err(FileError::writing(path)(io::Error::other(cause)));
+    match fs::metadata(path) {
+        Ok(found) if !found.is_file() => refuse("it is a folder or a device"),
+        Ok(found) if found.permissions().readonly() => refuse("it is read-only"),
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(FileError::writing(path)(cause))
+        }
+        _ if !folder_of(path).is_dir() => refuse("its folder does not exist"),
+        _ if path.to_string_lossy().ends_with(std::path::is_separator) => {
+            refuse("it names a folder")
+        }
+        _ => draft_of(path).map(drop),
+    }
+}
+
+/// Whether two paths lead to one file, which need not exist yet.
+pub(crate) fn is_same(one: &Path, other: &Path) -> bool {
+    let real = |path: &Path| {
+        let in_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(in_folder)
+    };
+    real(one).is_some_and(|one| Some(one) == real(other))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    folder.unwrap_or(Path::new("."))
+}
+
+fn draft_of(path: &Path) -> Result<tempfile::NamedTempFile, FileError> {
+    // Opened here because `tempfile` would make the file private to its owner.
+    let draft =
+        tempfile::Builder::new().make_in(folder_of(path), |draft| fs::File::create_new(draft));
+    draft.map_err(FileError::writing(path))
 }
 
 /// Removes the file at `path`, if it is there.

@@ -11,6 +11,7 @@ pub mod formats;
 pub mod geometry;
 pub mod graph;
 pub mod knowledge;
+pub mod labelling;
 mod lanes;
 pub mod methods;
 pub mod metrics;

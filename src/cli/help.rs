@@ -1,11 +1,72 @@
-//! The lists at the end of `--help`, made from the declarations.
+//! The end of each `--help`: examples, and lists made from the declarations.
+
+use clap::Command;
 
 use crate::bench::stages;
 use crate::datasets::{Catalogue, LABELS};
 use crate::experiment::Experiment;
 use crate::methods::{Parameter, Registry};
 
-pub(super) fn for_run(registry: &Registry) -> String {
+/// The first of each subcommand is also in the program's own help.
+const EXAMPLES: [&str; 17] = [
+    "run",
+    "run yao-table1 --method forest --method crf --seeds 3",
+    "run --dataset aerial-ahn --data-dir data --set labels=30",
+    "report results/demo",
+    "data list",
+    "data fetch oakland-urban",
+    "label scan.laz --labels clicks.csv -o classified.laz --preview preview.png",
+    "label room.ply --labels clicks.csv --method pseudo-dist --set radius=0.25 -o room.csv",
+    "label street.e57 --method knowledge --set ontology=street --keep graph -o street.las",
+    "suggest scan.laz --labels clicks.csv -n 20 -o next.csv",
+    "score classified.laz truth.laz",
+    "knowledge explain graph/graph.ttl 12",
+    "knowledge query graph/graph.ttl 'SELECT * { segment:12 ?property ?value }'",
+    "bench knn features",
+    "check-device --device cuda",
+    "completions bash > ~/.local/share/bash-completion/completions/pointbench",
+    "completions fish > ~/.config/fish/completions/pointbench.fish",
+];
+
+pub(super) fn added_to(program: Command, registry: &Registry) -> Command {
+    let examples_of = |command: &Command| {
+        let name = command.get_name().to_owned();
+        EXAMPLES
+            .into_iter()
+            .filter(move |line| line.split(' ').next() == Some(&name))
+    };
+    let firsts = program
+        .get_subcommands()
+        .filter_map(|command| examples_of(command).next());
+    let overview = examples(firsts);
+    program.after_help(overview).mut_subcommands(|command| {
+        let lists = match command.get_name() {
+            "run" => for_run(registry),
+            "label" | "suggest" => format!(
+                "Methods and their keys (the scene's radius is 1):\n{}",
+                methods(registry)
+            ),
+            "bench" => for_bench(),
+            _ => String::new(),
+        };
+        let text = format!("{}\n{lists}", examples(examples_of(&command)));
+        command.after_help(text)
+    })
+}
+
+fn examples(lines: impl Iterator<Item = &'static str>) -> String {
+    let lines: String = lines.map(|line| format!("  pointbench {line}\n")).collect();
+    format!("Examples:\n{lines}")
+}
+
+fn methods(registry: &Registry) -> String {
+    let entries = registry
+        .iter()
+        .map(|method| entry(method.name(), method.summary(), &method.parameters()));
+    entries.collect()
+}
+
+fn for_run(registry: &Registry) -> String {
     let experiments = Vec::from_iter(Experiment::built_in_names()).join(", ");
     let catalogue = Catalogue::built_in();
     let datasets: String = catalogue
@@ -13,17 +74,14 @@ pub(super) fn for_run(registry: &Registry) -> String {
         .chain(catalogue.families())
         .map(|dataset| entry(&dataset.name, &dataset.about, &dataset.parameters()))
         .collect();
-    let methods: String = registry
-        .iter()
-        .map(|method| entry(method.name(), method.summary(), &method.parameters()))
-        .collect();
+    let methods = methods(registry);
     let every_method = entry("(all)", "Keys of the label draw", &[LABELS]);
     format!(
         "Experiments: {experiments}\n\nDatasets and their keys:\n{datasets}\nMethods and their keys:\n{every_method}{methods}"
     )
 }
 
-pub(super) fn for_bench() -> String {
+fn for_bench() -> String {
     let stages: String = stages()
         .iter()
         .map(|stage| entry(stage.name, stage.about, &[]))

@@ -11,7 +11,7 @@ use crate::knowledge::{Graph, KnowledgeError};
 
 #[derive(Subcommand)]
 pub(super) enum Arguments {
-    /// Answer a SPARQL query on a graph that `run --keep` saved
+    /// Answer a SPARQL query on a graph that `--keep` saved
     Query {
         /// The Turtle file
         graph: PathBuf,

@@ -2,12 +2,16 @@
 
 mod bench;
 mod check_device;
+mod completions;
 mod data;
 mod help;
 mod knowledge;
+mod label;
 mod options;
 mod report;
 mod run;
+mod score;
+mod suggest;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -17,6 +21,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use crate::datasets::DatasetError;
 use crate::experiment::ExperimentError;
 use crate::knowledge::KnowledgeError;
+use crate::labelling::LabelError;
 use crate::methods::{MethodError, ParameterError, Registry};
 use crate::names::UnknownName;
 use crate::nn::{Device, DeviceError};
@@ -32,6 +37,12 @@ enum Command {
     Report(report::Arguments),
     /// List, download and check the scenes
     Data(data::Arguments),
+    /// Give each point of your own cloud a class, from a few labelled points
+    Label(label::Arguments),
+    /// Name the points of your own cloud that are most worth labelling next
+    Suggest(suggest::Arguments),
+    /// Score the labels of one file against those of another, in per cent
+    Score(score::Arguments),
     /// Ask the graph of the knowledge-based method why a segment has its class
     #[command(subcommand)]
     Knowledge(knowledge::Arguments),
@@ -39,6 +50,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Check that a GPU computes what the CPU does, and print the differences as CSV
     CheckDevice(options::Hardware),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Arguments),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +70,8 @@ enum CliError {
     Report(#[from] ReportError),
     #[error(transparent)]
     Knowledge(#[from] KnowledgeError),
+    #[error(transparent)]
+    Label(#[from] LabelError),
     #[error("--set: {0}")]
     Set(#[from] ParameterError),
     #[error("stage `{0}`: {1}")]
@@ -77,19 +92,18 @@ enum CliError {
 
 /// The whole program, with the methods of `registry`. A library user's `main` can be this one call.
 pub fn main(registry: Registry) -> ExitCode {
-    let matches = Command::command()
-        .mut_subcommand("run", |command| {
-            command.after_help(help::for_run(&registry))
-        })
-        .mut_subcommand("bench", |command| command.after_help(help::for_bench()))
-        .get_matches();
+    let matches = help::added_to(Command::command(), &registry).get_matches();
     let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Run(arguments) => run::run(arguments, registry),
         Command::Report(arguments) => report::run(&arguments),
         Command::Data(arguments) => data::run(&arguments),
+        Command::Label(arguments) => label::run(&arguments, &registry),
+        Command::Suggest(arguments) => suggest::run(&arguments, &registry),
+        Command::Score(arguments) => score::run(&arguments),
         Command::Knowledge(arguments) => knowledge::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::CheckDevice(hardware) => check_device::run(&hardware),
+        Command::Completions(arguments) => completions::run(&arguments, Command::command()),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,10 +3,14 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
+use indicatif::MultiProgress;
 
 use super::{CliError, tell};
 use crate::datasets::{Catalogue, DataFolders, DatasetError};
+use crate::labelling::{LabelError, Request};
+use crate::methods::{Context, Registry};
 use crate::nn::{Device, DeviceChoice};
+use crate::progress::Progress;
 
 #[derive(Args)]
 pub(super) struct Data {
@@ -50,9 +54,24 @@ pub(super) struct Hardware {
     /// Where networks run
     #[arg(long, default_value = "auto")]
     device: DeviceName,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+#[derive(Args)]
+pub(super) struct Threads {
     /// Threads on the CPU [default: one a core]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+}
+
+impl Threads {
+    pub fn start(&self) -> Result<(), CliError> {
+        let builder = rayon::ThreadPoolBuilder::new();
+        Ok(builder
+            .num_threads(self.threads.map_or(0, usize::from))
+            .build_global()?)
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -66,14 +85,59 @@ enum DeviceName {
 impl Hardware {
     /// Starts the threads and opens the device.
     pub fn start(&self) -> Result<Device, CliError> {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(self.threads.map_or(0, usize::from))
-            .build_global()?;
+        self.threads.start()?;
         Ok(Device::open(match self.device {
             DeviceName::Auto => DeviceChoice::Auto,
             DeviceName::Cpu => DeviceChoice::Cpu,
             DeviceName::Cuda => DeviceChoice::Cuda,
             DeviceName::Wgpu => DeviceChoice::Wgpu,
+        })?)
+    }
+}
+
+/// What `label` and `suggest` have in common.
+#[derive(Args)]
+pub(super) struct Labelling {
+    /// The cloud: LAS, LAZ, PLY, PCD, E57, or text such as CSV, XYZ and PTS
+    cloud: PathBuf,
+    /// CSV of `x,y,z,label`, a CloudCompare picking list, or a cloud with a few classified points; may be repeated
+    #[arg(long, value_name = "CLICKS")]
+    labels: Vec<PathBuf>,
+    /// One of the methods below
+    #[arg(long, value_name = "NAME", default_value = "multiscale")]
+    method: String,
+    /// The seed of the method's random choices
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Set a key of the method; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+impl Labelling {
+    /// Does `work` on the request that the options make, under a progress bar.
+    pub fn carry_out<T>(
+        &self,
+        registry: &Registry,
+        work: impl FnOnce(Request) -> Result<T, LabelError>,
+    ) -> Result<T, CliError> {
+        let (method, mut device) = (registry.get(&self.method)?, self.hardware.start()?);
+        if method.uses_device() {
+            announce(&device);
+        } else {
+            device = Device::cpu();
+        }
+        let screen = MultiProgress::new();
+        let progress = Progress::on(&screen, method.name().to_owned());
+        Ok(work(Request {
+            cloud: &self.cloud,
+            clicks: &self.labels,
+            method,
+            settings: &self.set,
+            context: &Context::new(self.seed, device).showing(progress),
+            remark: &|line| screen.suspend(|| tell(line)),
         })?)
     }
 }

@@ -12,6 +12,9 @@ pub type Point = [f32; 3];
 /// An index into the class names of a scene.
 pub type Class = u8;
 
+/// The store keeps a label in a byte, and needs one value for a point without a class.
+pub const MOST_CLASSES: usize = Class::MAX as usize;
+
 /// Points with their optional attributes. It holds no labels, so a method cannot read the truth from it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Cloud {
@@ -30,17 +33,36 @@ pub struct Cloud {
 impl Cloud {
     /// A cloud of positions alone, whose origin is near the middle of `coordinates`, so that `f32` keeps their detail.
     pub fn from_coordinates(coordinates: &[[f64; 3]]) -> Self {
-        let origin = std::array::from_fn(|axis| {
-            middle(coordinates.iter().map(|point| point[axis]).collect()).unwrap_or(0.0)
-        });
+        Self::around(
+            middles(coordinates).map(f64::round),
+            coordinates,
+            |offset| offset,
+        )
+    }
+
+    /// The same with an origin that is not rounded, so that a copy that was moved by any amount has the same points.
+    pub fn centred(coordinates: &[[f64; 3]]) -> Self {
+        // Whole micrometres drop the rounding errors of map coordinates.
+        Self::around(middles(coordinates), coordinates, |offset| {
+            (offset * 1e6).round() / 1e6 + 0.0
+        })
+    }
+
+    fn around(origin: [f64; 3], coordinates: &[[f64; 3]], tidy: impl Fn(f64) -> f64) -> Self {
         let local =
-            |point: &[f64; 3]| std::array::from_fn(|axis| (point[axis] - origin[axis]) as f32);
+            |point: &[f64; 3]| std::array::from_fn(|axis| tidy(point[axis] - origin[axis]) as f32);
         Self {
             origin,
             points: coordinates.iter().map(local).collect(),
             ..Self::default()
         }
     }
+}
+
+fn middles(coordinates: &[[f64; 3]]) -> [f64; 3] {
+    std::array::from_fn(|axis| {
+        middle(coordinates.iter().map(|point| point[axis]).collect()).unwrap_or(0.0)
+    })
 }
 
 /// Halfway between the extremes, but near the median: a stray `0 0 0` among map coordinates would move it far away.
@@ -55,8 +77,7 @@ fn middle(mut values: Vec<f64>) -> Option<f64> {
     Some(
         low.midpoint(high)
             .max(median - MOST_FROM_MEDIAN)
-            .min(median + MOST_FROM_MEDIAN)
-            .round(),
+            .min(median + MOST_FROM_MEDIAN),
     )
 }
 
@@ -72,6 +93,13 @@ mod tests {
             [0.0, 4_476_000.02, 0.0],
         ]);
         assert!((cloud.points[2][1] - cloud.points[1][1] - 0.01).abs() < 1e-4);
+    }
+
+    #[test]
+    fn a_moved_cloud_has_the_same_centred_points() {
+        let here = [[0.0, 0.013, 1.0], [25.005, 3.0, 2.5], [50.01, 7.77, 0.0]];
+        let there = here.map(|[x, y, z]| [x + 870_200.37, y + 6_617_083.28, z + 179.13]);
+        assert_eq!(Cloud::centred(&here).points, Cloud::centred(&there).points);
     }
 
     #[test]

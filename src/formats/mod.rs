@@ -1,16 +1,34 @@
 //! File formats, one to a module.
+//!
+//! A [`PointFile`] is a cloud in any format. [`Contents`] holds its points, and [`Classified`] writes them with classes.
 
 pub mod archive;
+mod classified;
+mod columns;
+mod contents;
+pub mod csv;
+mod e57;
 pub mod kitti;
+mod label;
+mod las;
 pub mod oakland;
+mod pcd;
+mod ply;
 pub mod png;
+mod point_file;
 mod rows;
 pub mod s3dis;
 pub mod semantic3d;
-pub mod text;
+mod table;
+mod text;
 pub mod toml;
 
 use std::path::Path;
+
+pub use classified::{Classified, OutputFormat};
+pub use contents::{Contents, Survey, is_valid};
+pub use label::{Code, Label};
+pub use point_file::{MOST_POINTS, PointFile, Purpose, Units};
 
 use crate::files::FileError;
 
@@ -41,6 +59,14 @@ pub enum FormatError {
 }
 
 impl FormatError {
+    pub(crate) fn line(path: &Path, line: usize, cause: impl ToString) -> Self {
+        Self::Line {
+            file: path.display().to_string(),
+            line,
+            cause: cause.to_string(),
+        }
+    }
+
     pub(crate) fn content(path: &Path, cause: impl ToString) -> Self {
         Self::Content {
             file: path.display().to_string(),

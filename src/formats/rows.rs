@@ -18,7 +18,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 const SEPARATORS: [char; 4] = [' ', '\t', ',', ';'];
 
 /// What a spreadsheet saves for a failed formula. A row that starts with one is faulty, and not a comment.
-const SPREADSHEET_ERRORS: [&str; 7] = [
+pub(super) const SPREADSHEET_ERRORS: [&str; 7] = [
     "#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
 ];
 
@@ -48,6 +48,10 @@ pub(super) enum Fault {
     Label(String),
     #[error("the colour `{0}` is not a whole number from 0 to 255")]
     Colour(String),
+    #[error("the colour `{0}` is not a number from 0 to 65535")]
+    Channel(String),
+    #[error("the label `{0}` is not the name of a class")]
+    Name(String),
     #[error("`{0}` is not a finite number")]
     Number(String),
     #[error("the line is longer than {BLOCK_BYTES} bytes; is this a text file?")]
@@ -58,11 +62,7 @@ pub(super) enum Fault {
 
 impl Fault {
     pub(super) fn at(self, path: &Path, line: usize) -> FormatError {
-        FormatError::Line {
-            file: path.display().to_string(),
-            line,
-            cause: self.to_string(),
-        }
+        FormatError::line(path, line, self)
     }
 
     pub(super) fn field_count(layout: &str, found: usize, wanted: usize) -> Self {
@@ -119,7 +119,7 @@ pub(super) fn for_each_block(
     }
 }
 
-fn holds_record(line: &[u8]) -> bool {
+pub(super) fn holds_record(line: &[u8]) -> bool {
     let first = (line.iter()).position(|&byte| !SEPARATORS.contains(&char::from(byte)));
     first.is_some_and(|first| {
         let starts_with = |start: &&str| line[first..].starts_with(start.as_bytes());
@@ -196,6 +196,15 @@ pub(super) fn colour([red, green, blue]: [&str; 3]) -> Result<[u8; 3], Fault> {
     Ok([channel(red)?, channel(green)?, channel(blue)?])
 }
 
+/// Red, green or blue, of any depth.
+pub(super) fn channel(field: &str) -> Result<f32, Fault> {
+    let value = field
+        .parse()
+        .ok()
+        .filter(|value| (0.0..=65535.0).contains(value));
+    value.ok_or_else(|| Fault::Channel(excerpt(field)))
+}
+
 pub(super) fn code(field: &str) -> Result<u32, Fault> {
     whole(field).ok_or_else(|| Fault::Label(excerpt(field)))
 }
@@ -216,7 +225,7 @@ pub(super) fn whole(field: &str) -> Option<u32> {
     })
 }
 
-fn excerpt(field: &str) -> String {
+pub(super) fn excerpt(field: &str) -> String {
     field
         .chars()
         .take(30)

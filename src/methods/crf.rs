@@ -58,7 +58,12 @@ impl Method for Crf {
         // Minimise the sum.
         context.progress().start("alpha-expansion", 1);
         let labels = energy.alpha_expansion(params.integer(CYCLES)?);
-        Ok(neighbours.by_point(&labels).into_iter().collect())
+        // A cut has no scores, so the confidence is the forest's vote for the class that it chose.
+        let votes = forest::probabilities(task, params, context)?;
+        let points = neighbours.by_point(&labels).into_iter().zip(votes.rows());
+        Ok(Output::scored(
+            points.map(|(class, votes)| (class, votes[usize::from(class)])),
+        ))
     }
 }
 

@@ -81,6 +81,11 @@ pub trait Method: Send + Sync {
         Ok(None)
     }
 
+    /// The classes that it finds with these settings when it is given no labelled points. None if it needs some.
+    fn own_classes(&self, _params: &Params) -> Result<Option<Vec<String>>, MethodError> {
+        Ok(None)
+    }
+
     /// Whether it has [`Method::files`].
     fn has_files(&self) -> bool {
         false
@@ -102,7 +107,8 @@ pub struct Task<'a> {
     pub cloud: &'a Cloud,
     /// The name of each [`Class`].
     pub classes: &'a [String],
-    /// The few points whose class is given: distinct, and at least one for each class.
+    /// The few points whose class is given: distinct, and at least one for each class unless those are
+    /// [the method's own](Method::own_classes).
     pub labelled: &'a [LabelledPoint],
 }
 

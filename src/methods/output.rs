@@ -3,6 +3,7 @@
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
+use super::Task;
 use crate::cloud::Class;
 
 /// A method's answer for each point, in the order of the cloud.
@@ -28,6 +29,33 @@ impl Output {
             labels,
             confidences: Some(confidences),
         }
+    }
+
+    /// From a class and its score for each point.
+    pub fn scored(points: impl IntoIterator<Item = (Class, f32)>) -> Self {
+        let points = points
+            .into_iter()
+            .map(|(class, score)| (Some(class), score));
+        let (labels, confidences) = points.unzip();
+        Self {
+            labels,
+            confidences: Some(confidences),
+        }
+    }
+
+    /// Whether it has an entry for each point of `task`, and only its classes.
+    pub fn answers(&self, task: &Task) -> bool {
+        let points = task.cloud.points.len();
+        self.labels.len() == points
+            && self
+                .confidences
+                .as_ref()
+                .is_none_or(|scores| scores.len() == points)
+            && self
+                .labels
+                .iter()
+                .flatten()
+                .all(|&class| usize::from(class) < task.classes.len())
     }
 }
 

@@ -63,11 +63,10 @@ impl Method for SegAided {
         // A segment takes the forest's mean probabilities, and counts once for each of its points.
         let probabilities =
             neighbours.rows_by_node(forest::probabilities(task, params, context)?.view());
-        let mut costs = fidelity(
-            segments
-                .means(probabilities.view())
-                .mapv(|mean| mean as f32),
-        );
+        let means = segments
+            .means(probabilities.view())
+            .mapv(|mean| mean as f32);
+        let mut costs = fidelity(means.clone());
         for (mut row, size) in costs.rows_mut().into_iter().zip(segments.sizes()) {
             row *= size as f32;
         }
@@ -77,8 +76,12 @@ impl Method for SegAided {
             costs.view(),
             params.number(SEGMENT_STRENGTH)?,
         )?;
-        let labels = segments.spread(&energy.alpha_expansion(params.integer(CYCLES)?));
-        Ok(neighbours.by_point(&labels).into_iter().collect())
+        let classes = energy.alpha_expansion(params.integer(CYCLES)?);
+        let scored = (classes.into_iter().zip(means.rows()))
+            .map(|(class, means)| (class, means[usize::from(class)]));
+        Ok(Output::scored(
+            neighbours.by_point(&segments.spread(&Vec::from_iter(scored))),
+        ))
     }
 }
 

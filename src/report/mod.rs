@@ -21,8 +21,9 @@ use document::Document;
 use figure::Figure;
 use folder::Folder;
 use renders::Renders;
-pub use renders::Scenes;
+pub use renders::{Preview, Scenes};
 use summary::Summary;
+pub(crate) use terminal::aligned;
 
 use crate::files::FileError;
 use crate::store::{Store, StoreError};

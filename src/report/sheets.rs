@@ -206,14 +206,8 @@ fn origin_cells(run: &Run) -> [String; 4] {
     ]
 }
 
-/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn text(text: &str) -> String {
-    let text = one_line(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{text}")
-    } else {
-        text
-    }
+    crate::formats::csv::guarded(&one_line(text))
 }
 
 fn number(value: Option<f64>) -> String {

@@ -17,8 +17,18 @@ pub(super) fn render(document: &Document) -> String {
 }
 
 fn table(table: &Table) -> String {
-    let rows = [&table.header].into_iter().chain(&table.rows);
+    let rows = Vec::from_iter([&table.header].into_iter().chain(&table.rows).cloned());
+    format!(
+        "{}\n{}",
+        one_line(&table.caption),
+        aligned(&rows, TEXT_COLUMNS)
+    )
+}
+
+/// A header and its rows. The first `text_columns` are flush left, and the others flush right.
+pub(crate) fn aligned(rows: &[Vec<String>], text_columns: usize) -> String {
     let mut rows: Vec<Vec<_>> = rows
+        .iter()
         .map(|row| row.iter().map(|cell| one_line(cell)).collect())
         .collect();
     let width = |column: usize| {
@@ -27,11 +37,11 @@ fn table(table: &Table) -> String {
             .max()
             .unwrap_or(0)
     };
-    let widths: Vec<_> = (0..table.header.len()).map(width).collect();
+    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
     rows.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
     let pad = |(column, cell): (usize, &String)| {
         let space = " ".repeat(widths[column] - cell.width());
-        if column < TEXT_COLUMNS {
+        if column < text_columns {
             format!("{cell}{space}")
         } else {
             format!("{space}{cell}")
@@ -46,9 +56,5 @@ fn table(table: &Table) -> String {
             .trim_end()
             .to_owned()
     });
-    [one_line(&table.caption)]
-        .into_iter()
-        .chain(lines)
-        .collect::<Vec<_>>()
-        .join("\n")
+    lines.collect::<Vec<_>>().join("\n")
 }

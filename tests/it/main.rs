@@ -9,6 +9,7 @@ mod figures;
 mod kitti;
 mod knowledge;
 mod knowledge_commands;
+mod labelling;
 mod long_runs;
 mod missing_scenes;
 mod networks;

@@ -1,20 +1,15 @@
 //! How the labels in a scene's files map to its classes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::path::Path;
 
 use serde::Deserialize;
-use unicode_normalization::UnicodeNormalization;
 
 use super::{SourceFault, distinct};
-use crate::cloud::Class;
+use crate::cloud::{Class, MOST_CLASSES};
 use crate::datasets::DatasetError;
 use crate::datasets::scene::class_sizes;
-use crate::formats::Record;
-
-/// The store keeps a label in a byte, and needs one value for a point without a class.
-pub(super) const MOST_CLASSES: usize = Class::MAX as usize;
+use crate::formats::{Code, Record};
 
 /// The `classes` of a catalogue's entry.
 #[derive(Debug, Clone, Deserialize)]
@@ -31,33 +26,6 @@ struct ClassEntry {
     /// None stands for the name.
     codes: Option<Vec<Code>>,
     points: Option<usize>,
-}
-
-/// A label as a file has it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(untagged, expecting = "a code must be a whole number or a word")]
-pub(super) enum Code {
-    Number(u32),
-    Word(String),
-}
-
-impl Code {
-    /// Neither letter case nor the way that an accent is encoded tells labels apart.
-    pub(super) fn parse(label: &str) -> Self {
-        label.parse().map_or_else(
-            |_| Self::Word(label.nfkc().collect::<String>().to_lowercase()),
-            Self::Number,
-        )
-    }
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(formatter),
-            Self::Word(word) => word.fmt(formatter),
-        }
-    }
 }
 
 impl TryFrom<Vec<ClassEntry>> for ClassMap {

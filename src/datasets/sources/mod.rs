@@ -1,21 +1,21 @@
 //! The kinds of `source` that a catalogue's entry can have: how each finds its files and makes a scene of them.
 
 mod classes;
+mod cloud;
 mod kitti;
 mod labelled;
 mod oakland;
 mod s3dis;
 mod semantic3d;
-mod text;
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use classes::MOST_CLASSES;
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Dataset, DatasetError, Scene, street};
+use crate::cloud::MOST_CLASSES;
 use crate::files::FileError;
 use crate::methods::Params;
 
@@ -26,7 +26,8 @@ pub(super) enum Source {
     S3dis(s3dis::Source),
     Semantic3d(semantic3d::Source),
     Semantickitti(kitti::Source),
-    Text(text::Source),
+    #[serde(alias = "text")]
+    Cloud(cloud::Source),
     Street,
 }
 
@@ -67,7 +68,7 @@ impl Source {
             Self::S3dis(source) => &source.folder,
             Self::Semantic3d(source) => &source.folder,
             Self::Semantickitti(source) => &source.folder,
-            Self::Text(source) => Path::new(&source.file).parent().unwrap_or(Path::new("")),
+            Self::Cloud(source) => Path::new(&source.file).parent().unwrap_or(Path::new("")),
             Self::Street => Path::new(""),
         }
     }
@@ -77,7 +78,7 @@ impl Source {
         match self {
             Self::S3dis(source) => Some(&mut source.room),
             Self::Semantic3d(source) => Some(&mut source.scan),
-            Self::Text(source) => Some(&mut source.file),
+            Self::Cloud(source) => Some(&mut source.file),
             Self::Oakland(_) | Self::Semantickitti(_) | Self::Street => None,
         }
     }
@@ -89,7 +90,7 @@ impl Source {
             Self::S3dis(source) => source.locate(dataset, data_dir).map(drop),
             Self::Semantic3d(source) => source.locate(dataset, data_dir).map(drop),
             Self::Semantickitti(source) => source.locate(dataset, data_dir).map(drop),
-            Self::Text(source) => source.locate(dataset, data_dir).map(drop),
+            Self::Cloud(source) => source.locate(dataset, data_dir).map(drop),
             Self::Street => Ok(()),
         }
     }
@@ -105,7 +106,7 @@ impl Source {
             Self::S3dis(source) => source.load(dataset, data_dir),
             Self::Semantic3d(source) => source.load(dataset, data_dir),
             Self::Semantickitti(source) => source.load(dataset, data_dir),
-            Self::Text(source) => source.load(dataset, data_dir),
+            Self::Cloud(source) => source.load(dataset, data_dir),
             Self::Street => {
                 let (points, seed) = (
                     params.integer(street::POINTS)?,

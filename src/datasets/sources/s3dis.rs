@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::classes::{ClassMap, Code};
+use super::classes::ClassMap;
 use super::labelled::Labelled;
 use super::{at_most_one, file_name, is_hidden, walk};
 use crate::cloud::Class;
 use crate::datasets::{Dataset, DatasetError, Scene};
 use crate::files::FileError;
 use crate::formats::archive::{Zip, has_extension};
-use crate::formats::s3dis;
+use crate::formats::{Code, s3dis};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -7,7 +7,7 @@ mod rules;
 mod tests;
 mod vocabulary;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -19,7 +19,7 @@ pub(super) use expression::Expression;
 pub(super) use rules::{Rule, lineage, read_rules};
 
 use super::graph::parse_turtle;
-use super::terms::{kb, owl, text};
+use super::terms::{kb, name, owl, text};
 use super::{Graph, KnowledgeError, run};
 use crate::files::FileError;
 use crate::names::UnknownName;
@@ -113,6 +113,18 @@ impl Ontology {
             triples,
             rules,
         })
+    }
+
+    /// A label for each kind of object, in alphabetical order: its own name if that is one, or else the first.
+    pub fn classes(&self) -> Vec<String> {
+        let label = |rule: &Rule| {
+            let own = name(rule.object.as_ref()?).to_lowercase();
+            rule.labels
+                .iter()
+                .min_by_key(|label| (**label != own, *label))
+                .cloned()
+        };
+        Vec::from_iter(BTreeSet::from_iter(self.rules.iter().filter_map(label)))
     }
 
     /// A hash of its own text. What it imports is part of the program.

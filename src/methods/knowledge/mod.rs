@@ -43,6 +43,10 @@ impl Method for Knowledge {
         Ok(Some(ontology(params, classes)?.fingerprint().to_owned()))
     }
 
+    fn own_classes(&self, params: &Params) -> Result<Option<Vec<String>>, MethodError> {
+        Ok(Some(ontology(params, &[])?.classes()))
+    }
+
     fn has_files(&self) -> bool {
         true
     }

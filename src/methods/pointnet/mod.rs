@@ -51,13 +51,13 @@ impl Method for PointNet {
                 learner
                     .predict(points)?
                     .iter()
-                    .map(|prediction| prediction.class),
+                    .map(|prediction| (prediction.class, prediction.confidence)),
             );
             context.progress().set(classes.len());
         }
         for given in task.labelled {
-            classes[given.index] = given.class;
+            classes[given.index] = (given.class, 1.0);
         }
-        Ok(classes.into_iter().collect())
+        Ok(Output::scored(classes))
     }
 }

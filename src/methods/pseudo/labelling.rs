@@ -7,6 +7,8 @@ use crate::nn::{Example, Prediction};
 
 pub(super) struct Labelling<'a> {
     classes: Vec<Option<Class>>,
+    /// The confidence with which each label was accepted, and 1 for a given one.
+    confidences: Vec<f32>,
     pseudo_labels: Vec<Example>,
     unlabelled: Vec<u32>,
     proximity: Option<Proximity<'a>>,
@@ -21,6 +23,7 @@ impl<'a> Labelling<'a> {
     ) -> Result<Self, MethodError> {
         let mut labelling = Self {
             classes: vec![None; points],
+            confidences: vec![1.0; points],
             pseudo_labels: Vec::new(),
             unlabelled: (0..points as u32).collect(),
             proximity,
@@ -29,18 +32,26 @@ impl<'a> Labelling<'a> {
         Ok(labelling)
     }
 
-    pub fn accept(&mut self, pseudo_labels: &[Example]) -> Result<(), MethodError> {
-        self.pseudo_labels.extend(pseudo_labels);
-        self.label(pseudo_labels)
+    pub fn accept(&mut self, selected: &[(Example, f32)]) -> Result<(), MethodError> {
+        for (example, confidence) in selected {
+            self.confidences[example.point as usize] = *confidence;
+        }
+        let pseudo_labels = Vec::from_iter(selected.iter().map(|(example, _)| *example));
+        self.pseudo_labels.extend(&pseudo_labels);
+        self.label(&pseudo_labels)
     }
 
     /// Labels what is left, from a prediction for each of [`Self::unlabelled`].
     pub fn complete(&self, predictions: &[Prediction]) -> Output {
-        let mut classes = self.classes.clone();
+        let (mut labels, mut confidences) = (self.classes.clone(), self.confidences.clone());
         for (&point, prediction) in self.unlabelled.iter().zip(predictions) {
-            classes[point as usize] = Some(prediction.class);
+            labels[point as usize] = Some(prediction.class);
+            confidences[point as usize] = prediction.confidence;
         }
-        classes.into_iter().collect()
+        Output {
+            labels,
+            confidences: Some(confidences),
+        }
     }
 
     pub fn classes(&self) -> &[Option<Class>] {

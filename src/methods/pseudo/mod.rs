@@ -201,19 +201,20 @@ fn propagate(
     }
 }
 
-/// The predictions whose confidence, times `factor`, is above `threshold`.
+/// The predictions whose confidence, times `factor`, is above `threshold`, each with that confidence.
 fn select(
     points: &[u32],
     predictions: &[Prediction],
     threshold: f32,
     factor: impl Fn(Example) -> f32,
-) -> Vec<Example> {
+) -> Vec<(Example, f32)> {
     let selected = |(&point, prediction): (&u32, &Prediction)| {
         let example = Example {
             point,
             class: prediction.class,
         };
-        (factor(example) * prediction.confidence > threshold).then_some(example)
+        (factor(example) * prediction.confidence > threshold)
+            .then_some((example, prediction.confidence))
     };
     points
         .iter()

@@ -1,10 +1,12 @@
 //! Labels drawn on their scene: Figures 2 and 3 of Yao et al. (2020). The store has no points, so they are loaded again.
 
+mod preview;
 mod sheet;
 mod source;
 mod view;
 
 use plotters::style::{RGBColor, WHITE};
+pub use preview::Preview;
 pub use source::Scenes;
 
 use self::sheet::{Picture, Sheet};

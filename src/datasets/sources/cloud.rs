@@ -1,13 +1,13 @@
-//! Scenes that are one labelled text file.
+//! Scenes that are one labelled file, in any format that `label` reads.
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::classes::{ClassMap, Code};
+use super::classes::ClassMap;
 use super::labelled::Labelled;
 use crate::datasets::{Dataset, DatasetError, Scene};
-use crate::formats::{FormatError, text};
+use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, is_valid};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,19 +29,24 @@ impl Source {
 
     pub(super) fn load(&self, dataset: &Dataset, data_dir: &Path) -> Result<Scene, DatasetError> {
         let path = self.locate(dataset, data_dir)?;
-        let text = text::read(&path, self.label.as_deref())?;
-        let codes: Vec<_> = text.labels.iter().map(|label| Code::parse(label)).collect();
+        let purpose = Purpose::Labels(self.label.as_deref());
+        let contents = Contents::read(&PointFile::open(&path, purpose)?)?;
+        let names = Vec::from_iter(contents.labels.iter().map(|label| label.name.clone()));
         let classes = match &self.classes {
             Some(classes) => classes.clone(),
-            None => ClassMap::one_for_each(&codes)
+            None => ClassMap::one_for_each(&names)
                 .map_err(|fault| FormatError::content(&path, fault))?,
         };
-        let class_of: Vec<_> = codes.iter().map(|code| classes.class_of(code)).collect();
+        let class_of = |label: &Label| {
+            let by_number = || classes.class_of(&Code::Number(label.number?));
+            classes.class_of(&label.name).or_else(by_number)
+        };
+        let class_of = Vec::from_iter(contents.labels.iter().map(class_of));
+        let points = contents
+            .labelled()
+            .filter_map(|(point, label)| Some((contents.record(point), class_of[label]?)));
         let mut labelled = Labelled::default();
-        labelled.extend(
-            (text.points.into_iter())
-                .filter_map(|(record, label)| Some((record, class_of[label]?))),
-        );
+        labelled.extend(points.filter(|(record, _)| is_valid(&record.position)));
         labelled.into_scene(dataset, &classes, &path)
     }
 }

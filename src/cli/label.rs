@@ -1,0 +1,69 @@
+//! `pointbench label`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::options::Labelling;
+use super::{CliError, print};
+use crate::labelling::{ClassCount, Counts, Destinations, label};
+use crate::methods::Registry;
+use crate::report::aligned;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Where to write the labelled cloud: .las, .laz, .ply or .csv
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    labelling: Labelling,
+    /// Draw the classes and the confidences
+    #[arg(long, value_name = "PNG")]
+    preview: Option<PathBuf>,
+    /// Save the method's own files, such as the knowledge graph, in DIR
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+}
+
+pub(super) fn run(arguments: &Arguments, registry: &Registry) -> Result<(), CliError> {
+    let destinations = Destinations {
+        cloud: &arguments.output,
+        preview: arguments.preview.as_deref(),
+        keep: arguments.keep.as_deref(),
+    };
+    let counts =
+        (arguments.labelling).carry_out(registry, |request| label(request, destinations))?;
+    print(&table(counts))
+}
+
+fn table(counts: Counts) -> String {
+    let mut classes = counts.classes;
+    let has_codes = classes.iter().any(|class| class.code.is_some());
+    classes.extend((counts.without_class > 0).then(|| ClassCount {
+        name: "(no class)".to_owned(),
+        code: None,
+        clicks: 0,
+        points: counts.without_class,
+    }));
+    let total: usize = classes.iter().map(|class| class.points).sum();
+    let row = |class: ClassCount| {
+        [
+            class.name,
+            class.code.map_or(String::new(), |code| code.to_string()),
+            class.clicks.to_string(),
+            class.points.to_string(),
+            format!("{:.1}%", 100.0 * class.points as f64 / total as f64),
+        ]
+    };
+    let header = ["class", "code", "clicks", "points", "share"].map(String::from);
+    let mut rows = Vec::from_iter(
+        [header]
+            .into_iter()
+            .chain(classes.into_iter().map(row))
+            .map(Vec::from),
+    );
+    if !has_codes {
+        rows.iter_mut().for_each(|row| drop(row.remove(1)));
+    }
+    aligned(&rows, 1) + "\n"
+}

@@ -1,0 +1,49 @@
+//! `pointbench score`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::options::Threads;
+use super::{CliError, print, tell};
+use crate::labelling::{Comparison, score};
+use crate::report::aligned;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// A labelled cloud
+    predicted: PathBuf,
+    /// The same points in the same order, with their true labels; those without one are left out
+    truth: PathBuf,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
+    arguments.threads.start()?;
+    let Comparison { classes, confusion } = score(&arguments.predicted, &arguments.truth, &tell)?;
+    let row = |(class, name): (usize, String)| {
+        let (scores, points) = (
+            confusion.class(class),
+            confusion.row(class).iter().sum::<u64>(),
+        );
+        let scores = [scores.precision, scores.recall, scores.f, scores.iou];
+        let cells = [name, points.to_string()].into_iter();
+        cells
+            .chain(scores.map(|score| format!("{score:.2}")))
+            .collect()
+    };
+    let mut rows = vec![
+        ["class", "points", "precision", "recall", "f", "iou"]
+            .map(String::from)
+            .to_vec(),
+    ];
+    rows.extend(classes.into_iter().enumerate().map(row));
+    print(&format!(
+        "{}\n\nmean_f {:.2}\noverall_accuracy {:.2}\nmean_iou {:.2}\n",
+        aligned(&rows, 1),
+        confusion.mean_f(),
+        confusion.overall_accuracy(),
+        confusion.mean_iou()
+    ))
+}

@@ -1,0 +1,34 @@
+//! `pointbench suggest`
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use super::options::Labelling;
+use super::{CliError, tell};
+use crate::labelling::suggest;
+use crate::methods::Registry;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// How many points to suggest
+    #[arg(short = 'n', long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    count: u32,
+    /// Where to write them, as CSV of `index,x,y,z`
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    labelling: Labelling,
+}
+
+pub(super) fn run(arguments: &Arguments, registry: &Registry) -> Result<(), CliError> {
+    let (count, output) = (arguments.count as usize, &arguments.output);
+    let points =
+        (arguments.labelling).carry_out(registry, |request| suggest(request, count, output))?;
+    tell(&format!(
+        "{} points in {}; add a column `label`, and give it as a further --labels",
+        points.len(),
+        output.display()
+    ));
+    Ok(())
+}

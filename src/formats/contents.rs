@@ -1,0 +1,165 @@
+//! All the points of a file, in memory.
+
+use indexmap::IndexSet;
+use rayon::prelude::*;
+
+use super::point_file::checked_count;
+use super::rows::{Fault, LARGEST_COORDINATE};
+use super::{FormatError, Label, PointFile, Record};
+
+/// The points of a file, in its order.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Contents {
+    /// Those of invalid points fail [`is_valid`].
+    pub positions: Vec<[f64; 3]>,
+    /// In 8 bits, whatever the file has.
+    pub colours: Option<Vec<[u8; 3]>>,
+    /// In the file's own units.
+    pub intensities: Option<Vec<f32>>,
+    /// The distinct labels.
+    pub labels: Vec<Label>,
+    /// The extent of the values.
+    pub survey: Survey,
+    /// It ends with the last point that has a label.
+    label_of: Vec<Option<u16>>,
+    /// Of the same points, if the file is text.
+    line_of: Vec<u32>,
+}
+
+/// What a writer must know of all the points before it writes the first.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Survey {
+    /// The least and the greatest coordinates of the valid points.
+    pub bounds: [[f64; 3]; 2],
+    brightest: f32,
+    intensities: [f32; 2],
+}
+
+/// Whether `position` is a place, and not a gap in an organised cloud.
+pub fn is_valid(position: &[f64; 3]) -> bool {
+    position.iter().all(|value| value.is_finite())
+}
+
+impl Contents {
+    /// Reads `file`, which must have a valid point.
+    pub fn read(file: &PointFile) -> Result<Self, FormatError> {
+        let (path, description) = (file.path(), &file.description);
+        let (mut contents, mut codes) = (Self::default(), IndexSet::new());
+        let (mut colours, mut intensities) = (Vec::new(), Vec::new());
+        file.for_each_block(&mut |points| {
+            let total = contents.positions.len() + points.len();
+            checked_count(path, total as u64, u64::MAX)?;
+            for point in points {
+                if let Some(code) = point.label {
+                    let label = u16::try_from(codes.insert_full(code).0).map_err(|_| {
+                        FormatError::content(path, "it has more than 65536 different labels")
+                    })?;
+                    contents.set_next_label(label, point.line);
+                }
+                contents.positions.push(point.position);
+                let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
+                colours.extend(description.has_colour.then_some(point.colour.map(finite)));
+                intensities.extend(description.has_intensity.then_some(finite(point.intensity)));
+            }
+            Ok(())
+        })?;
+
+        let survey = Survey::of(&contents.positions, &colours, &intensities)
+            .ok_or_else(|| FormatError::content(path, "it has no points with coordinates"))?;
+        let mut extremes = survey.bounds.as_flattened().iter();
+        if let Some(value) = extremes.find(|value| value.abs() > LARGEST_COORDINATE) {
+            let fault = Fault::Coordinate(format!("{value:e}"));
+            return Err(FormatError::content(path, fault));
+        }
+        let narrow = |colour| survey.narrow_colour(colour);
+        let label = |code| description.legend.label(code);
+        Ok(Self {
+            colours: (description.has_colour)
+                .then(|| colours.into_par_iter().map(narrow).collect()),
+            intensities: description.has_intensity.then_some(intensities),
+            labels: codes.into_iter().map(label).collect(),
+            survey,
+            ..contents
+        })
+    }
+
+    fn set_next_label(&mut self, label: u16, line: Option<u32>) {
+        self.label_of.resize(self.positions.len(), None);
+        self.label_of.push(Some(label));
+        if let Some(line) = line {
+            self.line_of.resize(self.positions.len(), 0);
+            self.line_of.push(line);
+        }
+    }
+
+    /// Where the label of `point` is in [`Contents::labels`], if it has one.
+    pub fn label_of(&self, point: usize) -> Option<usize> {
+        self.label_of.get(point).copied().flatten().map(usize::from)
+    }
+
+    /// The line of a `point` that has a label, if the file is text.
+    pub fn line_of(&self, point: usize) -> Option<usize> {
+        self.line_of.get(point).map(|&line| line as usize)
+    }
+
+    /// Each point that has a label, with [`Contents::label_of`] it.
+    pub fn labelled(&self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.label_of.len()).filter_map(|point| Some((point, self.label_of(point)?)))
+    }
+
+    /// One point with its attributes.
+    pub fn record(&self, point: usize) -> Record {
+        Record {
+            position: self.positions[point],
+            colour: self.colours.as_ref().map(|colours| colours[point]),
+            intensity: self.intensities.as_ref().map(|values| values[point]),
+        }
+    }
+}
+
+impl Survey {
+    fn of(positions: &[[f64; 3]], colours: &[[f32; 3]], intensities: &[f32]) -> Option<Self> {
+        let valid = positions.par_iter().copied().filter(is_valid);
+        let each = |pick: fn(f64, f64) -> f64, one: [f64; 3], other: [f64; 3]| {
+            std::array::from_fn(|axis| pick(one[axis], other[axis]))
+        };
+        let extreme = |values: &[f32], pick: fn(f32, f32) -> f32| {
+            values.par_iter().copied().reduce_with(pick).unwrap_or(0.0)
+        };
+        Some(Self {
+            bounds: [
+                valid.clone().reduce_with(|a, b| each(f64::min, a, b))?,
+                valid.reduce_with(|a, b| each(f64::max, a, b))?,
+            ],
+            brightest: extreme(colours.as_flattened(), f32::max),
+            intensities: [
+                extreme(intensities, f32::min),
+                extreme(intensities, f32::max),
+            ],
+        })
+    }
+
+    /// The values tell the depth, as many files hold 8 bits in a field of 16.
+    pub(super) fn wide_colour(&self, colour: [f32; 3]) -> [u16; 3] {
+        let factor = match self.brightest {
+            ..=1.0 => 65535.0,
+            ..=255.0 => 257.0,
+            _ => 1.0,
+        };
+        colour.map(|channel| (channel * factor).round() as u16)
+    }
+
+    pub(super) fn narrow_colour(&self, colour: [f32; 3]) -> [u8; 3] {
+        self.wide_colour(colour).map(|channel| (channel >> 8) as u8)
+    }
+
+    /// Intensities that 16 bits would clip or flatten are stretched over them.
+    pub(super) fn wide_intensity(&self, intensity: f32) -> u16 {
+        let ([low, high], full) = (self.intensities, f32::from(u16::MAX));
+        if low >= 0.0 && high > 1.0 && high <= full {
+            intensity.round() as u16
+        } else {
+            ((intensity - low) / (high - low) * full).round() as u16
+        }
+    }
+}

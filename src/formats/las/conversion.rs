@@ -1,0 +1,117 @@
+//! A LAS 1.4 header and records for points from another format.
+
+use super::fields::{self, PointFormat, put};
+use super::header::Header;
+use crate::formats::point_file::FilePoint;
+use crate::formats::{Classified, Survey, is_valid};
+
+/// The bit of the global encoding that point formats from 6 on require.
+const WKT: u8 = 16;
+const FIRST_OF_ONE_RETURN: u8 = 0x11;
+const WITHHELD: u8 = 4;
+/// In metres. The first that can span the cloud is taken.
+const SCALES: [f64; 5] = [0.0001, 0.001, 0.01, 0.1, 1.0];
+
+pub(super) struct Conversion<'a> {
+    survey: &'a Survey,
+    format: PointFormat,
+    count: u64,
+    scale: f64,
+    offsets: [f64; 3],
+}
+
+impl<'a> Conversion<'a> {
+    pub fn new(classified: &Classified<'a>) -> Self {
+        let [low, high] = classified.survey.bounds;
+        let offsets = low.map(f64::floor);
+        let spans =
+            |scale: &f64| (0..3).all(|axis| (high[axis] - offsets[axis]) / scale < i32::MAX.into());
+        Self {
+            survey: classified.survey,
+            format: PointFormat(if classified.source.description.has_colour {
+                7
+            } else {
+                6
+            }),
+            count: classified.labels.len() as u64,
+            scale: SCALES.into_iter().find(spans).unwrap_or(1.0),
+            offsets,
+        }
+    }
+
+    /// It has no date, so that the same labels give the same file.
+    pub fn header(&self) -> Header {
+        let length = fields::HEADER_LENGTHS[4];
+        let mut block = vec![0; length];
+        let doubles =
+            |values: &[f64]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
+        let [low, high] = self.survey.bounds.map(|corner| self.steps(corner));
+        let bounds = [0, 1, 2].map(|axis| {
+            [high, low].map(|corner| f64::from(corner[axis]) * self.scale + self.offsets[axis])
+        });
+        for (at, value) in [
+            (0, &b"LASF"[..]),
+            (fields::GLOBAL_ENCODING, &[WKT]),
+            (fields::VERSION, &[1, 4]),
+            (fields::SYSTEM, b"OTHER"),
+            (
+                fields::SOFTWARE,
+                concat!("pointbench ", env!("CARGO_PKG_VERSION")).as_bytes(),
+            ),
+            (fields::HEADER_LENGTH, &(length as u16).to_le_bytes()),
+            (fields::POINT_FORMAT, &[self.format.0]),
+            (
+                fields::RECORD_LENGTH,
+                &(self.format.length() as u16).to_le_bytes(),
+            ),
+            (fields::SCALES, &doubles(&[self.scale; 3])),
+            (fields::OFFSETS, &doubles(&self.offsets)),
+            (fields::BOUNDS, &doubles(bounds.as_flattened())),
+            (fields::POINT_COUNT, &self.count.to_le_bytes()),
+            (fields::POINTS_BY_RETURN, &self.count.to_le_bytes()),
+        ] {
+            put(&mut block, at, value);
+        }
+        Header {
+            block,
+            vlrs: Vec::new(),
+            padding: Vec::new(),
+            evlrs: Vec::new(),
+        }
+    }
+
+    /// Fills a `record` of zeros. LAS has no invalid points, so one is withheld and put in the lowest corner.
+    pub fn fill(&self, record: &mut [u8], point: &FilePoint) {
+        let mut position = point.position;
+        if !is_valid(&position) {
+            (position, record[fields::FLAGS]) = (self.survey.bounds[0], WITHHELD);
+        }
+        put(
+            record,
+            0,
+            self.steps(position).map(i32::to_le_bytes).as_flattened(),
+        );
+        put(
+            record,
+            fields::INTENSITY,
+            &self.survey.wide_intensity(point.intensity).to_le_bytes(),
+        );
+        record[fields::RETURNS] = FIRST_OF_ONE_RETURN;
+        if let Some(at) = self.format.colour() {
+            put(
+                record,
+                at,
+                self.survey
+                    .wide_colour(point.colour)
+                    .map(u16::to_le_bytes)
+                    .as_flattened(),
+            );
+        }
+    }
+
+    fn steps(&self, position: [f64; 3]) -> [i32; 3] {
+        std::array::from_fn(|axis| {
+            ((position[axis] - self.offsets[axis]) / self.scale).round() as i32
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! The separator and the names of the columns, from a header or else from the first rows.
+
+use super::{number, split};
+use crate::formats::columns::has_axes;
+use crate::formats::point_file::Purpose;
+use crate::formats::rows;
+
+/// Blanks come last, as the others may have blanks around them.
+const SEPARATORS: [char; 5] = [';', '|', '\t', ',', ' '];
+/// So many lines are searched for a header, and tell what the columns are if there is none.
+const HEAD_LINES: usize = 1000;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum HeaderFault {
+    #[error("it is not LAS, LAZ, PLY, PCD, E57 or UTF-8 text; if it is text, save it as UTF-8")]
+    Binary,
+    #[error(
+        "there is no header that names the columns `x`, `y` and `z`, and the first row is not a point"
+    )]
+    Absent,
+    #[error(
+        "there is no header, and the columns cannot be told apart; add a first line such as `{0}`"
+    )]
+    Ambiguous(&'static str),
+    #[error(
+        "each point has a number of its own and no class; name the points after their classes, and export the list as `label name, x, y, z`"
+    )]
+    Numbered,
+}
+
+pub(super) struct Header {
+    /// 0 if the file has none.
+    pub line: usize,
+    pub separator: char,
+    /// In lower case.
+    pub names: Vec<String>,
+    /// Whether a line that gives their number comes before the points, as in PTS.
+    pub is_counted: bool,
+    /// Whether the file has columns whose meaning is not known.
+    pub has_unnamed: bool,
+}
+
+impl Header {
+    pub fn find(head: &str, purpose: Purpose) -> Result<Self, HeaderFault> {
+        let lines = head.lines().flat_map(|line| line.split('\r'));
+        let lines = lines.map(|line| line.trim_start_matches('\u{feff}'));
+        let lines: Vec<_> = lines.take(HEAD_LINES).collect();
+        let named = Self::named(&lines);
+        let below = &lines[named.as_ref().map_or(0, |header| header.line)..];
+        let mut rows: Vec<_> = below.to_vec();
+        rows.retain(|line| rows::holds_record(line.as_bytes()));
+        let is_counted = rows.first().is_some_and(|row| count(row).is_some());
+        rows.retain(|row| count(row).is_none());
+        match named {
+            Some(header) => Ok(Self {
+                is_counted,
+                ..header
+            }),
+            None if lines.iter().any(|line| line.contains('\0')) => Err(HeaderFault::Binary),
+            None => Self::inferred(&rows, is_counted, purpose),
+        }
+    }
+
+    /// Titles may come first. CloudCompare starts the header with `//`, and NumPy with `#`.
+    fn named(lines: &[&str]) -> Option<Self> {
+        let candidates = lines.iter().zip(1..).flat_map(|(text, line)| {
+            let text = text.trim_start_matches(['/', '#', ' ']).to_lowercase();
+            SEPARATORS.map(|separator| Self {
+                line,
+                separator,
+                names: split(&text, separator).map(str::to_owned).collect(),
+                is_counted: false,
+                has_unnamed: false,
+            })
+        });
+        let mut header = candidates
+            .into_iter()
+            .find(|header| has_axes(&header.names))?;
+        while header.names.pop_if(|name| name.is_empty()).is_some() {}
+        Some(header)
+    }
+
+    fn inferred(rows: &[&str], is_counted: bool, purpose: Purpose) -> Result<Self, HeaderFault> {
+        let first = rows.first().ok_or(HeaderFault::Absent)?;
+        let has_point = |separator: &char| {
+            let fields: Vec<_> = split(first, *separator).take(4).collect();
+            let is_number = |field: &&str| number(field, *separator).parse::<f64>().is_ok();
+            fields.windows(3).any(|three| three.iter().all(is_number))
+        };
+        let separator = (SEPARATORS.into_iter().find(has_point)).ok_or(HeaderFault::Absent)?;
+        let mut table: Vec<Vec<_>> = (rows.iter())
+            .map(|row| {
+                split(row, separator)
+                    .map(|field| number(field, separator))
+                    .collect()
+            })
+            .collect();
+        while table[0].pop_if(|field| field.is_empty()).is_some() {}
+        let width = table[0].len();
+        let column = |column: usize| {
+            table
+                .iter()
+                .filter_map(move |row| Some(&**row.get(column)?))
+        };
+
+        let is_decimal =
+            |field: &str| field.parse::<f64>().is_ok() && field.parse::<i64>().is_err();
+        let has_decimals = |at: usize| column(at).any(is_decimal);
+        let has_words = |at: usize| column(at).all(|field| field.parse::<f64>().is_err());
+        let is_whole = |at: usize| column(at).all(|field| rows::whole(field).is_some());
+        let is_byte = |field| rows::whole(field).is_some_and(|value| value < 256);
+        let is_colour = |red: usize| (red..red + 3).all(|at| column(at).all(is_byte));
+        let starts_with_label =
+            width > 3 && (has_words(0) || (!has_decimals(0) && (1..4).all(has_decimals)));
+
+        let known = match (purpose, width) {
+            (Purpose::Labels(_), 4) if starts_with_label && are_numbered(column(0)) => {
+                return Err(HeaderFault::Numbered);
+            }
+            (Purpose::Labels(_), 4) if starts_with_label => "label x y z",
+            (Purpose::Labels(_), 4) if has_words(3) || (has_decimals(0) && is_whole(3)) => {
+                "x y z label"
+            }
+            (Purpose::Labels(_), _) => return Err(HeaderFault::Ambiguous("x,y,z,label")),
+            _ if starts_with_label => return Err(HeaderFault::Ambiguous("id,x,y,z")),
+            (_, 4) if is_counted => "x y z intensity",
+            (_, 7) if is_colour(4) && (is_counted || !is_colour(3)) => "x y z intensity r g b",
+            (_, 6 | 9) if is_colour(3) => "x y z r g b",
+            _ => "x y z",
+        };
+        let mut names: Vec<_> = known.split(' ').map(str::to_owned).collect();
+        let has_unnamed = names.len() < width;
+        names.extend((names.len()..width).map(|column| format!("column{}", column + 1)));
+        Ok(Self {
+            line: 0,
+            separator,
+            names,
+            is_counted,
+            has_unnamed,
+        })
+    }
+}
+
+/// The number of points that `row` announces, if it is a number alone.
+pub(super) fn count(row: &str) -> Option<u64> {
+    row.trim().parse().ok()
+}
+
+/// CloudCompare's other picking lists start with an index, and its default names are like `Point #3`.
+fn are_numbered<'a>(labels: impl Iterator<Item = &'a str>) -> bool {
+    let labels: Vec<_> = labels.collect();
+    let is_own_index = |(row, label): (usize, &&str)| {
+        label.parse::<u64>().is_ok() && !labels[..row].contains(label)
+    };
+    labels.iter().any(|label| label.starts_with("Point #"))
+        || labels.iter().enumerate().all(is_own_index)
+}

@@ -1,0 +1,121 @@
+//! The points that a user has labelled, as their files give them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{LabelError, Remarks, check_class_count};
+use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, is_valid};
+
+/// In letters.
+const LONGEST_NAME: usize = 100;
+
+#[derive(Default)]
+pub(super) struct Clicks<'a> {
+    /// In their natural order, so that the order of the clicks changes nothing.
+    pub classes: Vec<Label>,
+    pub list: Vec<Click<'a>>,
+}
+
+pub(super) struct Click<'a> {
+    pub position: [f64; 3],
+    /// An index into [`Clicks::classes`].
+    pub class: usize,
+    /// How many valid points come before it in its file.
+    pub rank: usize,
+    file: &'a Path,
+    line: Option<usize>,
+}
+
+impl<'a> Clicks<'a> {
+    pub fn read(paths: &'a [PathBuf], remark: Remarks) -> Result<Self, LabelError> {
+        // At first a click's class is an index into the labels of all the files.
+        let (mut list, mut labels, mut numbers) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for path in paths {
+            let file = PointFile::open(path, Purpose::Labels(None))?;
+            let contents = Contents::read(&file)?;
+            let background = background(&file, &contents);
+            if let Some(label) = background {
+                let (path, code) = (path.display(), &contents.labels[label].name);
+                remark(&format!(
+                    "{path}: most points have class {code}, which is taken to mean no label"
+                ));
+            }
+            let earlier = list.len();
+            let points = contents.positions.iter().enumerate();
+            for (rank, (point, &position)) in points.filter(|(_, at)| is_valid(at)).enumerate() {
+                let Some(label) = contents
+                    .label_of(point)
+                    .filter(|&label| Some(label) != background)
+                else {
+                    continue;
+                };
+                let click = Click {
+                    position,
+                    class: labels.len() + label,
+                    rank,
+                    file: path,
+                    line: contents.line_of(point),
+                };
+                let Label { name, number } = &contents.labels[label];
+                if matches!(name, Code::Word(name) if name.chars().count() > LONGEST_NAME) {
+                    return Err(
+                        click.fault(format!("a class name may have {LONGEST_NAME} letters"))
+                    );
+                }
+                let known = numbers.entry(name.clone()).or_insert(*number);
+                *known = known.or(*number);
+                list.push(click);
+            }
+            if list.len() == earlier {
+                return Err(FormatError::content(path, "none of its points has a label").into());
+            }
+            check_class_count(path, numbers.len())?;
+            labels.extend(contents.labels);
+        }
+        let classes = Vec::from_iter(
+            numbers
+                .into_iter()
+                .map(|(name, number)| Label { name, number }),
+        );
+        for click in &mut list {
+            click.class = classes.partition_point(|class| class.name < labels[click.class].name);
+        }
+        Ok(Self { classes, list })
+    }
+}
+
+impl Click<'_> {
+    /// Its file, and its place there.
+    pub fn place(&self) -> String {
+        match self.line {
+            Some(line) => format!("{}, line {line}", self.file.display()),
+            None => format!("{}, point {}", self.file.display(), self.rank),
+        }
+    }
+
+    pub fn fault(&self, cause: String) -> LabelError {
+        LabelError::Format(match self.line {
+            Some(line) => FormatError::line(self.file, line, cause),
+            None => FormatError::content(self.file, format!("point {}: {cause}", self.rank)),
+        })
+    }
+}
+
+/// The label, 0 or 1, that a sparsely classified cloud has for all the points that nobody has looked at.
+fn background(file: &PointFile, contents: &Contents) -> Option<usize> {
+    let points = contents.positions.len();
+    // Text may as well be a list of clicks, most of which are of one class.
+    let threshold = if file.is_text() {
+        100.max(points * 9 / 10)
+    } else {
+        points / 2
+    };
+    (0..contents.labels.len()).find(|&label| {
+        matches!(contents.labels[label].name, Code::Number(0 | 1))
+            && contents
+                .labelled()
+                .filter(|&(_, other)| other == label)
+                .count()
+                > threshold
+    })
+}

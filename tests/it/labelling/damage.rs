@@ -1,0 +1,222 @@
+//! Files that are damaged, or that promise more than they hold.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use pointbench::formats::{Classified, Contents, FormatError, OutputFormat, PointFile, Purpose};
+use pointbench::random::{Generator, generator};
+use rand::Rng;
+
+use super::{samples, workspace};
+use crate::support::assert_contains;
+
+const E57_PAGE: usize = 1024;
+
+fn read(path: &Path, purpose: Purpose) -> Result<(PointFile, Contents), FormatError> {
+    let file = PointFile::open(path, purpose)?;
+    Contents::read(&file).map(|contents| (file, contents))
+}
+
+fn sample(name: &str) -> Vec<u8> {
+    samples::all()
+        .into_iter()
+        .find(|sample| sample.0 == name)
+        .unwrap()
+        .1
+}
+
+fn patched(name: &str, at: usize, bytes: &[u8]) -> Vec<u8> {
+    let mut file = sample(name);
+    file[at..at + bytes.len()].copy_from_slice(bytes);
+    file
+}
+
+fn replaced(name: &str, old: &str, new: &str) -> Vec<u8> {
+    let mut file = sample(name);
+    let at = file
+        .windows(old.len())
+        .position(|bytes| bytes == old.as_bytes())
+        .unwrap();
+    file.splice(at..at + old.len(), new.bytes());
+    file
+}
+
+/// Mends the CRC-32C of each page, so that the damage gets past it.
+fn resealed(mut e57: Vec<u8>) -> Vec<u8> {
+    let step = |sum: u32, _| sum >> 1 ^ ((sum & 1) * 0x82f6_3b78);
+    for page in e57.chunks_exact_mut(E57_PAGE) {
+        let (content, seal) = page.split_at_mut(E57_PAGE - 4);
+        let sum = content
+            .iter()
+            .fold(!0, |sum, &byte| (0..8).fold(sum ^ u32::from(byte), step));
+        seal.copy_from_slice(&(!sum).to_be_bytes());
+    }
+    e57
+}
+
+#[test]
+fn a_header_that_promises_too_much_is_refused_at_once() {
+    let workspace = workspace();
+    let many = 900_000_000_u32.to_le_bytes();
+    let first_chunk =
+        u32::from_le_bytes(sample("new.laz")[96..100].try_into().unwrap()) as usize + 8;
+    let table = u64::from_le_bytes(
+        sample("new.laz")[first_chunk - 8..first_chunk]
+            .try_into()
+            .unwrap(),
+    ) as usize;
+    let scan = "recordCount=\"50\"";
+    for (file, cause) in [
+        (
+            patched("old.las", 107, &many),
+            "promises 900000000 points, but the file holds at most 120",
+        ),
+        (patched("old.laz", 107, &many), "promises 900000000 points"),
+        (
+            patched("old.laz", 107, &40_000_u32.to_le_bytes()),
+            "a chunk does not hold",
+        ),
+        (patched("new.laz", 247, &[121]), "a chunk does not hold"),
+        (
+            patched("new.laz", first_chunk + 41 + 4, &[0xff; 4]),
+            "a chunk does not hold",
+        ),
+        (
+            patched("new.laz", table + 4, &many),
+            "more chunks than it can hold",
+        ),
+        (
+            patched("new.las", 100, &many),
+            "records run into its points",
+        ),
+        (patched("new.las", 243, &many), "and the limit is 10000"),
+        (
+            patched("new.las", 105, &[0xff; 2]),
+            "65535 bytes a point, and the limit is 4096",
+        ),
+        (patched("new.las", 131, &[0; 8]), "a scale is 0"),
+        (
+            replaced("little.ply", "vertex 120", "vertex 900000000"),
+            "promises 900000000 points",
+        ),
+        (
+            replaced("little.ply", "face 1", "face 18000000000000000000"),
+            "ends before its vertices",
+        ),
+        (
+            replaced("text.ply", "vertex 120", "vertex 900000000"),
+            "promises 900000000 points",
+        ),
+        (
+            replaced("text.pcd", "POINTS 120", "POINTS 121"),
+            "holds at most 120",
+        ),
+        (
+            replaced("packed.pcd", "POINTS 120", "POINTS 900000000"),
+            "promises 900000000 points",
+        ),
+        (
+            replaced("binary.pcd", "1 1 1 2 1", "1 1 1 900000000 1"),
+            "limit of 10000 values",
+        ),
+        (
+            replaced("text.pts", "120", "900000000"),
+            "promises 900000000 points",
+        ),
+        (
+            resealed(replaced("scans.e57", scan, "recordCount=\"99\"")),
+            "damaged or cut off",
+        ),
+    ] {
+        workspace.write("file", &file);
+        let start = Instant::now();
+        let error = read(&workspace.path("file"), Purpose::Points)
+            .err()
+            .expect(cause);
+        assert_contains(&error.to_string(), &["file: ", cause]);
+        assert!(start.elapsed() < Duration::from_secs(1), "{cause}");
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_off_is_refused() {
+    let workspace = workspace();
+    for (name, bytes) in samples::all().into_iter().skip(1) {
+        for length in [0, 3, 100, 240, bytes.len() / 2, bytes.len() * 9 / 10] {
+            workspace.write(name, &bytes[..length]);
+            let error = read(&workspace.path(name), Purpose::Points)
+                .err()
+                .expect(name);
+            assert_contains(&error.to_string(), &[name]);
+        }
+    }
+}
+
+fn mutate(file: &mut Vec<u8>, random: &mut Generator) {
+    // Half of the changes go to the header.
+    let end = if random.random() {
+        file.len().min(600)
+    } else {
+        file.len()
+    };
+    let at = random.random_range(0..end);
+    let run = at..file.len().min(at + (1 << random.random_range(0..4)));
+    match random.random_range(0..8) {
+        0 => file[run].fill(0),
+        1 => file[run].fill(0xff),
+        2 => file[run].fill(b'9'),
+        3 => drop(file.drain(run)),
+        4 => file.insert(at, b" \n\"-,9"[random.random_range(0..6)]),
+        5 => file[at] = random.random(),
+        _ => file[at] ^= 1 << random.random_range(0..8),
+    }
+}
+
+/// `POINTBENCH_FUZZ_ROUNDS` makes it longer.
+#[test]
+fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
+    let rounds =
+        std::env::var("POINTBENCH_FUZZ_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
+    let workspace = workspace();
+    for (name, sound) in samples::all() {
+        for round in 0..rounds {
+            let (mut bytes, mut random) = (sound.clone(), generator(0, name, round));
+            (0..random.random_range(1..4)).for_each(|_| mutate(&mut bytes, &mut random));
+            workspace.write(
+                name,
+                &if name.ends_with("e57") {
+                    resealed(bytes)
+                } else {
+                    bytes
+                },
+            );
+            let purpose = if round % 4 == 0 {
+                Purpose::Labels(None)
+            } else {
+                Purpose::Points
+            };
+            match read(&workspace.path(name), purpose) {
+                Err(error) => assert_contains(&error.to_string(), &[name]),
+                Ok((source, contents)) if round % 5 == 0 => {
+                    let points = contents.positions.len();
+                    let classified = Classified {
+                        source: &source,
+                        survey: &contents.survey,
+                        names: &["ground".to_owned()],
+                        codes: &[2],
+                        labels: &vec![Some(0); points],
+                        confidences: &vec![1.0; points],
+                    };
+                    let output =
+                        workspace.path(["out.las", "out.laz", "out.csv"][round as usize % 3]);
+                    classified
+                        .write(&output, OutputFormat::of(&output).unwrap())
+                        .unwrap();
+                    let (_, again) = read(&output, Purpose::Labels(None)).unwrap();
+                    assert_eq!(again.labelled().count(), points, "{name}, round {round}");
+                }
+                Ok(_) => (),
+            }
+        }
+    }
+}
