@@ -78,11 +78,13 @@ pub(super) struct Verdicts<'a> {
 impl<'a> Classified<'a> {
     /// Writes `path`, so that a reader finds either the old content or all of the new.
     pub fn write(&self, path: &Path, format: OutputFormat) -> Result<(), FormatError> {
-        let largest = format.largest_code(self.source).unwrap_or(u32::MAX);
-        if let Some(code) = self.codes.iter().find(|&&code| code > largest) {
+        let fit = |largest| {
+            self.codes.len() == self.names.len() && self.codes.iter().all(|&code| code <= largest)
+        };
+        if !format.largest_code(self.source).is_none_or(fit) {
             return Err(FormatError::content(
                 path,
-                format!("it cannot hold the code {code}"),
+                "each class needs a code that it can hold",
             ));
         }
         write_atomically_with(path, |file| {

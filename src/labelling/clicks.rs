@@ -80,6 +80,11 @@ impl<'a> Clicks<'a> {
         for click in &mut list {
             click.class = classes.partition_point(|class| class.name < labels[click.class].name);
         }
+        for (one, other) in lookalikes(&classes) {
+            remark(&format!(
+                "`{one}` and `{other}` are two classes; is one of them mistyped?"
+            ));
+        }
         Ok(Self { classes, list })
     }
 }
@@ -118,4 +123,17 @@ fn background(file: &PointFile, contents: &Contents) -> Option<usize> {
                 .count()
                 > threshold
     })
+}
+
+/// The pairs of names that one slip of the hand turns into each other. Numbered classes are meant to be alike.
+fn lookalikes(classes: &[Label]) -> Vec<(&str, &str)> {
+    let names = Vec::from_iter(classes.iter().filter_map(|class| match &class.name {
+        Code::Word(name) if name.len() > 2 && !name.contains(char::is_numeric) => Some(&name[..]),
+        _ => None,
+    }));
+    let pairs = (0..names.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
+    pairs
+        .map(|(first, second)| (names[first], names[second]))
+        .filter(|(one, other)| strsim::osa_distance(one, other) == 1)
+        .collect()
 }

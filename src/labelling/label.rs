@@ -46,8 +46,8 @@ pub struct ClassCount {
 /// Runs a method on a cloud, and writes all its points in their order. What can fail early does.
 pub fn label(request: Request, destinations: Destinations) -> Result<Counts, LabelError> {
     let format = OutputFormat::of(destinations.cloud)?;
-    let job = Job::new(request)?;
     destinations.check(&request)?;
+    let job = Job::new(request)?;
     let codes = match format.largest_code(&job.file) {
         None => Vec::new(),
         Some(largest) => {

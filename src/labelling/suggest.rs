@@ -9,14 +9,13 @@ use crate::methods;
 
 /// Writes up to `count` points to `output` as `index,x,y,z`, the most useful first, and returns their indices.
 pub fn suggest(request: Request, count: usize, output: &Path) -> Result<Vec<usize>, LabelError> {
-    let job = Job::new(request)?;
     check_output(output, request.inputs())?;
     if OutputFormat::of(output).is_ok_and(|format| format != OutputFormat::Csv) {
         return Err(
             FormatError::content(output, "suggestions are CSV, so end the name in .csv").into(),
         );
     }
-    let loaded = job.load()?;
+    let loaded = Job::new(request)?.load()?;
     let points = methods::suggest(
         &loaded.task(),
         &loaded.run()?,

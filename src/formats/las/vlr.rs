@@ -11,7 +11,7 @@ pub(super) const EXTRA_BYTES: Id = ("LASF_Spec", 4);
 pub(super) const GEO_KEYS: Id = ("LASF_Projection", 34735);
 pub(super) const WKT: Id = ("LASF_Projection", 2112);
 pub(super) const LASZIP: Id = ("laszip encoded", 22204);
-pub(super) const COPC: [Id; 2] = [("copc", 1), ("copc", 1000)];
+pub(super) const COPC: [Id; 3] = [("copc", 1), ("copc", 1000), ("copc", 10000)];
 pub(super) const LEGEND: Id = ("pointbench", 1);
 
 pub(super) const HEAD_BYTES: usize = 54;

@@ -15,9 +15,9 @@ pub(super) enum HeaderFault {
     #[error("it is not LAS, LAZ, PLY, PCD, E57 or UTF-8 text; if it is text, save it as UTF-8")]
     Binary,
     #[error(
-        "there is no header that names the columns `x`, `y` and `z`, and the first row is not a point"
+        "there is no header that names the columns `x`, `y` and `z`, and the first row, `{0}`, is not a point"
     )]
-    Absent,
+    Absent(String),
     #[error(
         "there is no header, and the columns cannot be told apart; add a first line such as `{0}`"
     )]
@@ -81,13 +81,14 @@ impl Header {
     }
 
     fn inferred(rows: &[&str], is_counted: bool, purpose: Purpose) -> Result<Self, HeaderFault> {
-        let first = rows.first().ok_or(HeaderFault::Absent)?;
+        let first = rows.first().unwrap_or(&"");
         let has_point = |separator: &char| {
             let fields: Vec<_> = split(first, *separator).take(4).collect();
             let is_number = |field: &&str| number(field, *separator).parse::<f64>().is_ok();
             fields.windows(3).any(|three| three.iter().all(is_number))
         };
-        let separator = (SEPARATORS.into_iter().find(has_point)).ok_or(HeaderFault::Absent)?;
+        let separator = (SEPARATORS.into_iter().find(has_point))
+            .ok_or_else(|| HeaderFault::Absent(rows::excerpt(first)))?;
         let mut table: Vec<Vec<_>> = (rows.iter())
             .map(|row| {
                 split(row, separator)

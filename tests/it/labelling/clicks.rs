@@ -66,6 +66,18 @@ fn a_click_keeps_its_label_whatever_the_method_says() {
 }
 
 #[test]
+fn a_mistyped_name_is_pointed_out() {
+    let workspace = workspace();
+    workspace.write("clicks.csv", &samples::clicks("ground", "gruond"));
+    let exit = workspace.command("label cloud.csv --labels clicks.csv --method forest -o out.csv");
+    assert!(exit.status.success());
+    assert_contains(
+        &String::from_utf8_lossy(&exit.stderr),
+        &["`ground` and `gruond` are two classes"],
+    );
+}
+
+#[test]
 fn bad_clicks_are_named_by_their_line() {
     let workspace = workspace();
     let good = samples::clicks("ground", "building");

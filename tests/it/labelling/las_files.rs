@@ -96,7 +96,10 @@ fn our_own_confidence_is_reused_and_another_programs_is_kept() {
     let mut builder = las_header(4, 6, true);
     builder.vlrs.push(vlr("LASF_Spec", 4, &descriptor));
     builder.vlrs.push(vlr("copc", 1, &[0; 160]));
-    builder.evlrs.push(vlr("surveyor", 9, &[7; 70_000]));
+    builder.evlrs = vec![
+        vlr("copc", 1000, &[0; 32]),
+        vlr("surveyor", 9, &[7; 70_000]),
+    ];
     workspace.write("in.laz", &samples::las(builder, |_| 0));
     try_label(&workspace, ["in.laz", "clicks.csv", "once.laz"]).unwrap();
     try_label(&workspace, ["once.laz", "clicks.csv", "twice.laz"]).unwrap();
@@ -107,7 +110,7 @@ fn our_own_confidence_is_reused_and_another_programs_is_kept() {
         ["confidence", "bytes_at_32", "pointbench_confidence"]
     );
     assert!(header.all_vlrs().all(|record| record.user_id != "copc"));
-    assert_eq!(header.evlrs()[1].data, [7; 70_000]);
+    assert_eq!(header.evlrs()[0].data, [7; 70_000]);
     let [once, twice] =
         ["once.laz", "twice.laz"].map(|name| fs::read(workspace.path(name)).unwrap());
     assert!(once == twice);
