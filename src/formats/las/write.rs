@@ -16,6 +16,10 @@ use crate::formats::classified::Verdict;
 use crate::formats::point_file::Reader;
 use crate::formats::{Classified, FormatError, PointFile};
 
+/// Where the LASzip record lists its items, each as a type, a size and a version of two bytes.
+const LASZIP_ITEMS: usize = 34;
+const WAVEFORM_ITEM: u8 = 9;
+
 /// The largest class code that LAS can hold for the points of `source`.
 pub(in crate::formats) fn largest_code(source: &PointFile) -> u8 {
     match &source.reader {
@@ -95,6 +99,12 @@ fn describe_compression(header: &mut Header) -> io::Result<LazVlr> {
     let builder = LazVlrBuilder::default().with_point_format(header.format().0, extra as u16);
     let (laszip, mut payload) = (builder.map_err(io::Error::other)?.build(), Vec::new());
     laszip.write_to(&mut payload)?;
+    // The `laz` crate codes waveform packets as version 1 but calls that version 2, which LASzip refuses.
+    for item in payload[LASZIP_ITEMS..].as_chunks_mut().0 {
+        if let [WAVEFORM_ITEM, _, _, _, version, _] = item {
+            *version = 1;
+        }
+    }
     header
         .vlrs
         .extend(Vlr::new(vlr::LASZIP, LazVlr::DESCRIPTION, payload));

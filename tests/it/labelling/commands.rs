@@ -30,6 +30,18 @@ fn label_prints_counts_and_draws_a_preview() {
 }
 
 #[test]
+fn the_default_method_labels_and_suggests() {
+    let workspace = workspace();
+    workspace.stdout("label cloud.csv --labels truth.csv -o all.csv");
+    assert_eq!(
+        column(&workspace, "all.csv", "label"),
+        column(&workspace, "truth.csv", "label")
+    );
+    workspace.stdout("suggest cloud.csv --labels clicks.csv -n 3 -o next.csv");
+    assert_eq!(column(&workspace, "next.csv", "index").len(), 3);
+}
+
+#[test]
 fn knowledge_needs_no_clicks_and_keeps_its_graph() {
     let workspace = workspace();
     let printed = workspace

@@ -117,6 +117,20 @@ fn our_own_confidence_is_reused_and_another_programs_is_kept() {
 }
 
 #[test]
+fn waveform_packets_have_the_only_version_that_laszip_reads() {
+    let workspace = workspace();
+    workspace.write("in.las", &samples::las(las_header(3, 4, false), |_| 0));
+    try_label(&workspace, ["in.las", "clicks.csv", "out.laz"]).unwrap();
+    let (header, _) = read(&workspace, "out.laz");
+    let laszip = laz::LazVlr::from_buffer(&header.vlrs().last().unwrap().data).unwrap();
+    let item = laszip.items()[2];
+    assert_eq!(
+        (item.item_type(), item.version()),
+        (laz::LazItemType::WavePacket13, 1)
+    );
+}
+
+#[test]
 fn a_given_code_is_kept_or_refused() {
     let workspace = workspace();
     workspace.write("clicks.csv", &samples::clicks("40", "shed"));
