@@ -7,7 +7,7 @@ use indicatif::{
 };
 
 /// One bar with the time remaining. The default one is never drawn.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Progress(ProgressBar);
 
 impl Default for Progress {

@@ -1,7 +1,7 @@
 //! The lists at the end of `--help`, made from the declarations.
 
 use crate::bench::stages;
-use crate::datasets::{Catalogue, LABELS};
+use crate::datasets::{Catalogue, DRAW_KEYS};
 use crate::experiment::Experiment;
 use crate::methods::{Parameter, Registry};
 
@@ -17,7 +17,7 @@ pub(super) fn for_run(registry: &Registry) -> String {
         .iter()
         .map(|method| entry(method.name(), method.summary(), &method.parameters()))
         .collect();
-    let every_method = entry("(all)", "Keys of the label draw", &[LABELS]);
+    let every_method = entry("(all)", "Keys of the label draw", &DRAW_KEYS);
     format!(
         "Experiments: {experiments}\n\nDatasets and their keys:\n{datasets}\nMethods and their keys:\n{every_method}{methods}"
     )

@@ -10,6 +10,16 @@ use crate::random::generator;
 
 /// How many points of each class are labelled.
 pub const LABELS: Parameter = Parameter::LABELS;
+/// Who chooses the labelled points.
+pub const DRAW: Parameter = Parameter::choice(
+    "draw",
+    &["random", "suggested"],
+    "Whether all labels are random, or the method suggests all but the first three of each class",
+);
+/// The keys of the draw, which every run has.
+pub const DRAW_KEYS: [Parameter; 2] = [LABELS, DRAW];
+/// The random labels of each class from which suggestions start.
+const LABELS_BEFORE_SUGGESTIONS: usize = 3;
 
 /// The labelled points of a scene for one seed. Every method gets the same ones.
 #[derive(Debug, Clone)]
@@ -49,6 +59,17 @@ impl<'a> Draw<'a> {
             labelled.extend(&members[..labels]);
         }
         Ok(Self { scene, labelled })
+    }
+
+    /// The random part of a suggested draw of `labels` for each class.
+    pub fn before_suggestions(scene: &'a Scene, labels: usize, seed: u64) -> Result<Self, DatasetError> {
+        Self::new(scene, labels.min(LABELS_BEFORE_SUGGESTIONS), seed)
+    }
+
+    /// Adds `points` with their true classes.
+    pub(crate) fn answer(&mut self, points: &[usize]) {
+        let truth = self.scene.truth();
+        self.labelled.extend(points.iter().map(|&index| LabelledPoint { index, class: truth[index] }));
     }
 
     /// The draw that gave these `labelled` points.

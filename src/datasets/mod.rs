@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 pub use catalogue::Catalogue;
 pub use dataset::Dataset;
-pub use draw::{Draw, LABELS};
+pub use draw::{DRAW, DRAW_KEYS, Draw, LABELS};
 pub use fetch::FetchError;
 pub use folders::{DataFolders, cache_dir};
 pub use scene::Scene;

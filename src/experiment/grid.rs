@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::spec::Values;
 use super::{Experiment, ExperimentError};
-use crate::datasets::{Catalogue, Dataset, LABELS};
+use crate::datasets::{Catalogue, DRAW_KEYS, Dataset};
 use crate::methods::{Method, Parameter, Params, Registry};
 use crate::names::UnknownName;
 
@@ -140,7 +140,7 @@ fn check_file_keys(
     let common: Vec<_> = datasets
         .iter()
         .flat_map(|dataset| dataset.parameters())
-        .chain([LABELS])
+        .chain(DRAW_KEYS)
         .collect();
     let of_all: Vec<_> = methods
         .iter()
@@ -186,7 +186,7 @@ fn choose<T>(
 }
 
 fn declared(dataset: &Dataset, method: &dyn Method) -> Result<Vec<Parameter>, ExperimentError> {
-    let mut declared = [dataset.parameters(), vec![LABELS]].concat();
+    let mut declared = [dataset.parameters(), DRAW_KEYS.to_vec()].concat();
     for parameter in method.parameters() {
         if declared.iter().any(|other| other.name == parameter.name) {
             return Err(ExperimentError::KeyInUse {

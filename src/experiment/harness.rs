@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::grid::{Cell, Grid, check_keys};
 use super::plan::{Job, Plan, trace};
 use super::{Experiment, ExperimentError, Overrides};
-use crate::datasets::{Catalogue, DataFolders, Dataset, DatasetError, Draw, LABELS, Scene};
+use crate::datasets::{Catalogue, DRAW, DataFolders, Dataset, DatasetError, Draw, LABELS, Scene};
 use crate::files::FileError;
 use crate::methods::{MethodError, Parameter, Params, Registry, Value};
 use crate::nn::Device;
@@ -126,6 +126,7 @@ impl Harness {
         let found = found.as_ref();
         let scene = found.ok().map(|(scene, _)| scene);
         let labels = params.integer(LABELS)?;
+let is_suggested = params.choice(DRAW)? == "suggested";
         scene.map_or(Ok(()), |scene| Draw::check(scene, labels))?;
 
         let device = if method.uses_device() {
@@ -179,9 +180,7 @@ impl Harness {
         };
         let job = |scene| Job {
             scene: Arc::clone(scene),
-            labels,
-            method,
-            params: params.clone(),
+            labels, is_suggested, method, params: params.clone(),
             device: device.clone(),
             is_traced: false,
             is_for_another_shard: false,

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::plan::Job;
+use super::questions::suggested_draw;
 use super::recorder::{History, Recorder};
 use crate::cloud::Class;
 use crate::datasets::{DatasetError, Draw};
@@ -33,14 +34,18 @@ pub(super) fn measure(
     context: Context,
     concurrent_runs: usize,
 ) -> Result<(Measurement, Labelled), Failure> {
-    let draw = Draw::new(&job.scene, job.labels, context.seed())?;
-    let task = draw.task();
+    let (draw, context) = if job.is_suggested {
+        // These labels are this run's own, so it must not share the work of its seed's random draw.
+        (caught(|| suggested_draw(job, &context))??, context.for_another_draw())
+    } else {
+        (Draw::new(&job.scene, job.labels, context.seed())?, context)
+    };
+let task = draw.task();
     let recorder = Arc::new(Recorder::new(&job.scene, &draw, job.is_traced));
     let context = context.observed_by(recorder.clone());
     let attempt = || context.cost_alone(|| job.method.run(&task, &job.params, &context));
-    let (output, cost) = catch_unwind(AssertUnwindSafe(attempt))
-        .map_err(|panic| Failure::Panic(panics::message(&*panic).to_owned()))?;
-    let labels = output?.labels;
+    let (output, cost) = caught(attempt)?;
+let labels = output?.labels;
     check(&labels, &task)?;
     if !job.keeps.is_empty() {
         let files = job.method.files(&task, &job.params, &context)?;
@@ -50,13 +55,18 @@ pub(super) fn measure(
     let measurement = Measurement {
         confusion: draw.score(&labels),
         rounds,
-        seconds: cost.as_secs_f64(),
+ suggested_draw: job.is_suggested.then(|| task.labelled.iter().map(|point| point.index).collect()),
+ seconds: cost.as_secs_f64(),
         device_name: job.device.to_string(),
         threads: rayon::current_num_threads(),
         concurrent_runs,
         version: env!("CARGO_PKG_VERSION").to_owned(),
     };
     Ok((measurement, Labelled { labels, waited }))
+}
+
+fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Failure::Panic(panics::message(&*panic).to_owned()))
 }
 
 pub(super) fn check(labels: &[Option<Class>], task: &Task) -> Result<(), Failure> {

@@ -5,6 +5,7 @@ mod harness;
 mod keep;
 mod measure;
 mod plan;
+mod questions;
 mod recorder;
 mod runner;
 mod shard;

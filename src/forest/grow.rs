@@ -1,6 +1,7 @@
 //! Grows a tree by Gini impurity, trying a random few features at each split.
 
 use ndarray::ArrayView2;
+use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::tree::{Growth, Tree, build};
@@ -13,6 +14,7 @@ pub(super) fn grow(
     labels: &[Class],
     classes: usize,
     sample: Vec<usize>,
+ split: Splitter,
     mut random: Generator,
 ) -> Tree {
     let mut features: Vec<usize> = (0..examples.ncols()).collect();
@@ -33,7 +35,7 @@ pub(super) fn grow(
                 rows.iter()
                     .map(|&row| (examples[[row, feature]], labels[row])),
             );
-            Some((feature, best_split(&mut column, &counts)?))
+            Some((feature, split(&mut column, &counts, &mut random)?))
         });
         match splits
             .take(tried)
@@ -62,13 +64,36 @@ pub(super) fn grow(
     })
 }
 
-struct Split {
+/// Finds a threshold for the values of one feature, given their labels and the count of each class.
+pub(super) type Splitter = fn(&mut [(f32, Class)], &[usize], &mut Generator) -> Option<Split>;
+
+pub(super) struct Split {
     threshold: f32,
     /// Σ count² / size over both sides, which is the number of rows less their total Gini impurity.
     purity: f64,
 }
 
-fn best_split(column: &mut [(f32, Class)], counts: &[usize]) -> Option<Split> {
+pub(super) fn random_split(column: &mut [(f32, Class)], counts: &[usize], random: &mut Generator) -> Option<Split> {
+    let (low, high) = column.iter().fold((f32::MAX, f32::MIN), |(low, high), &(value, _)| (low.min(value), high.max(value)));
+    if low == high {
+        return None;
+    }
+    let share: f32 = random.random();
+    let threshold = ((1.0 - share) * low + share * high).clamp(low, high.next_down());
+    let mut low_counts = [0; 1 << Class::BITS];
+    for &(value, label) in &*column {
+        low_counts[usize::from(label)] += u32::from(value <= threshold);
+    }
+    let purity = |count: &dyn Fn(usize) -> f64| {
+        let classes = (0..counts.len()).map(count);
+        classes.clone().map(|count| count * count).sum::<f64>() / classes.sum::<f64>()
+    };
+    let below = |class: usize| f64::from(low_counts[class]);
+    let purity = purity(&below) + purity(&|class| counts[class] as f64 - below(class));
+    Some(Split { threshold, purity })
+}
+
+pub(super) fn best_split(column: &mut [(f32, Class)], counts: &[usize], _: &mut Generator) -> Option<Split> {
     column.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let mut low_counts = vec![0; counts.len()];
     let (mut low_squares, mut high_squares) =

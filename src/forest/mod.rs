@@ -18,13 +18,16 @@ use tree::{Ballot, Tree};
 /// Rows that a thread votes on with one working space.
 const ROWS_PER_TASK: usize = 4096;
 
-/// What grows the trees. Both kinds get the same bootstrap samples and vote through the same code.
+/// What grows the trees. All kinds vote through the same code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Learner {
-    /// Tries √d of the d features at each split. A seed fixes the forest.
+    /// Tries √d of the d features at each split, on a bootstrap sample. A seed fixes the forest.
     Own,
-    /// `linfa-trees`, which tries every feature at each split and breaks ties in hash order.
+    /// `linfa-trees`, which gets the same samples, tries every feature and breaks ties in hash order.
     Linfa,
+    /// Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006): all examples, and one random threshold for each
+    /// of √d features. Their vote changes smoothly between the examples, which suits few of them.
+    Extra,
 }
 
 /// How to grow a forest.
@@ -72,7 +75,7 @@ pub struct Forest {
 }
 
 impl Forest {
-    /// Grows each tree until its leaves are pure, on a bootstrap sample of `examples`, which has a row for each label.
+    /// Grows each tree until its leaves are pure, on `examples`, which has a row for each label.
     pub fn fit(
         examples: ArrayView2<f32>,
         labels: &[Class],
@@ -92,13 +95,18 @@ impl Forest {
         if !examples.iter().all(|value| value.is_finite()) {
             return Err(ForestError::NotFinite);
         }
+        // Growing reads one feature of many examples at a time.
+        let by_feature = examples.t().as_standard_layout().into_owned();
+        let examples = by_feature.t();
         let grow = |index: usize| {
             let mut random = generator(settings.seed, "tree", index as u64);
-            let sample = (0..count).map(|_| random.random_range(0..count)).collect();
-            match settings.learner {
-                Learner::Own => Ok(grow::grow(examples, labels, classes, sample, random)),
-                Learner::Linfa => grow_linfa::grow(examples, labels, sample),
-            }
+            let mut bootstrap = || (0..count).map(|_| random.random_range(0..count)).collect();
+            let (sample, split): (_, grow::Splitter) = match settings.learner {
+                Learner::Own => (bootstrap(), grow::best_split),
+                Learner::Extra => ((0..count).collect(), grow::random_split),
+                Learner::Linfa => return grow_linfa::grow(examples, labels, bootstrap()),
+            };
+            Ok(grow::grow(examples, labels, classes, sample, split, random))
         };
         let trees = (0..settings.trees)
             .into_par_iter()

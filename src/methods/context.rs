@@ -56,6 +56,13 @@ impl Context {
         }
     }
 
+    /// A context for other labelled points on the same cloud. It has no observer.
+    pub(crate) fn for_another_draw(&self) -> Self {
+        Self::new(self.seed, self.device.clone())
+            .sharing(self.scene_work.clone(), SharedWork::default())
+            .showing(self.progress.clone())
+    }
+
     /// Reports progress to `progress`.
     #[must_use]
     pub fn showing(self, progress: Progress) -> Self {

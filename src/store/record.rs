@@ -98,7 +98,9 @@ pub struct Measurement {
     pub confusion: Confusion,
     /// The rounds that the method reported.
     pub rounds: Vec<RoundScores>,
-    /// What the method took, with the whole cost of the shared work that it used.
+    /// The labelled points, if the method chose them. A random draw follows from its seed.
+ pub suggested_draw: Option<Vec<usize>>,
+/// What the method took, with the whole cost of the shared work that it used.
     pub seconds: f64,
     /// The name of the device.
     pub device_name: String,

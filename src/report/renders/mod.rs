@@ -132,17 +132,15 @@ impl<'a> Painter<'a> {
         let (run, measurement) = row.finished_runs().next()?;
         let labels = run.key.params.get(LABELS.name)?.parse().ok()?;
         let draw = Draw::new(self.scene, labels, run.key.seed).ok()?;
-        let given = draw
-            .task()
-            .labelled
-            .iter()
-            .filter(|point| Some(point.class) != self.ceiling);
-        Some(Shown {
+        let random = || draw.task().labelled.iter().map(|point| point.index).collect();
+        let mut given: Vec<_> = measurement.suggested_draw.clone().unwrap_or_else(random);
+        given.retain(|&point| Some(self.scene.truth()[point]) != self.ceiling);
+Some(Shown {
             row,
             run,
             measurement,
             labelled: self.store.run(&run.key).ok()??.1,
-            given: given.map(|point| point.index).collect(),
+            given,
         })
     }
 
