@@ -62,14 +62,22 @@ impl<'a> Draw<'a> {
     }
 
     /// The random part of a suggested draw of `labels` for each class.
-    pub fn before_suggestions(scene: &'a Scene, labels: usize, seed: u64) -> Result<Self, DatasetError> {
+    pub fn before_suggestions(
+        scene: &'a Scene,
+        labels: usize,
+        seed: u64,
+    ) -> Result<Self, DatasetError> {
         Self::new(scene, labels.min(LABELS_BEFORE_SUGGESTIONS), seed)
     }
 
     /// Adds `points` with their true classes.
     pub(crate) fn answer(&mut self, points: &[usize]) {
         let truth = self.scene.truth();
-        self.labelled.extend(points.iter().map(|&index| LabelledPoint { index, class: truth[index] }));
+        self.labelled
+            .extend(points.iter().map(|&index| LabelledPoint {
+                index,
+                class: truth[index],
+            }));
     }
 
     /// The draw that gave these `labelled` points.

@@ -126,7 +126,7 @@ impl Harness {
         let found = found.as_ref();
         let scene = found.ok().map(|(scene, _)| scene);
         let labels = params.integer(LABELS)?;
-let is_suggested = params.choice(DRAW)? == "suggested";
+        let is_suggested = params.choice(DRAW)? == "suggested";
         scene.map_or(Ok(()), |scene| Draw::check(scene, labels))?;
 
         let device = if method.uses_device() {
@@ -180,7 +180,10 @@ let is_suggested = params.choice(DRAW)? == "suggested";
         };
         let job = |scene| Job {
             scene: Arc::clone(scene),
-            labels, is_suggested, method, params: params.clone(),
+            labels,
+            is_suggested,
+            method,
+            params: params.clone(),
             device: device.clone(),
             is_traced: false,
             is_for_another_shard: false,

@@ -36,16 +36,19 @@ pub(super) fn measure(
 ) -> Result<(Measurement, Labelled), Failure> {
     let (draw, context) = if job.is_suggested {
         // These labels are this run's own, so it must not share the work of its seed's random draw.
-        (caught(|| suggested_draw(job, &context))??, context.for_another_draw())
+        (
+            caught(|| suggested_draw(job, &context))??,
+            context.for_another_draw(),
+        )
     } else {
         (Draw::new(&job.scene, job.labels, context.seed())?, context)
     };
-let task = draw.task();
+    let task = draw.task();
     let recorder = Arc::new(Recorder::new(&job.scene, &draw, job.is_traced));
     let context = context.observed_by(recorder.clone());
     let attempt = || context.cost_alone(|| job.method.run(&task, &job.params, &context));
     let (output, cost) = caught(attempt)?;
-let labels = output?.labels;
+    let labels = output?.labels;
     check(&labels, &task)?;
     if !job.keeps.is_empty() {
         let files = job.method.files(&task, &job.params, &context)?;
@@ -55,8 +58,10 @@ let labels = output?.labels;
     let measurement = Measurement {
         confusion: draw.score(&labels),
         rounds,
- suggested_draw: job.is_suggested.then(|| task.labelled.iter().map(|point| point.index).collect()),
- seconds: cost.as_secs_f64(),
+        suggested_draw: job
+            .is_suggested
+            .then(|| task.labelled.iter().map(|point| point.index).collect()),
+        seconds: cost.as_secs_f64(),
         device_name: job.device.to_string(),
         threads: rayon::current_num_threads(),
         concurrent_runs,
@@ -66,7 +71,8 @@ let labels = output?.labels;
 }
 
 fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Failure::Panic(panics::message(&*panic).to_owned()))
+    catch_unwind(AssertUnwindSafe(work))
+        .map_err(|panic| Failure::Panic(panics::message(&*panic).to_owned()))
 }
 
 pub(super) fn check(labels: &[Option<Class>], task: &Task) -> Result<(), Failure> {

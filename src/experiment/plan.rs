@@ -25,8 +25,8 @@ pub struct Plan<'a> {
 pub(super) struct Job<'a> {
     pub scene: Arc<Scene>,
     pub labels: usize,
-/// Whether the method chooses most of the labelled points.
-pub is_suggested: bool,
+    /// Whether the method chooses most of the labelled points.
+    pub is_suggested: bool,
     pub method: &'a dyn Method,
     pub params: Params,
     pub device: Device,

@@ -26,7 +26,10 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "yao-table7",
     "yao-figures",
     "ponciano",
-    "knowledge"
+    "knowledge",
+    "multiscale",
+    "ablation",
+    "suggest"
 ];
 
 /// Stands for every built-in experiment whose name starts with it.

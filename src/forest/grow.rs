@@ -14,7 +14,7 @@ pub(super) fn grow(
     labels: &[Class],
     classes: usize,
     sample: Vec<usize>,
- split: Splitter,
+    split: Splitter,
     mut random: Generator,
 ) -> Tree {
     let mut features: Vec<usize> = (0..examples.ncols()).collect();
@@ -73,8 +73,16 @@ pub(super) struct Split {
     purity: f64,
 }
 
-pub(super) fn random_split(column: &mut [(f32, Class)], counts: &[usize], random: &mut Generator) -> Option<Split> {
-    let (low, high) = column.iter().fold((f32::MAX, f32::MIN), |(low, high), &(value, _)| (low.min(value), high.max(value)));
+pub(super) fn random_split(
+    column: &mut [(f32, Class)],
+    counts: &[usize],
+    random: &mut Generator,
+) -> Option<Split> {
+    let (low, high) = column
+        .iter()
+        .fold((f32::MAX, f32::MIN), |(low, high), &(value, _)| {
+            (low.min(value), high.max(value))
+        });
     if low == high {
         return None;
     }
@@ -93,7 +101,11 @@ pub(super) fn random_split(column: &mut [(f32, Class)], counts: &[usize], random
     Some(Split { threshold, purity })
 }
 
-pub(super) fn best_split(column: &mut [(f32, Class)], counts: &[usize], _: &mut Generator) -> Option<Split> {
+pub(super) fn best_split(
+    column: &mut [(f32, Class)],
+    counts: &[usize],
+    _: &mut Generator,
+) -> Option<Split> {
     column.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let mut low_counts = vec![0; counts.len()];
     let (mut low_squares, mut high_squares) =

@@ -4,7 +4,7 @@ use super::tree::Node;
 use super::*;
 use crate::geometry::tests::with_threads;
 
-const LEARNERS: [Learner; 2] = [Learner::Own, Learner::Linfa];
+const LEARNERS: [Learner; 3] = [Learner::Own, Learner::Linfa, Learner::Extra];
 
 fn settings(learner: Learner) -> Settings {
     Settings {
@@ -27,7 +27,7 @@ fn quadrants(seed: u64, rows: usize, features: usize) -> (Array2<f32>, Vec<Class
 }
 
 #[test]
-fn both_learners_find_the_features_that_matter() {
+fn all_learners_find_the_features_that_matter() {
     for (learner, features) in LEARNERS
         .into_iter()
         .flat_map(|learner| [1, 4, 11].map(|count| (learner, count)))
@@ -90,6 +90,7 @@ fn the_root_takes_the_split_of_least_gini_impurity() {
             &labels,
             4,
             (0..20).collect(),
+            grow::best_split,
             generator(seed, "test", 0),
         );
         let Node::Split { threshold, .. } = tree[0] else {
@@ -155,6 +156,7 @@ fn adjacent_floats_are_told_apart() {
         &[0, 1],
         2,
         vec![0, 1],
+        grow::best_split,
         generator(0, "test", 0),
     );
     assert_eq!(tree[1..], [Node::Leaf(0), Node::Leaf(1)]);

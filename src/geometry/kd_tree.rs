@@ -71,6 +71,15 @@ impl KdTree {
         &self.order
     }
 
+    /// The rank of each point of the input.
+    pub fn ranks(&self) -> Vec<u32> {
+        let mut ranks = vec![0; self.order.len()];
+        for (rank, &point) in (0..).zip(&self.order) {
+            ranks[point as usize] = rank;
+        }
+        ranks
+    }
+
     /// The position of the point at `rank`.
     #[inline(always)]
     pub fn point(&self, rank: usize) -> Point {

@@ -62,10 +62,7 @@ impl<const K: usize> Links<K> {
                 *description = describe(&tree, &neighbours[..size.min(neighbours.len())]);
             },
         );
-        let mut rank_of = vec![0; points.len()];
-        for (rank, &point) in (0..).zip(tree.order()) {
-            rank_of[point as usize] = rank;
-        }
+        let rank_of = tree.ranks();
         Ok((Self { rows, rank_of }, descriptions))
     }
 

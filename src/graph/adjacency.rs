@@ -67,6 +67,17 @@ impl Graph {
         }
     }
 
+    /// The same edges, each with the `weight` of its two nodes, which must be symmetric, finite and from 0 up.
+    pub(crate) fn reweighted(mut self, weight: impl Fn(usize, usize) -> f32 + Sync) -> Self {
+        let weight_of = |(&head, &opposite): (&u32, &u32)| {
+            weight(self.heads[opposite as usize] as usize, head as usize)
+        };
+        (self.heads.par_iter().zip(&self.opposites))
+            .map(weight_of)
+            .collect_into_vec(&mut self.weights);
+        self
+    }
+
     /// The number of nodes.
     pub fn node_count(&self) -> usize {
         self.starts.len() - 1

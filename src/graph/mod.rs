@@ -8,6 +8,7 @@ mod neighbour_graph;
 mod partition;
 #[cfg(test)]
 mod tests;
+mod ways;
 
 pub use adjacency::Graph;
 pub use cut_pursuit::{cut_pursuit, partition_energy};

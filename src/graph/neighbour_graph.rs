@@ -40,6 +40,11 @@ impl NeighbourGraph {
         &self.graph
     }
 
+    /// The nodes and edges, without the way back to the points.
+    pub fn into_graph(self) -> Graph {
+        self.graph
+    }
+
     /// Reorders a value for each point into a value for each node.
     pub fn by_node<T: Copy>(&self, by_point: &[T]) -> Vec<T> {
         self.order

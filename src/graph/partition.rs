@@ -116,7 +116,7 @@ impl Partition {
         Graph::from_valid_edges(self.count, crossing.concat())
     }
 
-    pub(super) fn members(&self) -> Members {
+    pub(crate) fn members(&self) -> Members {
         let starts = row_starts(self.count, self.segment_of.iter().copied());
         let places = places(&starts, &self.segment_of);
         let mut nodes = vec![0; places.len()];
@@ -132,7 +132,7 @@ impl Partition {
 }
 
 /// The nodes of a [`Partition`], grouped by segment.
-pub(super) struct Members {
+pub(crate) struct Members {
     starts: Vec<u32>,
     /// Where each node stands in `nodes`.
     places: Vec<u32>,
@@ -141,7 +141,7 @@ pub(super) struct Members {
 
 impl Members {
     /// The nodes of `segment`, in rising order.
-    pub(super) fn of(&self, segment: usize) -> &[u32] {
+    pub(crate) fn of(&self, segment: usize) -> &[u32] {
         &self.nodes[self.starts[segment] as usize..self.starts[segment + 1] as usize]
     }
 

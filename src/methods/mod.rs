@@ -5,6 +5,7 @@ mod context;
 pub mod crf;
 pub mod forest;
 pub mod knowledge;
+pub mod multiscale;
 mod observer;
 mod output;
 mod parameter;
@@ -39,6 +40,7 @@ fn built_in() -> Vec<Box<dyn Method>> {
         Box::new(pseudo::Pseudo::Distance),
         Box::new(pseudo::Pseudo::DistanceAndColour),
         Box::new(knowledge::Knowledge),
+        Box::new(multiscale::Multiscale),
     ]
 }
 

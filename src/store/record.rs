@@ -99,8 +99,8 @@ pub struct Measurement {
     /// The rounds that the method reported.
     pub rounds: Vec<RoundScores>,
     /// The labelled points, if the method chose them. A random draw follows from its seed.
- pub suggested_draw: Option<Vec<usize>>,
-/// What the method took, with the whole cost of the shared work that it used.
+    pub suggested_draw: Option<Vec<usize>>,
+    /// What the method took, with the whole cost of the shared work that it used.
     pub seconds: f64,
     /// The name of the device.
     pub device_name: String,

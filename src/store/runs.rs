@@ -140,7 +140,8 @@ mod tests {
     }
 
     fn store_with_one_run(folder: &Path) -> Store {
-        let measurement = Measurement { suggested_draw: None,
+        let measurement = Measurement {
+            suggested_draw: None,
             confusion: Confusion::count(1, [(0, Some(0))]),
             rounds: Vec::new(),
             seconds: 0.1,

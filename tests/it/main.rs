@@ -12,6 +12,7 @@ mod knowledge_commands;
 mod labelling;
 mod long_runs;
 mod missing_scenes;
+mod multiscale;
 mod networks;
 mod oakland;
 mod outputs;

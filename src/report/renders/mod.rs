@@ -134,10 +134,16 @@ impl<'a> Painter<'a> {
         let (run, measurement) = row.finished_runs().next()?;
         let labels = run.key.params.get(LABELS.name)?.parse().ok()?;
         let draw = Draw::new(self.scene, labels, run.key.seed).ok()?;
-        let random = || draw.task().labelled.iter().map(|point| point.index).collect();
+        let random = || {
+            draw.task()
+                .labelled
+                .iter()
+                .map(|point| point.index)
+                .collect()
+        };
         let mut given: Vec<_> = measurement.suggested_draw.clone().unwrap_or_else(random);
         given.retain(|&point| Some(self.scene.truth()[point]) != self.ceiling);
-Some(Shown {
+        Some(Shown {
             row,
             run,
             measurement,

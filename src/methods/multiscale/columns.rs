@@ -1,0 +1,82 @@
+//! Features of what is above and below a voxel.
+
+use rayon::prelude::*;
+
+use super::features::{Features, ends};
+use super::grid::Grid;
+use crate::geometry::Cells;
+
+/// The widths of the columns in voxels, and whether their stacks are measured.
+const WIDTHS: [(f32, bool); 4] = [(1.0, false), (3.0, true), (9.0, true), (27.0, false)];
+/// A vertical gap of this many voxels ends a stack.
+const GAP: f32 = 5.0;
+
+pub(super) fn describe(grid: &Grid, features: &mut Features) {
+    let places: Vec<_> = (0..grid.centres.len())
+        .map(|voxel| grid.flat(voxel))
+        .collect();
+    for (width, has_stacks) in WIDTHS {
+        let columns = Cells::new(&places, width * grid.side);
+        describe_extent(grid, &columns, features);
+        if has_stacks {
+            describe_stacks(grid, &columns, features);
+        }
+    }
+}
+
+/// The lowest and highest voxels, and how many there are, in a column and the eight around it.
+fn describe_extent(grid: &Grid, columns: &Cells, features: &mut Features) {
+    let z = |voxel: usize| grid.centres[voxel][2];
+    let all = || (0..columns.count()).into_par_iter();
+    let own = |column| {
+        ends(
+            columns
+                .members(column)
+                .iter()
+                .map(|&voxel| z(voxel as usize)),
+        )
+    };
+    let own: Vec<_> = all().map(own).collect();
+    let block = |column| {
+        let add = |([low, high], size): ([f32; 2], usize), other: usize| {
+            (
+                [low.min(own[other][0]), high.max(own[other][1])],
+                size + columns.members(other).len(),
+            )
+        };
+        let ([low, high], size) = columns.around(column).fold((own[column], 0), add);
+        ([low, high], [grid.soften(high - low), (size as f32).ln()])
+    };
+    let (ends, sizes): (Vec<_>, Vec<_>) = all().map(block).unzip();
+    features.add(|voxel| grid.soften(z(voxel) - ends[columns.cell_of(voxel)][0]));
+    features.add(|voxel| grid.soften(ends[columns.cell_of(voxel)][1] - z(voxel)));
+    features.add_by_group(&sizes, |voxel| columns.cell_of(voxel));
+}
+
+/// The height of the unbroken stack that a voxel is in, and the gap under it: a pole has the one, a wire the other.
+fn describe_stacks(grid: &Grid, columns: &Cells, features: &mut Features) {
+    let stacks = |column| {
+        let members = columns.members(column).iter();
+        let mut heights: Vec<_> = members
+            .map(|&voxel| grid.centres[voxel as usize][2])
+            .collect();
+        heights.sort_unstable_by(f32::total_cmp);
+        let mut below = heights[0];
+        let measure = |stack: &[f32]| {
+            let (bottom, top) = (stack[0], stack[stack.len() - 1]);
+            let gap = bottom - std::mem::replace(&mut below, top);
+            (top, [top - bottom, gap].map(|length| grid.soften(length)))
+        };
+        heights
+            .chunk_by(|low, high| high - low < GAP * grid.side)
+            .map(measure)
+            .collect()
+    };
+    let stacks: Vec<Vec<_>> = (0..columns.count()).into_par_iter().map(stacks).collect();
+    for measure in 0..2 {
+        features.add(|voxel| {
+            let stacks = &stacks[columns.cell_of(voxel)];
+            stacks[stacks.partition_point(|&(top, _)| top < grid.centres[voxel][2])].1[measure]
+        });
+    }
+}

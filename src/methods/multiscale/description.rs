@@ -1,0 +1,98 @@
+//! All that the method knows of a cloud before it sees a label.
+
+use super::features::Features;
+use super::grid::{Appearance, Grid};
+use super::nearness::Patches;
+use super::scales::Scale;
+use super::segments::{self, contrast};
+use super::{Omitted, columns};
+use crate::cloud::Cloud;
+use crate::graph::{Graph, NeighbourGraph, Partition};
+use crate::methods::MethodError;
+use crate::progress::Progress;
+
+const SCALES: usize = 6;
+const GRAPH_NEIGHBOURS: usize = 10;
+/// How fast a neighbour's say in smoothing falls with its contrast.
+const EDGE_SHARPNESS: f32 = 10.0;
+
+pub(super) struct Description {
+    pub grid: Grid,
+    pub features: Features,
+    /// Joins each voxel to its neighbours, the more strongly the more alike they are.
+    pub graph: Graph,
+    pub segments: Partition,
+    pub patches: Patches,
+}
+
+impl Description {
+    /// The part of `omitted` that changes a description.
+    pub fn variant(omitted: Omitted) -> &'static str {
+        let parts = ["appearance", "coarse-scales", "columns", "segment-features"];
+        parts
+            .into_iter()
+            .find(|part| omitted.is(part))
+            .unwrap_or("whole")
+    }
+
+    pub fn new(
+        cloud: &Cloud,
+        side: Option<f32>,
+        omitted: Omitted,
+        progress: &Progress,
+    ) -> Result<Self, MethodError> {
+        progress.start("describing the cloud", 4);
+        let (grid, tree, mut appearance) = Grid::new(cloud, side)?;
+        if omitted.is("appearance") {
+            appearance = Appearance::default();
+        }
+        let heights = segments::heights(&grid)?;
+        progress.advance(1);
+
+        let mut features = Features::new(grid.centres.len());
+        let traits = {
+            let (finest, next) = (
+                Scale::finest(&grid, &tree, &appearance),
+                Scale::coarser(&grid, &appearance, 1)?,
+            );
+            finest.describe(&grid, &mut features);
+            next.describe(&grid, &mut features);
+            segments::traits(&grid, [&finest, &next], &heights, &appearance)
+        };
+        progress.advance(1);
+
+        // Cut pursuit needs the most memory, so it comes before most of the features.
+        let graph = NeighbourGraph::new(&tree, GRAPH_NEIGHBOURS)?.into_graph();
+        drop(tree);
+        let segments = segments::segments(&graph, &traits)?;
+        let patches = Patches::new(&grid, &graph, &segments, &traits);
+        progress.advance(1);
+
+        appearance
+            .channels()
+            .for_each(|channel| features.add(|voxel| channel[voxel]));
+        features.add(|voxel| grid.soften(heights[voxel].max(0.0)));
+        if !omitted.is("coarse-scales") {
+            for doublings in 2..SCALES {
+                Scale::coarser(&grid, &appearance, doublings)?.describe(&grid, &mut features);
+            }
+        }
+        if !omitted.is("columns") {
+            columns::describe(&grid, &mut features);
+        }
+        if !omitted.is("segment-features") {
+            for partition in [&segments, &segments::objects(&grid, &graph, &heights)] {
+                segments::describe(&grid, partition, &heights, &traits, &mut features);
+            }
+        }
+        let graph =
+            graph.reweighted(|a, b| (-EDGE_SHARPNESS * contrast(&traits[a], &traits[b])).exp());
+        Ok(Self {
+            grid,
+            features,
+            graph,
+            segments,
+            patches,
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! The voxels that stand for the cloud, at a side that follows from the cloud itself.
+
+use rayon::prelude::*;
+
+use crate::cloud::{Cloud, Point};
+use crate::geometry::{GeometryError, KdTree, Voxels};
+use crate::random::mix;
+
+/// The side for a street, in metres. Other sides are this times a power of two in thirds.
+const STREET_SIDE: f32 = 0.1;
+const STEPS_A_DOUBLING: i32 = 3;
+/// From a tenth of a millimetre to more than any cloud needs.
+const STEPS: std::ops::Range<i32> = -30..150;
+/// A small scene, such as a room, is at least this many voxels across.
+const VOXELS_ACROSS: f32 = 200.0;
+/// Voxels are finer than the scan if twice the side leaves more than this share of them.
+const MOST_LEFT: f64 = 0.7;
+/// Fewer voxels are not worth merging.
+const FEWEST_VOXELS: usize = 1000;
+/// More would not fit in a laptop's memory.
+const MOST_VOXELS: usize = 6_000_000;
+
+/// The occupied voxels, in an order that keeps neighbours close and owes nothing to the order of the points.
+pub(super) struct Grid {
+    pub side: f32,
+    pub centres: Vec<Point>,
+    /// How many points each voxel has.
+    pub sizes: Vec<u32>,
+    pub voxel_of_point: Vec<u32>,
+}
+
+/// What the voxels look like. Each channel runs over about one unit.
+#[derive(Default)]
+pub(super) struct Appearance {
+    /// Brightness, red against green and yellow against blue, or nothing.
+    pub colour: Vec<Vec<f32>>,
+    /// The rank of the intensity.
+    pub intensity: Option<Vec<f32>>,
+}
+
+impl Appearance {
+    pub fn channels(&self) -> impl Iterator<Item = &Vec<f32>> {
+        self.colour.iter().chain(&self.intensity)
+    }
+}
+
+impl Grid {
+    /// Also gives the tree of the voxels, in which each one's rank is its number.
+    pub fn new(
+        cloud: &Cloud,
+        side: Option<f32>,
+    ) -> Result<(Self, KdTree, Appearance), GeometryError> {
+        let (points, finest) = standardised(&cloud.points);
+        let side = side.unwrap_or_else(|| coarsened(&points, finest));
+        let voxels = Voxels::new(&points, side);
+        drop(points);
+        let tree = KdTree::new(&voxels.centres)?;
+        let order = || tree.order().par_iter().map(|&voxel| voxel as usize);
+        let ranks = tree.ranks();
+        let grid = Self {
+            side,
+            centres: order().map(|voxel| voxels.centres[voxel]).collect(),
+            sizes: order()
+                .map(|voxel| voxels.cells.members(voxel).len() as u32)
+                .collect(),
+            voxel_of_point: (0..cloud.points.len())
+                .into_par_iter()
+                .map(|point| ranks[voxels.cells.cell_of(point)])
+                .collect(),
+        };
+
+        let mut appearance = Appearance::default();
+        if let Some(colours) = &cloud.colours {
+            let means = voxels.means(|point| colours[point].map(f32::from));
+            let channel = |channel: usize| {
+                order()
+                    .map(|voxel| opponents(means[voxel])[channel])
+                    .collect()
+            };
+            appearance.colour = (0..3).map(channel).collect();
+        }
+        if let Some(intensities) = &cloud.intensities {
+            let means = voxels.means(|point| [intensities[point]]);
+            appearance.intensity = Some(quantiles(order().map(|voxel| means[voxel][0]).collect()));
+        }
+        Ok((grid, tree, appearance))
+    }
+
+    /// A length as a feature: even within two voxels, and logarithmic beyond.
+    pub fn soften(&self, length: f32) -> f32 {
+        (length / (2.0 * self.side)).asinh()
+    }
+
+    /// The voxel's place seen from above.
+    pub fn flat(&self, voxel: usize) -> Point {
+        let [x, y, _] = self.centres[voxel];
+        [x, y, 0.0]
+    }
+}
+
+fn side_at(step: i32) -> f32 {
+    STREET_SIDE * (step as f32 / STEPS_A_DOUBLING as f32).exp2()
+}
+
+/// The points about their median, and the step of the finest side that the size of the scene calls for.
+///
+/// They are rounded to a decimal far below that side. That undoes the rounding of a file's coordinates to `f32`, so a
+/// cloud gets the same voxels wherever its origin is.
+fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
+    let spans = [0, 1, 2].map(|axis| {
+        let mut values: Vec<_> = points.par_iter().map(|point| point[axis]).collect();
+        let last = values.len() - 1;
+        [last / 50, last / 2, last - last / 50]
+            .map(|rank| *values.select_nth_unstable_by(rank, f32::total_cmp).1)
+    });
+    let extent = spans
+        .iter()
+        .map(|[low, _, high]| high - low)
+        .fold(0.0, f32::max);
+    let doublings = (extent / VOXELS_ACROSS / STREET_SIDE).log2();
+    let finest = ((doublings * STEPS_A_DOUBLING as f32).round() as i32).clamp(STEPS.start, 0);
+    let unit = 10_f64.powf(f64::from(side_at(finest) / 300.0).log10().floor());
+    let shift = |point: &Point| {
+        std::array::from_fn(|axis| {
+            let offset = f64::from(point[axis]) - f64::from(spans[axis][1]);
+            ((offset / unit).round() * unit) as f32
+        })
+    };
+    (points.par_iter().map(shift).collect(), finest)
+}
+
+/// The first side from the `finest` step on at which the scan fills its surfaces, and the voxels are not too many.
+fn coarsened(points: &[Point], finest: i32) -> f32 {
+    let is_coarse_enough = |&step: &i32| {
+        let count = occupied(points, side_at(step));
+        let left = || occupied(points, side_at(step + STEPS_A_DOUBLING));
+        count <= FEWEST_VOXELS
+            || (count <= MOST_VOXELS && left() as f64 <= MOST_LEFT * count as f64)
+    };
+    side_at(
+        (finest..STEPS.end)
+            .find(is_coarse_enough)
+            .unwrap_or(STEPS.end),
+    )
+}
+
+/// About how many cubes hold a point. In a large cloud only the cubes with certain hashes are counted.
+fn occupied(points: &[Point], side: f32) -> usize {
+    let stride = (points.len() >> 18).next_power_of_two() as u64;
+    let hash = |point: &Point| {
+        point
+            .iter()
+            .fold(0, |hash, x| mix(hash ^ (x / side).floor() as i64 as u64))
+    };
+    let mut hashes: Vec<_> = points
+        .par_iter()
+        .map(hash)
+        .filter(|hash| hash & (stride - 1) == 0)
+        .collect();
+    hashes.par_sort_unstable();
+    hashes.dedup();
+    hashes.len() * stride as usize
+}
+
+/// Hue is kept apart from brightness, which shadows change.
+fn opponents([red, green, blue]: [f32; 3]) -> [f32; 3] {
+    let sum = red + green + blue;
+    let hue = |difference: f32| 3.0 * difference / (sum + 30.0);
+    [
+        sum / 765.0,
+        hue(red - green),
+        hue(red.midpoint(green) - blue),
+    ]
+}
+
+/// The share of the values below each one, which has no unit and no outliers.
+fn quantiles(mut values: Vec<f32>) -> Vec<f32> {
+    let mut sorted = values.clone();
+    sorted.par_sort_unstable_by(f32::total_cmp);
+    values.par_iter_mut().for_each(|value| {
+        *value = sorted.partition_point(|other| other < value) as f32 / sorted.len() as f32
+    });
+    values
+}

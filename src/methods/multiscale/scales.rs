@@ -1,0 +1,159 @@
+//! Features of a voxel's neighbourhood, on grids whose side doubles.
+
+use rayon::prelude::*;
+
+use super::features::{Features, Shape, ends};
+use super::grid::{Appearance, Grid};
+use crate::geometry::{Fit, GeometryError, KdTree, Voxels, distance};
+
+const NEIGHBOURS: usize = 16;
+/// On coarser scales than these, colour and intensity are those of other objects.
+const SCALES_WITH_APPEARANCE: usize = 4;
+const MOST_CHANNELS: usize = 4;
+
+#[derive(Clone, Copy, Default)]
+struct Neighbourhood {
+    fit: Fit,
+    radius: f32,
+    height: f32,
+    /// The mean of each channel, and the root of its standard deviation.
+    channels: [[f32; 2]; MOST_CHANNELS],
+}
+
+/// The neighbourhoods on one grid.
+pub(super) struct Scale {
+    side: f32,
+    /// By rank in that grid's tree.
+    neighbourhoods: Vec<Neighbourhood>,
+    /// How much each of them has in its own cube: points on the finest grid, and else voxels.
+    sizes: Vec<u32>,
+    rank_of_voxel: Vec<u32>,
+    channels: usize,
+}
+
+impl Scale {
+    /// The scale of the voxels themselves.
+    pub fn finest(grid: &Grid, tree: &KdTree, appearance: &Appearance) -> Self {
+        let channels: Vec<_> = appearance.channels().cloned().collect();
+        Self {
+            side: grid.side,
+            neighbourhoods: neighbourhoods(tree, &channels),
+            sizes: grid.sizes.clone(),
+            rank_of_voxel: (0..grid.centres.len() as u32).collect(),
+            channels: channels.len(),
+        }
+    }
+
+    /// The scale whose side is that of the voxels, doubled so many times.
+    pub fn coarser(
+        grid: &Grid,
+        appearance: &Appearance,
+        doublings: usize,
+    ) -> Result<Self, GeometryError> {
+        let side = grid.side * (doublings as f32).exp2();
+        let cubes = Voxels::new(&grid.centres, side);
+        let tree = KdTree::new(&cubes.centres)?;
+        let order = || tree.order().iter().map(|&cube| cube as usize);
+        let by_rank = |channel: &Vec<f32>| {
+            let means = cubes.means(|voxel| [channel[voxel]]);
+            order().map(|cube| means[cube][0]).collect()
+        };
+        let channels = appearance
+            .channels()
+            .filter(|_| doublings < SCALES_WITH_APPEARANCE);
+        let channels: Vec<_> = channels.map(by_rank).collect();
+        let ranks = tree.ranks();
+        Ok(Self {
+            side,
+            neighbourhoods: neighbourhoods(&tree, &channels),
+            sizes: order()
+                .map(|cube| cubes.cells.members(cube).len() as u32)
+                .collect(),
+            rank_of_voxel: (0..grid.centres.len())
+                .map(|voxel| ranks[cubes.cells.cell_of(voxel)])
+                .collect(),
+            channels: channels.len(),
+        })
+    }
+
+    pub fn shape(&self, voxel: usize) -> Shape {
+        Shape::of(&self.around(voxel).fit)
+    }
+
+    pub fn describe(&self, grid: &Grid, features: &mut Features) {
+        let rank = |voxel: usize| self.rank_of_voxel[voxel] as usize;
+        let common = |(around, &size): (&Neighbourhood, &u32)| {
+            let [a, b, c, d, e] = Shape::of(&around.fit).values();
+            [
+                a,
+                b,
+                c,
+                d,
+                e,
+                (around.radius / self.side).ln(),
+                around.height / around.radius,
+                (size as f32).ln(),
+            ]
+        };
+        let groups: Vec<_> = self
+            .neighbourhoods
+            .par_iter()
+            .zip(&self.sizes)
+            .map(common)
+            .collect();
+        features.add_by_group(&groups, rank);
+        for channel in 0..self.channels {
+            let groups: Vec<_> = self
+                .neighbourhoods
+                .iter()
+                .map(|around| around.channels[channel])
+                .collect();
+            features.add_by_group(&groups, rank);
+        }
+
+        // Where the voxel stands in its neighbourhood: off its plane, above its middle, and towards its rim.
+        let place = |voxel| (self.around(voxel), grid.centres[voxel]);
+        features.add(|voxel| {
+            let (around, centre) = place(voxel);
+            (around.fit.distance_to_plane(centre) / self.side + 0.02).ln()
+        });
+        features.add(|voxel| {
+            let (around, centre) = place(voxel);
+            (centre[2] - around.fit.centroid[2]) / around.radius
+        });
+        features.add(|voxel| {
+            let (around, centre) = place(voxel);
+            distance(centre, around.fit.centroid) / around.radius
+        });
+    }
+
+    fn around(&self, voxel: usize) -> &Neighbourhood {
+        &self.neighbourhoods[self.rank_of_voxel[voxel] as usize]
+    }
+}
+
+/// `channels` and the result are by rank.
+fn neighbourhoods(tree: &KdTree, channels: &[Vec<f32>]) -> Vec<Neighbourhood> {
+    let mut all = vec![Neighbourhood::default(); tree.order().len()];
+    tree.for_each_neighbourhood(
+        NEIGHBOURS,
+        all.par_iter_mut(),
+        || (),
+        |(), neighbours, around| {
+            let ranks = neighbours.iter().map(|neighbour| neighbour.rank as usize);
+            let points = ranks.clone().map(|rank| tree.point(rank));
+            let [low, high] = ends(points.clone().map(|point| point[2]));
+            around.fit = Fit::of(points);
+            around.radius = neighbours[neighbours.len() - 1].squared_distance.sqrt();
+            around.height = high - low;
+            for (moments, channel) in around.channels.iter_mut().zip(channels) {
+                let values = ranks.clone().map(|rank| channel[rank]);
+                let mean = values.clone().sum::<f32>() / neighbours.len() as f32;
+                let variance = values.map(|value| (value - mean).powi(2)).sum::<f32>()
+                    / neighbours.len() as f32;
+                *moments = [mean, variance.sqrt().sqrt()];
+            }
+        },
+    );
+    all
+}

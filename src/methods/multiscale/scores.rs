@@ -1,0 +1,110 @@
+//! The score of each class at each voxel, and the steps that refine it.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
+
+use crate::cloud::Class;
+use crate::graph::{Graph, Partition};
+use crate::methods::Output;
+
+/// Voxels whose features are unpacked together. They fit a core's own cache.
+const RUN: usize = 512;
+
+/// A row for each voxel. After every step, each row adds up to 1.
+#[derive(Clone)]
+pub(super) struct Scores {
+    values: Vec<f32>,
+    classes: usize,
+}
+
+impl Scores {
+    /// Asks for the rows of a run of voxels at a time.
+    pub fn by_runs<E: Send>(
+        voxels: usize,
+        classes: usize,
+        rows: impl Fn(Range<usize>) -> Result<Array2<f32>, E> + Sync,
+    ) -> Result<Self, E> {
+        let mut values = vec![0.0; voxels * classes];
+        values
+            .par_chunks_mut(RUN * classes)
+            .enumerate()
+            .try_for_each(|(run, values)| {
+                let rows = rows(run * RUN..run * RUN + values.len() / classes)?;
+                values
+                    .iter_mut()
+                    .zip(rows)
+                    .for_each(|(value, score)| *value = score);
+                Ok(())
+            })?;
+        Ok(Self { values, classes })
+    }
+
+    /// Replaces each score by `change` of its voxel, its class and itself.
+    pub fn update(&mut self, change: impl Fn(usize, usize, f32) -> f32 + Sync) {
+        self.update_rows(|voxel, row| {
+            for (class, score) in row.iter_mut().enumerate() {
+                *score = change(voxel, class, *score);
+            }
+        });
+    }
+
+    /// Moves each row by `share` towards the mean of its segment.
+    pub fn blend(&mut self, segments: &Partition, share: f32) {
+        let means = segments.means(self.view());
+        self.update(|voxel, class, score| {
+            let mean = means[[segments.segment_of()[voxel] as usize, class]] as f32;
+            (1.0 - share) * score + share * mean
+        });
+    }
+
+    /// Replaces each row by the weighted mean of itself and its neighbours, so many times.
+    pub fn smooth(&mut self, graph: &Graph, steps: usize) {
+        let mut before = self.clone();
+        for _ in 0..steps {
+            std::mem::swap(self, &mut before);
+            self.update_rows(|voxel, row| {
+                row.copy_from_slice(before.row(voxel));
+                for (other, weight) in graph.neighbours(voxel) {
+                    row.iter_mut()
+                        .zip(before.row(other))
+                        .for_each(|(sum, score)| *sum += weight * score);
+                }
+            });
+        }
+    }
+
+    /// The best class of each voxel, with its score.
+    pub fn winners(&self) -> Vec<(Class, f32)> {
+        let Output {
+            labels,
+            confidences,
+        } = Output::most_probable(self.view());
+        labels
+            .into_iter()
+            .flatten()
+            .zip(confidences.into_iter().flatten())
+            .collect()
+    }
+
+    pub fn row(&self, voxel: usize) -> &[f32] {
+        &self.values[voxel * self.classes..][..self.classes]
+    }
+
+    fn view(&self) -> ArrayView2<'_, f32> {
+        let shape = (self.values.len() / self.classes, self.classes);
+        ArrayView2::from_shape(shape, &self.values).expect("the rows are whole")
+    }
+
+    fn update_rows(&mut self, change: impl Fn(usize, &mut [f32]) + Sync) {
+        self.values
+            .par_chunks_mut(self.classes)
+            .enumerate()
+            .for_each(|(voxel, row)| {
+                change(voxel, row);
+                let sum: f32 = row.iter().sum();
+                row.iter_mut().for_each(|score| *score /= sum);
+            });
+    }
+}
