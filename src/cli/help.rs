@@ -3,7 +3,7 @@
 use clap::Command;
 
 use crate::bench::stages;
-use crate::datasets::{Catalogue, LABELS};
+use crate::datasets::{Catalogue, DRAW_KEYS};
 use crate::experiment::Experiment;
 use crate::methods::{Parameter, Registry};
 
@@ -75,7 +75,7 @@ fn for_run(registry: &Registry) -> String {
         .map(|dataset| entry(&dataset.name, &dataset.about, &dataset.parameters()))
         .collect();
     let methods = methods(registry);
-    let every_method = entry("(all)", "Keys of the label draw", &[LABELS]);
+    let every_method = entry("(all)", "Keys of the label draw", &DRAW_KEYS);
     format!(
         "Experiments: {experiments}\n\nDatasets and their keys:\n{datasets}\nMethods and their keys:\n{every_method}{methods}"
     )
