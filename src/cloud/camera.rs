@@ -15,6 +15,16 @@ pub struct Camera {
     pub viewpoint: Viewpoint,
 }
 
+impl Camera {
+    /// Takes a camera that is placed in a file's coordinates into the local frame of a cloud with this `origin`.
+    #[must_use]
+    pub fn in_cloud_at(mut self, origin: [f64; 3]) -> Self {
+        let pose = &mut self.viewpoint.cloud_to_camera;
+        *pose = Pose::translation(origin).then(pose);
+        self
+    }
+}
+
 /// A pinhole camera with a lens, somewhere in a cloud.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Viewpoint {

@@ -27,6 +27,9 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "yao-figures",
     "ponciano",
     "knowledge",
+    "multiscale",
+    "ablation",
+    "suggest",
     "matrix"
 ];
 

@@ -29,8 +29,9 @@ struct Entry {
     rotation: [[f64; 3]; 3],
 }
 
-/// Reads the cameras of the file at `path` and the headers of their images, for a cloud with this `origin`.
-pub fn read(path: &Path, origin: [f64; 3]) -> Result<Vec<Camera>, FormatError> {
+/// Reads the cameras of the file at `path` and the headers of their images. Their poses are for a cloud
+/// whose origin is zero: see [`Camera::in_cloud_at`].
+pub fn read(path: &Path) -> Result<Vec<Camera>, FormatError> {
     let File { camera: entries } = super::toml::read(path)?;
     if entries.is_empty() {
         return Err(FormatError::content(path, "it has no [[camera]]"));
@@ -42,7 +43,7 @@ pub fn read(path: &Path, origin: [f64; 3]) -> Result<Vec<Camera>, FormatError> {
             FormatError::content(path, format!("camera {number} ({name}): {cause}"))
         };
         let (photo, size) = image::open(&file).map_err(|cause| fault(&cause))?;
-        let viewpoint = entry.viewpoint(size, origin);
+        let viewpoint = entry.viewpoint(size);
         Ok(Camera {
             photo,
             viewpoint: viewpoint.map_err(|cause| fault(&cause))?,
@@ -52,7 +53,7 @@ pub fn read(path: &Path, origin: [f64; 3]) -> Result<Vec<Camera>, FormatError> {
 }
 
 impl Entry {
-    fn viewpoint(&self, size: [usize; 2], origin: [f64; 3]) -> Result<Viewpoint, String> {
+    fn viewpoint(&self, size: [usize; 2]) -> Result<Viewpoint, String> {
         let rows = self.rotation.map(|[a, b, c]| [a, b, c, 0.0]);
         let [[a, b, c], [d, e, f], [g, h, i]] = self.rotation;
         let determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g);
@@ -89,7 +90,7 @@ impl Entry {
         if let Some((_, demand)) = demands.into_iter().find(|(is_met, _)| !is_met) {
             return Err(demand);
         }
-        let to_eye = Pose::translation([0, 1, 2].map(|axis| origin[axis] - self.position[axis]));
+        let to_eye = Pose::translation(self.position.map(|at| -at));
         Ok(Viewpoint {
             size,
             focal: self.focal,

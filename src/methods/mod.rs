@@ -6,6 +6,7 @@ pub mod crf;
 pub mod forest;
 mod hybrid;
 pub mod knowledge;
+pub mod multiscale;
 pub mod multiview;
 mod observer;
 mod output;
@@ -45,6 +46,7 @@ fn built_in() -> Vec<Box<dyn Method>> {
         Box::new(multiview::Multiview),
         Box::new(knowledge::Knowledge),
         Box::new(hybrid::Hybrid),
+        Box::new(multiscale::Multiscale),
     ]
 }
 
@@ -102,6 +104,11 @@ pub trait Method: Send + Sync {
         })
     }
 
+    /// The classes that it finds with these settings when it is given no labelled points. None if it needs some.
+    fn own_classes(&self, _params: &Params) -> Result<Option<Vec<String>>, MethodError> {
+        Ok(None)
+    }
+
     /// Whether it has [`Method::files`].
     fn has_files(&self) -> bool {
         false
@@ -123,7 +130,8 @@ pub struct Task<'a> {
     pub cloud: &'a Cloud,
     /// The name of each [`Class`].
     pub classes: &'a [String],
-    /// The few points whose class is given: distinct, and at least one for each class.
+    /// The few points whose class is given: distinct, and at least one for each class unless those are
+    /// [the method's own](Method::own_classes).
     pub labelled: &'a [LabelledPoint],
 }
 

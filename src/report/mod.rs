@@ -23,8 +23,9 @@ use figure::Figure;
 use folder::Folder;
 use matrix::Matrix;
 use renders::Renders;
-pub use renders::Scenes;
+pub use renders::{Preview, Scenes};
 use summary::Summary;
+pub(crate) use terminal::aligned;
 
 use crate::files::FileError;
 use crate::store::{Store, StoreError};

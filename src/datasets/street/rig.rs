@@ -12,7 +12,7 @@ use super::scanner::{HEIGHT, LANE, shade, stop};
 use super::shapes::{Ray, Shape, Vector};
 use super::terrain::Terrain;
 use super::{CLASSES, Kind};
-use crate::cloud::{Camera, Class, Image, Photo, PhotoSource, Pose, Viewpoint, pixels_of};
+use crate::cloud::{Camera, Class, Image, Photo, PhotoSource, Viewpoint, pixels_of};
 use crate::methods::Annotated;
 use crate::random::generator;
 
@@ -38,13 +38,12 @@ pub(super) struct Street {
 pub(super) fn cameras(street: Street, origin: [f64; 3]) -> Vec<Camera> {
     let street = Arc::new(street);
     let camera = |shot: usize| {
-        let (mut viewpoint, subject) = (street.viewpoint(shot), Arc::clone(&street));
-        viewpoint.cloud_to_camera = Pose::translation(origin).then(&viewpoint.cloud_to_camera);
+        let (viewpoint, subject) = (street.viewpoint(shot), Arc::clone(&street));
         let photo = Photo {
             hash: xxh3_128(format!("{:?}", (street.seed, street.blocks.len(), shot)).as_bytes()),
             source: PhotoSource::Drawn(Arc::new(move || subject.photograph(shot).0)),
         };
-        Camera { photo, viewpoint }
+        Camera { photo, viewpoint }.in_cloud_at(origin)
     };
     (0..street.shots()).map(camera).collect()
 }
