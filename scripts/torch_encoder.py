@@ -21,7 +21,7 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load_file
+from safetensors.numpy import load_file
 from torch_peer import our_rate, rate
 
 MODELS = {"vgg16": "vgg16.tv_in1k", "vgg16-fc": "vgg16.tv_in1k", "resnet18": "resnet18.a1_in1k"}
@@ -66,7 +66,7 @@ def resnet18(weights, x):
 
 def encoder(stage, file, pixels, layout):
     """A call that gives the maps of `pixels`, with all tensors in this memory `layout`."""
-    weights = load_file(file)
+    weights = {name: torch.from_numpy(w) for name, w in load_file(file).items()}
     weights = {name: w.contiguous(memory_format=layout) if w.dim() == 4 else w for name, w in weights.items()}
     x = (torch.from_numpy(pixels) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
     x = x.permute(2, 0, 1)[None].contiguous(memory_format=layout)

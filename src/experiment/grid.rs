@@ -93,20 +93,18 @@ impl<'a> Grid<'a> {
             .ok_or_else(wrong_size)? as usize;
         let mut cells = Vec::new();
         for dataset in &datasets {
-            let rows = methods.iter().flat_map(|&method| {
-                let applies = move |variant: &&Variant| {
-                    variant.method == method.name()
-                        && variant
-                            .datasets
-                            .as_ref()
-                            .is_none_or(|names| names.contains(&dataset.name))
-                };
-                let variants = experiment.variant.iter().filter(applies).map(Some);
-                [None]
-                    .into_iter()
-                    .chain(variants)
-                    .map(move |variant| (method, variant))
+            let variants = experiment.variant.iter().filter_map(|variant| {
+                let names = variant.datasets.as_ref();
+                names
+                    .is_none_or(|names| names.contains(&dataset.name))
+                    .then_some(())?;
+                let method = methods
+                    .iter()
+                    .find(|method| method.name() == variant.method)?;
+                Some((*method, Some(variant)))
             });
+            // Variants come last, because plots and renders show only the first rows.
+            let rows = methods.iter().map(|&method| (method, None)).chain(variants);
             for (method, variant) in rows {
                 let declared = declared(dataset, method)?;
                 let mut axes = axes(experiment, overrides, method.name(), variant);

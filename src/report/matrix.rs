@@ -38,11 +38,11 @@ impl<'a> Matrix<'a> {
         for (column, block) in blocks.iter().enumerate() {
             for row in &block.rows {
                 let run = row.run();
-                let own = run
-                    .changed
-                    .iter()
-                    .filter(|(key, _)| !run.scene.params.contains_key(*key));
-                let line = [run.key.method.clone(), spell(own), run.key.device.clone()];
+                let line = [
+                    run.key.method.clone(),
+                    row.changes(),
+                    run.key.device.clone(),
+                ];
                 lines
                     .entry(line)
                     .or_insert_with(|| vec![None; blocks.len()])[column] = Some(row);

@@ -149,12 +149,35 @@ impl Row {
             .to_owned()
     }
 
-    /// Its label, with all else that a reader of a plot must know.
+    /// The values that are neither defaults nor the scene's.
+    pub fn changes(&self) -> String {
+        let Run { changed, scene, .. } = self.run();
+        spell(
+            changed
+                .iter()
+                .filter(|(key, _)| !scene.params.contains_key(*key)),
+        )
+    }
+
+    /// Its label, without the defaults if a picture would have no room for them.
+    pub fn caption(&self) -> String {
+        const MOST_LETTERS: usize = 70;
+        let short = || {
+            format!("{} {}", self.run().key.method, self.changes())
+                .trim_end()
+                .to_owned()
+        };
+        Some(self.label())
+            .filter(|label| label.len() <= MOST_LETTERS)
+            .unwrap_or_else(short)
+    }
+
+    /// Its caption, with all else that a reader of a plot must know.
     pub fn legend(&self) -> String {
         let (finished, planned) = (self.finished().count(), self.draws.len());
         format!(
             "{} ({}, {finished} of {planned} draws)",
-            self.label(),
+            self.caption(),
             self.run().key.device
         )
     }

@@ -67,7 +67,12 @@ fn panel(heading: &str, rows: &[&Row], key: &str) -> Option<Panel> {
             ..Series::new(label, Shape::Dots, ours)
         }
     };
-    let swept = lines(rows.iter().copied(), key).into_iter().map(series);
+    // A variant of some other key would be a lone dot at the default.
+    let is_swept = |line: &Vec<&Row>| line.len() > 1 || line[0].run().shown.contains_key(key);
+    let swept = lines(rows.iter().copied(), key)
+        .into_iter()
+        .filter(is_swept)
+        .map(series);
     let others = rows.iter().copied().filter(|row| value(row, key).is_none());
     let mut series: Vec<_> = swept.collect();
     spread_out(&mut series, SHIFT * (x.range.end - x.range.start));

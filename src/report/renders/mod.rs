@@ -161,7 +161,7 @@ impl<'a> Painter<'a> {
         };
         let picture = |shown: Shown| Picture {
             caption: [
-                shown.row.label(),
+                shown.row.caption(),
                 format!(
                     "seed {}: mean F {:.1}",
                     shown.run.key.seed,

@@ -70,7 +70,13 @@ impl Sheet<'_> {
                 GAP + place % columns * pitch,
                 head + place / columns * row_height,
             );
-            write(&picture.caption[0], at(left, top), 20)?;
+            // A letter is about half as wide as its size.
+            let fitting = 2 * pitch.max(WIDTHS[0]) / picture.caption[0].len().max(1);
+            write(
+                &picture.caption[0],
+                at(left, top),
+                fitting.clamp(12, 20) as i32,
+            )?;
             write(&picture.caption[1], at(left, top + LINE), 18)?;
             let size = (self.view.width as u32, self.view.height as u32);
             self.paint(

@@ -180,11 +180,15 @@ fn every_method_answers_or_explains_on_degenerate_clouds() {
         workspace.write("cloud.csv", &format!("x,y,z\n{points}"));
         workspace.write("clicks.csv", &format!("x,y,z,label\n{clicks}"));
         for method in Registry::built_in().iter() {
-            let has_epochs = method
-                .parameters()
-                .iter()
-                .any(|parameter| parameter.name == "epoch");
-            let short = if has_epochs { " --set epoch=64" } else { "" };
+            let parameters = method.parameters();
+            let has = |key| parameters.iter().any(|parameter| parameter.name == key);
+            let short = if has("epoch") {
+                " --set epoch=64"
+            } else if has("encoder") {
+                " --set encoder=small --set decoder_updates=5"
+            } else {
+                ""
+            };
             let name = method.name();
             let exit = workspace.command(&format!(
                 "label cloud.csv --labels clicks.csv --method {name}{short} --device cpu -o out.csv"
