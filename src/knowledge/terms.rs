@@ -4,6 +4,8 @@ use oxigraph::model::{Literal, NamedNode, Term};
 
 pub const CORE: &str = "urn:pointbench:core#";
 pub const SEGMENT: &str = "urn:pointbench:segment:";
+/// The rules of `seen.ttl`.
+pub const SEEN: &str = "urn:pointbench:seen#";
 pub const OWL: &str = "http://www.w3.org/2002/07/owl#";
 pub const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 pub const RDFS: &str = "http://www.w3.org/2000/01/rdf-schema#";

@@ -13,7 +13,7 @@ use super::relations::distinct;
 use super::segments::{Segment, Segments, fact};
 use crate::cloud::Class;
 use crate::knowledge::ontology::{Expression, Rule};
-use crate::knowledge::terms::{kb, text};
+use crate::knowledge::terms::{SEEN, kb, text};
 use crate::knowledge::{Graph, KnowledgeError};
 
 /// Verdicts that read each other through negation need never settle.
@@ -52,7 +52,8 @@ impl<'a> Classifier<'a> {
         let wanted = rules
             .iter()
             .zip(&classes)
-            .filter(|(_, class)| class.is_some());
+            // A rule of sight judges the segments that there are, and calls for no algorithm.
+            .filter(|(rule, class)| class.is_some() && !rule.class.as_str().starts_with(SEEN));
         graph
             .add(wanted.map(|(rule, _)| {
                 Triple::new(kb("data"), kb("isSearchedFor"), rule.class.clone())
