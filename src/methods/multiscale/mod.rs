@@ -26,7 +26,7 @@ const VOXEL: Parameter = Parameter::number(
 );
 const PRIOR: Parameter = Parameter::number(
     "prior",
-    0.25,
+    0.3,
     0.0..=1.0,
     "How much large classes are favoured; less finds more of the rare ones, with more false alarms",
 );
