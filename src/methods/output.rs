@@ -14,20 +14,58 @@ pub struct Output {
     pub labels: Vec<Option<Class>>,
     /// The method's score for that class, from 0 to 1, if it has scores. They are not calibrated probabilities.
     pub confidences: Option<Vec<f32>>,
+    /// The class with the second highest score, and that score, if the method has them. Suggestions gain from them.
+    pub runners_up: Option<Vec<(Class, f32)>>,
 }
 
 impl Output {
     /// The class with the highest score in each row, or the first of several.
     pub fn most_probable(scores: ArrayView2<f32>) -> Self {
-        let best = |point| {
-            let row = scores.row(point);
-            let best = (0..row.len()).min_by(|&a, &b| row[b].total_cmp(&row[a]));
-            best.map_or((None, 0.0), |class| (Some(class as Class), row[class]))
+        let best_two = |point| {
+            let mut best = [(0, f32::MIN); 2];
+            for (&score, class) in scores.row(point).iter().zip(0..=Class::MAX) {
+                if score > best[0].1 {
+                    best = [(class, score), best[0]];
+                } else if score > best[1].1 {
+                    best[1] = (class, score);
+                }
+            }
+            (
+                (
+                    (scores.ncols() > 0).then_some(best[0].0),
+                    best[0].1.max(0.0),
+                ),
+                best[1],
+            )
         };
-        let (labels, confidences) = (0..scores.nrows()).into_par_iter().map(best).unzip();
+        let ((labels, confidences), runners_up) =
+            (0..scores.nrows()).into_par_iter().map(best_two).unzip();
         Self {
             labels,
             confidences: Some(confidences),
+            runners_up: (scores.ncols() > 1).then_some(runners_up),
+        }
+    }
+
+    /// Gives each point the answer of its group, such as its voxel.
+    #[must_use]
+    pub fn spread(&self, group_of_point: &[u32]) -> Self {
+        fn spread<T: Copy + Send + Sync>(values: &[T], groups: &[u32]) -> Vec<T> {
+            groups
+                .par_iter()
+                .map(|&group| values[group as usize])
+                .collect()
+        }
+        Self {
+            labels: spread(&self.labels, group_of_point),
+            confidences: self
+                .confidences
+                .as_ref()
+                .map(|values| spread(values, group_of_point)),
+            runners_up: self
+                .runners_up
+                .as_ref()
+                .map(|values| spread(values, group_of_point)),
         }
     }
 
@@ -40,22 +78,20 @@ impl Output {
         Self {
             labels,
             confidences: Some(confidences),
+            runners_up: None,
         }
     }
 
     /// Whether it has an entry for each point of `task`, and only its classes.
     pub fn answers(&self, task: &Task) -> bool {
         let points = task.cloud.points.len();
+        let is_known = |class: Class| usize::from(class) < task.classes.len();
         self.labels.len() == points
-            && self
-                .confidences
-                .as_ref()
-                .is_none_or(|scores| scores.len() == points)
-            && self
-                .labels
-                .iter()
-                .flatten()
-                .all(|&class| usize::from(class) < task.classes.len())
+            && self.labels.iter().flatten().all(|&class| is_known(class))
+            && (self.confidences.as_ref()).is_none_or(|scores| scores.len() == points)
+            && (self.runners_up.as_ref()).is_none_or(|seconds| {
+                seconds.len() == points && seconds.iter().all(|second| is_known(second.0))
+            })
     }
 }
 
@@ -65,6 +101,7 @@ impl<Label: Into<Option<Class>>> FromIterator<Label> for Output {
         Self {
             labels: labels.into_iter().map(Into::into).collect(),
             confidences: None,
+            runners_up: None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which points are most worth labelling next: those of each predicted class that are uncertain and far from any label.
+//! Which points are most worth labelling next: those on either side of each class's border, far from any label.
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
@@ -7,41 +7,75 @@ use super::{MethodError, Output, Task};
 use crate::geometry::distance;
 use crate::random::{generator, mix};
 
-/// The least certain share of a class is in doubt. The very least certain are strays, whose labels teach little.
-const DOUBTFUL_SHARE: f64 = 0.1;
-/// Of so many random points in doubt, the one farthest from any label is taken.
+/// The depth of a class's border on each side, as a share of its points.
+const BORDER_SHARE: f64 = 0.05;
+/// Of so many random points of a border, the one farthest from any label is taken.
 const CANDIDATES: usize = 4;
 /// Distances are measured to the latest labels alone, so that the time stays linear in their number.
 const MOST_LABELS: usize = 2000;
 
 /// Up to `count` distinct points without a label, given a method's `output` for `task`.
 ///
-/// The predicted classes take turns, so every start of the list is itself a good choice.
+/// The classes take turns, so every start of the list is itself a good choice.
 pub fn suggest(
     task: &Task,
     output: &Output,
     count: usize,
     seed: u64,
 ) -> Result<Vec<usize>, MethodError> {
-    let confidences = output.confidences.as_ref().ok_or_else(|| {
-        MethodError::Unsuitable("it has no confidences to suggest points from".to_owned())
-    })?;
     let points = &task.cloud.points;
     let mut known: Vec<_> = task.labelled.iter().map(|point| point.index).collect();
     let mut is_free = vec![true; points.len()];
     known.iter().for_each(|&point| is_free[point] = false);
+    let given = known.len();
 
-    // Unclassified points are a class of their own, which has the first turn.
-    let mut queues = vec![Vec::new(); task.classes.len() + 1];
-    for (point, label) in output
-        .labels
-        .iter()
-        .enumerate()
-        .filter(|&(point, _)| is_free[point])
-    {
-        queues[label.map_or(0, |class| usize::from(class) + 1)].push(point);
+    let mut queues = borders(task, output, count, seed)?;
+    while known.len() - given < count && queues.iter().any(|queue| !queue.is_empty()) {
+        for queue in &mut queues {
+            let candidates = std::iter::from_fn(|| queue.pop()).filter(|&point| is_free[point]);
+            let mut candidates: Vec<_> = candidates.take(CANDIDATES).collect();
+            let latest = &known[known.len().saturating_sub(MOST_LABELS)..];
+            candidates.sort_by_cached_key(|&point| {
+                let distances = latest
+                    .iter()
+                    .map(|&other| distance(points[point], points[other]));
+                distances.fold(f32::INFINITY, f32::min).to_bits()
+            });
+            if let Some(point) = candidates.pop() {
+                is_free[point] = false;
+                known.push(point);
+            }
+            queue.extend(candidates);
+        }
     }
-    let mut random = generator(seed, "suggestions", known.len() as u64);
+    Ok(known.into_iter().skip(given).take(count).collect())
+}
+
+/// The points that each class won, and then those in which it came second. Each list ends with the closest calls, in
+/// random order: the very closest are strays, whose labels teach little.
+fn borders(
+    task: &Task,
+    output: &Output,
+    count: usize,
+    seed: u64,
+) -> Result<Vec<Vec<usize>>, MethodError> {
+    let confidences = output.confidences.as_ref().ok_or_else(|| {
+        MethodError::Unsuitable("it has no confidences to suggest points from".to_owned())
+    })?;
+    let second = |point: usize| output.runners_up.as_ref().map(|seconds| seconds[point]);
+    let doubt = |point: usize| {
+        second(point).map_or(-confidences[point], |(_, score)| score / confidences[point])
+    };
+
+    // Unclassified points are a class of their own.
+    let classes = task.classes.len() + 1;
+    let mut queues = vec![Vec::new(); 2 * classes];
+    for (point, label) in output.labels.iter().enumerate() {
+        queues[label.map_or(classes - 1, usize::from)].push(point);
+        if let Some((class, _)) = second(point) {
+            queues[classes + usize::from(class)].push(point);
+        }
+    }
     let turns = count.div_ceil(
         queues
             .iter()
@@ -49,41 +83,23 @@ pub fn suggest(
             .count()
             .max(1),
     );
-    for queue in &mut queues {
-        // Ties go by position, because a file may be in the order of its classes.
-        let place = |point: usize| {
-            points[point]
-                .iter()
-                .fold(0, |hash, x| mix(hash ^ u64::from(x.to_bits())))
-        };
+    let depth = |won: &Vec<usize>| ((BORDER_SHARE * won.len() as f64) as usize).max(turns);
+    let depths: Vec<_> = queues[..classes].iter().map(depth).collect();
+    let mut random = generator(seed, "suggestions", task.labelled.len() as u64);
+    // Ties go by position, because a file may be in the order of its classes.
+    let place = |point: usize| {
+        (task.cloud.points[point].iter()).fold(0, |hash, x| mix(hash ^ u64::from(x.to_bits())))
+    };
+    for (queue, &depth) in queues.iter_mut().zip(depths.iter().cycle()) {
         queue.par_sort_unstable_by(|&a, &b| {
-            confidences[b]
-                .total_cmp(&confidences[a])
-                .then_with(|| place(a).cmp(&place(b)))
+            doubt(a)
+                .total_cmp(&doubt(b))
+                .then_with(|| (place(a), a).cmp(&(place(b), b)))
         });
-        let doubtful = ((DOUBTFUL_SHARE * queue.len() as f64) as usize).max(turns);
-        let sure = queue.len().saturating_sub(doubtful);
+        let sure = queue.len().saturating_sub(depth);
         queue[sure..].shuffle(&mut random);
     }
-
-    let given = known.len();
-    while known.len() - given < count && queues.iter().any(|queue| !queue.is_empty()) {
-        for queue in &mut queues {
-            let latest = &known[known.len().saturating_sub(MOST_LABELS)..];
-            let room = |slot: &usize| {
-                let distances = latest
-                    .iter()
-                    .map(|&other| distance(points[queue[*slot]], points[other]));
-                distances.fold(f32::INFINITY, f32::min).to_bits()
-            };
-            let first = queue.len().saturating_sub(CANDIDATES);
-            if let Some(slot) = (first..queue.len()).max_by_key(room) {
-                let point = queue.swap_remove(slot);
-                known.push(point);
-            }
-        }
-    }
-    Ok(known.into_iter().skip(given).take(count).collect())
+    Ok(queues)
 }
 
 #[cfg(test)]
@@ -91,10 +107,10 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::cloud::{Class, Cloud};
+    use crate::cloud::Cloud;
     use crate::methods::LabelledPoint;
 
-    /// A line whose first 900 points are of one class, and whose confidence rises within each class.
+    /// A line that turns from one class to another at its 900th point.
     fn suggested(count: usize) -> Vec<usize> {
         let points = Vec::from_iter((0..1000).map(|x| [f64::from(x), 0.0, 0.0]));
         let task = Task {
@@ -102,19 +118,24 @@ mod tests {
             classes: &["a", "b"].map(str::to_owned),
             labelled: &[(0, 0), (900, 1)].map(|(index, class)| LabelledPoint { index, class }),
         };
-        let output =
-            Output::scored((0..1000).map(|x| (Class::from(x >= 900), (x % 900) as f32 / 900.0)));
+        let score =
+            |(x, class): (usize, usize)| 0.5 + (x as f32 - 899.5) * [-0.0005, 0.0005][class];
+        let output = Output::most_probable(ndarray::Array2::from_shape_fn((1000, 2), score).view());
         suggest(&task, &output, count, 0).unwrap()
     }
 
     #[test]
-    fn the_classes_take_turns_with_their_least_certain_points() {
-        for pair in suggested(6).chunks(2) {
-            assert!(
-                (1..100).contains(&pair[0]) && (901..915).contains(&pair[1]),
-                "{pair:?}"
-            );
-        }
+    fn each_class_is_asked_about_on_both_sides_of_its_border() {
+        let sides = [850..900, 901..909, 901..950, 891..900];
+        let points = suggested(8);
+        assert!(
+            points
+                .iter()
+                .zip(sides.iter().cycle())
+                .all(|(point, side)| side.contains(point)),
+            "{points:?}"
+        );
+        assert_eq!(points.len(), 8);
     }
 
     #[test]

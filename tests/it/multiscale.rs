@@ -25,11 +25,8 @@ fn a_suggested_draw_is_answered_by_the_truth_and_is_as_large_as_a_random_one() {
         assert!(given.is_none_or(|given| BTreeSet::from_iter(given).len() == wanted));
     }
 
-    let workspace = Workspace::new(
-        "datasets = ['street']\nmethods = ['checks']\nseeds = 1\n[set]\ndraw = 'suggested'",
-    );
-    workspace.write("catalogue.toml", "");
-    let scene = workspace.load("street").unwrap();
+    let workspace = Workspace::new("datasets = ['yard']\nseeds = 1\n[set]\ndraw = 'suggested'");
+    let scene = workspace.load("yard").unwrap();
     let first = Draw::new(&scene, 3, 0).unwrap().task().labelled.to_vec();
     let checks = method("checks", move |task, _| {
         assert_eq!(task.labelled[..first.len()], first);

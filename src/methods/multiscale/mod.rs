@@ -119,8 +119,9 @@ impl Method for Multiscale {
             });
         }
         // Refine the votes, and give each point the class of its voxel.
-        let winners = refinement.apply(votes).winners();
-        let voxels = description.grid.voxel_of_point.iter();
-        Ok(Output::scored(voxels.map(|&voxel| winners[voxel as usize])))
+        Ok(refinement
+            .apply(votes)
+            .output()
+            .spread(&description.grid.voxel_of_point))
     }
 }

@@ -75,12 +75,18 @@ impl Scores {
         }
     }
 
+    /// The best classes of each voxel.
+    pub fn output(&self) -> Output {
+        Output::most_probable(self.view())
+    }
+
     /// The best class of each voxel, with its score.
     pub fn winners(&self) -> Vec<(Class, f32)> {
         let Output {
             labels,
             confidences,
-        } = Output::most_probable(self.view());
+            ..
+        } = self.output();
         labels
             .into_iter()
             .flatten()

@@ -49,6 +49,7 @@ impl<'a> Labelling<'a> {
             confidences[point as usize] = prediction.confidence;
         }
         Output {
+            runners_up: None,
             labels,
             confidences: Some(confidences),
         }
