@@ -8,6 +8,7 @@ mod tree;
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::Rng;
+use rand::seq::index;
 use rayon::prelude::*;
 
 use crate::cloud::Class;
@@ -103,7 +104,10 @@ impl Forest {
             let mut bootstrap = || (0..count).map(|_| random.random_range(0..count)).collect();
             let (sample, split): (_, grow::Splitter) = match settings.learner {
                 Learner::Own => (bootstrap(), grow::best_split),
-                Learner::Extra => ((0..count).collect(), grow::random_split),
+                Learner::Extra => (
+                    index::sample(&mut random, count, count).into_vec(),
+                    grow::random_split,
+                ),
                 Learner::Linfa => return grow_linfa::grow(examples, labels, bootstrap()),
             };
             Ok(grow::grow(examples, labels, classes, sample, split, random))

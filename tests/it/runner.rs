@@ -41,7 +41,7 @@ fn any_keys_can_be_swept_in_a_grid() {
     assert_eq!(workspace.column("table.csv", "settings"), expected);
     assert_eq!(
         workspace.column("scores.csv", "params")[4],
-        "flavour=plain labels=15 radius=0.5 steps=1"
+        "draw=random flavour=plain labels=15 radius=0.5 steps=1"
     );
 }
 

@@ -156,7 +156,7 @@ fn one_entry_makes_a_scene_of_a_csv_file_beside_the_catalogue() {
     let workspace = Workspace::new("");
     let text = "x,y,z,r,g,b,intensity,Label\n0,0,9,1,2,3,0.5,Roof\n1,0,0,4,5,6,0.25,lawn\n2,0,0,7,8,9,1,road\n";
     workspace.write("campus.csv", text);
-    let entry = "[campus]\nradius = 1\nsource.text.file = 'campus.csv'\n";
+    let entry = "[campus]\nradius = 1\nsource.cloud.file = 'campus.csv'\n";
     workspace.write("catalogue.toml", entry);
     let scene = workspace.load("campus").unwrap();
     assert_eq!(scene.classes(), ["lawn", "road", "roof"]);
@@ -176,7 +176,7 @@ fn one_entry_makes_a_scene_of_a_csv_file_beside_the_catalogue() {
     assert_eq!(workspace.load("campus").unwrap().classes(), ["façade"]);
 
     workspace.write("campus.csv", text);
-    let merged = "source.text.classes = [{ name = 'ground', codes = ['Lawn', 'road'] }]";
+    let merged = "source.cloud.classes = [{ name = 'ground', codes = ['Lawn', 'road'] }]";
     workspace.write("catalogue.toml", &format!("{entry}{merged}"));
     assert_eq!(workspace.load("campus").unwrap().truth(), [0, 0]);
 

@@ -26,7 +26,6 @@ pub(super) enum Source {
     S3dis(s3dis::Source),
     Semantic3d(semantic3d::Source),
     Semantickitti(kitti::Source),
-    #[serde(alias = "text")]
     Cloud(cloud::Source),
     Street,
 }
