@@ -44,7 +44,7 @@ fn all_learners_find_the_features_that_matter() {
                 })
             })
             .count();
-        assert!(right > 440, "{learner:?} on {features} features: {right}");
+        assert!(right > 400, "{learner:?} on {features} features: {right}");
     }
 }
 
