@@ -26,7 +26,7 @@ const VOXEL: Parameter = Parameter::number(
 );
 const PRIOR: Parameter = Parameter::number(
     "prior",
-    0.25,
+    0.3,
     0.0..=1.0,
     "How much large classes are favoured; less finds more of the rare ones, with more false alarms",
 );
@@ -119,8 +119,9 @@ impl Method for Multiscale {
             });
         }
         // Refine the votes, and give each point the class of its voxel.
-        let winners = refinement.apply(votes).winners();
-        let voxels = description.grid.voxel_of_point.iter();
-        Ok(Output::scored(voxels.map(|&voxel| winners[voxel as usize])))
+        Ok(refinement
+            .apply(votes)
+            .output()
+            .spread(&description.grid.voxel_of_point))
     }
 }
