@@ -62,6 +62,7 @@ impl Context {
     /// A context for other labelled points on the same cloud. It has no observer.
     pub(crate) fn for_another_draw(&self) -> Self {
         Self::new(self.seed, self.device.clone())
+            .supplied_by(Arc::clone(&self.supplies))
             .sharing(self.scene_work.clone(), SharedWork::default())
             .showing(self.progress.clone())
     }
