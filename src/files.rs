@@ -41,13 +41,47 @@ impl FileError {
     }
 }
 
-/// Writes `path`, and its folder if need be, so that a reader finds either the old content or all of the new.
+/// The whole content of a file, on the disk under another name. It is deleted unless it is published.
+pub(crate) struct Draft {
+    path: PathBuf,
+    content: tempfile::TempPath,
+}
+
+impl Draft {
+    /// A draft of `path`. It makes the folder if need be.
+    pub fn new(path: &Path, content: &[u8]) -> Result<Self, FileError> {
+        fs::create_dir_all(folder_of(path)).map_err(FileError::writing(path))?;
+        Self::filled(path, |file| {
+            file.write_all(content).map_err(FileError::writing(path))
+        })
+    }
+
+    /// Gives it its name, so that a reader finds either the old content or all of the new.
+    pub fn publish(self) -> Result<(), FileError> {
+        let renamed = self.content.persist(&self.path);
+        renamed.map_err(|failure| FileError::writing(&self.path)(failure.error))
+    }
+
+    fn filled<Error: From<FileError>>(
+        path: &Path,
+        fill: impl FnOnce(&mut fs::File) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let mut draft = draft_of(path)?;
+        fill(draft.as_file_mut())?;
+        draft
+            .as_file()
+            .sync_all()
+            .map_err(FileError::writing(path))?;
+        Ok(Self {
+            path: path.to_owned(),
+            content: draft.into_temp_path(),
+        })
+    }
+}
+
+/// Writes `path`, and its folder if need be, through a [`Draft`].
 pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<(), FileError> {
-    let folder = folder_of(path);
-    fs::create_dir_all(folder).map_err(FileError::writing(path))?;
-    write_atomically_with(path, |file| {
-        file.write_all(content).map_err(FileError::writing(path))
-    })
+    Draft::new(path, content)?.publish()
 }
 
 /// Like [`write_atomically`], for content that `fill` writes piece by piece into a folder that is there.
@@ -55,14 +89,7 @@ pub(crate) fn write_atomically_with<Error: From<FileError>>(
     path: &Path,
     fill: impl FnOnce(&mut fs::File) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let mut draft = draft_of(path)?;
-    fill(draft.as_file_mut())?;
-    let finish = || {
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        Ok(())
-    };
-    Ok(finish().map_err(FileError::writing(path))?)
+    Ok(Draft::filled(path, fill)?.publish()?)
 }
 
 /// Checks that a file could be written at `path` now, and leaves nothing behind.

@@ -2,11 +2,14 @@
 
 mod classic;
 mod encoders;
+mod files;
 mod networks;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::datasets::Draw;
+use crate::formats::OutputFormat::{Csv, Las, Laz, Ply};
 use crate::methods::{Context, MethodError, SceneDefaults};
 use crate::nn::Architecture::{Compact, Paper};
 use crate::nn::fcn::EncoderKind::{Resnet18, Vgg16};
@@ -85,6 +88,31 @@ pub fn stages() -> Vec<Stage> {
             about: "Encode that image with ResNet-18",
             work: Work::Alone(|context| encoders::encode(Resnet18, Fine, context)),
         },
+        Stage {
+            name: "read",
+            about: "Read the points of --file",
+            work: Work::OnFile(files::read),
+        },
+        Stage {
+            name: "write-las",
+            about: "Write them with classes as LAS, into a temporary folder",
+            work: Work::OnFile(|file| files::write(file, Las)),
+        },
+        Stage {
+            name: "write-laz",
+            about: "Write them with classes as LAZ, into a temporary folder",
+            work: Work::OnFile(|file| files::write(file, Laz)),
+        },
+        Stage {
+            name: "write-ply",
+            about: "Write them with classes as PLY, into a temporary folder",
+            work: Work::OnFile(|file| files::write(file, Ply)),
+        },
+        Stage {
+            name: "write-csv",
+            about: "Write them with classes as CSV, into a temporary folder",
+            work: Work::OnFile(|file| files::write(file, Csv)),
+        },
     ]
 }
 
@@ -105,6 +133,8 @@ pub struct Stage {
 pub enum Work {
     /// It needs the scene.
     OnScene(fn(&Input, &Context) -> Result<Timing, MethodError>),
+    /// It needs a file of points.
+    OnFile(fn(&Path) -> Result<Timing, MethodError>),
     /// It makes its own input, so no scene is loaded for it.
     Alone(fn(&Context) -> Result<Timing, MethodError>),
 }

@@ -1,5 +1,6 @@
 //! `pointbench bench`
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
@@ -8,19 +9,22 @@ use super::options::{Data, Hardware, announce, key_and_value};
 use super::{CliError, print};
 use crate::bench::{Input, Stage, Work, stages};
 use crate::datasets::{DatasetError, Draw, LABELS};
-use crate::methods::{Context, Params};
+use crate::methods::{Context, MethodError, Params};
 use crate::names::UnknownName;
 
 const SEED: u64 = 0;
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// The stages to time [default: all]
+    /// The stages to time [default: those on --file if it is given, or else all the others]
     #[arg(value_name = "STAGE")]
     stages: Vec<String>,
     /// The scene, for the stages that need one
     #[arg(long, value_name = "NAME", default_value = "oakland-urban")]
     dataset: String,
+    /// The file of points, for the stages that read and write
+    #[arg(long, value_name = "CLOUD")]
+    file: Option<PathBuf>,
     /// Set a key of the scene, or `labels`; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
@@ -31,7 +35,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
-    let chosen = choose(&arguments.stages)?;
+    let chosen = choose(&arguments.stages, arguments.file.is_some())?;
     let catalogue = arguments.data.catalogue()?;
     let dataset = catalogue.get(&arguments.dataset)?;
     let defaults = dataset.defaults();
@@ -68,6 +72,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
                 input.as_ref().expect("the scene was loaded for this stage"),
                 &context,
             ),
+            Work::OnFile(work) => match &arguments.file {
+                Some(file) => work(file),
+                None => Err(MethodError::failed("it needs --file CLOUD")),
+            },
             Work::Alone(work) => work(&context),
         };
         let timing = timing.map_err(|cause| CliError::Stage(stage.name, cause))?;
@@ -81,9 +89,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     Ok(())
 }
 
-fn choose(names: &[String]) -> Result<Vec<Stage>, UnknownName> {
-    let all = stages();
+fn choose(names: &[String], has_file: bool) -> Result<Vec<Stage>, UnknownName> {
+    let mut all = stages();
     if names.is_empty() {
+        all.retain(|stage| matches!(stage.work, Work::OnFile(_)) == has_file);
         return Ok(all);
     }
     let find = |name: &String| {

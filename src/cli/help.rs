@@ -8,7 +8,7 @@ use crate::experiment::Experiment;
 use crate::methods::{Parameter, Registry};
 
 /// The first of each subcommand is also in the program's own help.
-const EXAMPLES: [&str; 17] = [
+const EXAMPLES: [&str; 18] = [
     "run",
     "run yao-table1 --method forest --method crf --seeds 3",
     "run --dataset aerial-ahn --data-dir data --set labels=30",
@@ -23,6 +23,7 @@ const EXAMPLES: [&str; 17] = [
     "knowledge explain graph/graph.ttl 12",
     "knowledge query graph/graph.ttl 'SELECT * { segment:12 ?property ?value }'",
     "bench knn features",
+    "bench --file scan.laz",
     "check-device --device cuda",
     "completions bash > ~/.local/share/bash-completion/completions/pointbench",
     "completions fish > ~/.config/fish/completions/pointbench.fish",

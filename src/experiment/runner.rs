@@ -159,12 +159,12 @@ impl Execution<'_> {
             Err(failure) => (Outcome::Failed(failure.to_string()), Labelled::default()),
         };
         // A finished run is done again only to trace it, and a failure then must not cost its scores.
-        if matches!(outcome, Outcome::Finished(_)) || store.finished(&run.key).is_none() {
-            store.save_run(&run.key, &outcome, &labelled)?;
-        }
-
+        let is_news = matches!(outcome, Outcome::Finished(_)) || store.finished(&run.key).is_none();
+        let saved = is_news.then(|| store.save_run(&run.key, &outcome, &labelled));
+        // The user hears of the outcome even if the disk has no room for it.
         self.screen
             .suspend(|| (self.runner.on_outcome)(&run, &outcome));
+        saved.transpose()?;
         self.overall.advance(1);
         let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
         match outcome {

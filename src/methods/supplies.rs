@@ -44,6 +44,8 @@ pub struct HubModel {
     pub name: &'static str,
     /// The SHA-256 of its `model.safetensors`.
     pub sha256: &'static str,
+    /// Its XXH3-128, which is quick enough to check at every use.
+    pub xxh3: u128,
 }
 
 /// What [`Method::prepare`](super::Method::prepare) found for one scene.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{matrix, plots, renders};
-use crate::files::{FileError, remove, write_atomically};
+use crate::files::{Draft, FileError, remove, write_atomically};
 use crate::store::Store;
 
 const SCORES: &str = "scores.csv";
@@ -60,6 +60,16 @@ impl Folder {
             .filter(|name| is_optional(name) && !names.contains(&name.as_str()))
             .collect();
 
+        // All are written before any is replaced, so that a full disk leaves the earlier report whole. The scores come
+        // last, so that they vouch for the other files.
+        let contents = files
+            .iter()
+            .map(|(_, content)| &content[..])
+            .chain([self.scores.as_bytes()]);
+        let drafts = (names.iter().zip(contents))
+            .map(|(name, content)| Draft::new(&self.path.join(name), content))
+            .collect::<Result<Vec<_>, _>>()?;
+
         let replaced = names.iter().copied().filter(|_| self.loses_runs);
         for name in replaced.chain(stale.iter().map(String::as_str)) {
             let kept = self.archive.join(name);
@@ -71,11 +81,7 @@ impl Folder {
         for name in stale {
             remove(&self.path.join(name))?;
         }
-        for (name, content) in files {
-            write_atomically(&self.path.join(name), content)?;
-        }
-        // The scores come last, so that they vouch for the other files.
-        write_atomically(&self.path.join(SCORES), self.scores.as_bytes())
+        drafts.into_iter().try_for_each(Draft::publish)
     }
 }
 

@@ -54,6 +54,15 @@ fn bench_prints_csv() {
 }
 
 #[test]
+fn bench_reads_and_writes_a_file() {
+    let workspace = Workspace::new("");
+    workspace.write("cloud.xyz", "0 0 0\n1 2 3\n");
+    let printed = workspace.stdout("bench --file cloud.xyz");
+    assert_contains(&printed, &["\nread,2,", "\nwrite-laz,2,", "\nwrite-csv,2,"]);
+    assert!(!printed.contains("knn"));
+}
+
+#[test]
 fn run_needs_no_data_and_goes_on_from_finished_runs() {
     let workspace = Workspace::new("");
     let demo = "run --method forest --set scene_points=10000 --device cpu --threads 1 --out out";

@@ -158,10 +158,16 @@ fn a_saved_model_is_reused_until_its_images_change() {
         (first.clone(), when)
     );
 
-    fs::remove_dir_all(workspace.path("results")).unwrap();
-    fs::write(&models()[0], "cut off").unwrap();
-    workspace.stdout(RUN);
-    assert_eq!(scores(&workspace, "mean_f"), first);
+    let intact = fs::read(&models()[0]).unwrap();
+    let mut flipped = intact.clone();
+    *flipped.last_mut().unwrap() ^= 0x80;
+    for damaged in [&intact[..intact.len() / 2], &flipped] {
+        fs::remove_dir_all(workspace.path("results")).unwrap();
+        fs::write(&models()[0], damaged).unwrap();
+        workspace.stdout(RUN);
+        assert_eq!(scores(&workspace, "mean_f"), first);
+        assert!(fs::read(&models()[0]).unwrap() == intact);
+    }
 
     // The store still has the run, so only a change of its key makes this train.
     workspace.write(
@@ -265,11 +271,10 @@ fn weights_that_cannot_be_had_are_named_before_any_run() {
         .files
         .insert(name.to_owned(), b"other weights".to_vec());
     assert_contains(&download(), &["SHA-256"]);
-    assert!(
-        !workspace
-            .path("cache/weights/timm/vgg16.tv_in1k/model.safetensors")
-            .exists()
-    );
+    let cached = "cache/weights/timm/vgg16.tv_in1k/model.safetensors";
+    assert!(!workspace.path(cached).exists());
+    workspace.write(cached, "damaged since its download");
+    assert_contains(&download(), &[cached, "is damaged: delete it"]);
 }
 
 #[test]

@@ -15,10 +15,12 @@ use crate::nn::fcn::EncoderKind;
 const VGG16: HubModel = HubModel {
     name: "timm/vgg16.tv_in1k",
     sha256: "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    xxh3: 0x02f0a64f0161a9b6c572ac9a28c6ec79,
 };
 const RESNET18: HubModel = HubModel {
     name: "timm/resnet18.a1_in1k",
     sha256: "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    xxh3: 0xc88f7db97616cc1657366aba3bc62f0d,
 };
 
 pub struct Inputs {
@@ -51,13 +53,8 @@ impl Inputs {
                 )));
             }
         }
-        let weights = weights(settings.network, supplies)?;
         let mut hash = Xxh3::new();
-        if let Some(path) = &weights {
-            hash_file(path, &mut hash)
-                .map_err(FileError::reading(path))
-                .map_err(MethodError::failed)?;
-        }
+        let weights = weights(settings.network, supplies, &mut hash)?;
         for Annotated { image, mask } in &images {
             hash.update(bytemuck::cast_slice(&image.size));
             hash.update(image.pixels.as_flattened());
@@ -71,17 +68,32 @@ impl Inputs {
     }
 }
 
-fn weights(network: Network, supplies: &dyn Supplies) -> Result<Option<PathBuf>, MethodError> {
+/// The file of the encoder's weights, which also goes into the fresh `hash`.
+fn weights(
+    network: Network,
+    supplies: &dyn Supplies,
+    hash: &mut Xxh3,
+) -> Result<Option<PathBuf>, MethodError> {
     let model = match network.encoder {
         EncoderKind::Vgg16 => VGG16,
         EncoderKind::Resnet18 => RESNET18,
         EncoderKind::Small => return Ok(None),
     };
-    Ok(Some(match network.weights.map(Path::new) {
+    let path = match network.weights.map(Path::new) {
         None => supplies.pretrained(&model)?,
         Some(folder) if folder.is_dir() => folder.join("model.safetensors"),
         Some(file) => file.to_owned(),
-    }))
+    };
+    hash_file(&path, hash)
+        .map_err(FileError::reading(&path))
+        .map_err(MethodError::failed)?;
+    if network.weights.is_none() && hash.digest128() != model.xxh3 {
+        return Err(MethodError::failed(format!(
+            "{} is damaged: delete it, and it will be downloaded again",
+            path.display()
+        )));
+    }
+    Ok(Some(path))
 }
 
 fn hash_file(path: &Path, hash: &mut Xxh3) -> io::Result<()> {

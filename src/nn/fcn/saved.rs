@@ -2,10 +2,14 @@
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::decoder::Dense;
 use super::weights::floats;
 use super::{Decoder, Encoder, Fcn};
+
+/// The key of the checksum in the file's metadata.
+const CHECKSUM: &str = "checksum";
 
 impl Fcn {
     /// Its file. That has the encoder only if training changed it.
@@ -36,12 +40,18 @@ impl Fcn {
             let view = TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values));
             (name, view.expect("the shape is that of the values"))
         });
-        safetensors::serialize(views, None).expect("the tensors are valid")
+        let views = Vec::from_iter(views);
+        let metadata = [(CHECKSUM.to_owned(), checksum(&views))].into();
+        safetensors::serialize(views, Some(metadata)).expect("the tensors are valid")
     }
 
     /// Reads [`Fcn::to_bytes`] of a network that was trained from the encoder `start`, if that was changed.
+    /// A damaged file gives none.
     pub fn from_bytes(bytes: &[u8], start: Option<&Encoder>) -> Option<Self> {
         let tensors = SafeTensors::deserialize(bytes).ok()?;
+        let (_, header) = SafeTensors::read_metadata(bytes).ok()?;
+        (*header.metadata().as_ref()?.get(CHECKSUM)? == checksum(&tensors.tensors()))
+            .then_some(())?;
         let mut inputs = *tensors.tensor("means").ok()?.shape().first()?;
         let mut decoder = Decoder {
             means: floats(&tensors, "means", &[inputs, 1])?,
@@ -73,4 +83,15 @@ impl Fcn {
         }
         (!decoder.layers.is_empty()).then_some(Self { tuned, decoder })
     }
+}
+
+/// It does not depend on the order of the `tensors`, which the format does not keep.
+fn checksum(tensors: &[(String, TensorView)]) -> String {
+    let hash = |(name, tensor): &(String, TensorView)| {
+        xxh3_64_with_seed(tensor.data(), xxh3_64(name.as_bytes()))
+    };
+    format!(
+        "{:016x}",
+        tensors.iter().map(hash).fold(0, u64::wrapping_add)
+    )
 }
