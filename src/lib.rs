@@ -22,4 +22,5 @@ pub mod progress;
 pub mod projection;
 pub mod random;
 pub mod report;
+mod sets;
 pub mod store;

@@ -4,6 +4,10 @@ use std::process::ExitCode;
 
 use pointbench::methods::Registry;
 
+/// It reuses large buffers and asks for huge pages, where the system's allocator would fault every page in again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     pointbench::cli::main(Registry::built_in())
 }

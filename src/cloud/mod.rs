@@ -7,6 +7,7 @@ mod pose;
 pub use camera::{Camera, Photo, PhotoSource, Viewpoint};
 pub use image::{Image, Pixel, class_colour, pixels_of};
 pub use pose::Pose;
+use rayon::prelude::*;
 
 /// A position in metres from the origin of its cloud, with z up.
 pub type Point = [f32; 3];
@@ -50,12 +51,16 @@ impl Cloud {
         })
     }
 
-    fn around(origin: [f64; 3], coordinates: &[[f64; 3]], tidy: impl Fn(f64) -> f64) -> Self {
+    fn around(
+        origin: [f64; 3],
+        coordinates: &[[f64; 3]],
+        tidy: impl Fn(f64) -> f64 + Sync,
+    ) -> Self {
         let local =
             |point: &[f64; 3]| std::array::from_fn(|axis| tidy(point[axis] - origin[axis]) as f32);
         Self {
             origin,
-            points: coordinates.iter().map(local).collect(),
+            points: coordinates.par_iter().map(local).collect(),
             ..Self::default()
         }
     }
@@ -63,7 +68,7 @@ impl Cloud {
 
 fn middles(coordinates: &[[f64; 3]]) -> [f64; 3] {
     std::array::from_fn(|axis| {
-        middle(coordinates.iter().map(|point| point[axis]).collect()).unwrap_or(0.0)
+        middle(coordinates.par_iter().map(|point| point[axis]).collect()).unwrap_or(0.0)
     })
 }
 

@@ -45,21 +45,31 @@ impl Contents {
     pub fn read(file: &PointFile) -> Result<Self, FormatError> {
         let (path, description) = (file.path(), &file.description);
         let (mut contents, mut codes) = (Self::default(), IndexSet::new());
-        let (mut colours, mut intensities) = (Vec::new(), Vec::new());
+        let room = |is_there: bool| description.sure_points * usize::from(is_there);
+        contents.positions.reserve(description.sure_points);
+        let mut colours = Vec::with_capacity(room(description.has_colour));
+        let mut intensities = Vec::with_capacity(room(description.has_intensity));
         file.for_each_block(&mut |points| {
-            let total = contents.positions.len() + points.len();
-            checked_count(path, total as u64, u64::MAX)?;
-            for point in points {
+            let first = contents.positions.len();
+            checked_count(path, (first + points.len()) as u64, u64::MAX)?;
+            let all = || points.par_iter().with_min_len(4096);
+            let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
+            contents
+                .positions
+                .par_extend(all().map(|point| point.position));
+            if description.has_colour {
+                colours.par_extend(all().map(|point| point.colour.map(finite)));
+            }
+            if description.has_intensity {
+                intensities.par_extend(all().map(|point| finite(point.intensity)));
+            }
+            for (point, index) in points.into_iter().zip(first..) {
                 if let Some(code) = point.label {
                     let label = u16::try_from(codes.insert_full(code).0).map_err(|_| {
                         FormatError::content(path, "it has more than 65536 different labels")
                     })?;
-                    contents.set_next_label(label, point.line);
+                    contents.set_label(index, label, point.line);
                 }
-                contents.positions.push(point.position);
-                let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
-                colours.extend(description.has_colour.then_some(point.colour.map(finite)));
-                intensities.extend(description.has_intensity.then_some(finite(point.intensity)));
             }
             Ok(())
         })?;
@@ -83,11 +93,12 @@ impl Contents {
         })
     }
 
-    fn set_next_label(&mut self, label: u16, line: Option<u32>) {
-        self.label_of.resize(self.positions.len(), None);
+    /// Points must come in rising order.
+    fn set_label(&mut self, point: usize, label: u16, line: Option<u32>) {
+        self.label_of.resize(point, None);
         self.label_of.push(Some(label));
         if let Some(line) = line {
-            self.line_of.resize(self.positions.len(), 0);
+            self.line_of.resize(point, 0);
             self.line_of.push(line);
         }
     }
@@ -120,17 +131,14 @@ impl Contents {
 impl Survey {
     fn of(positions: &[[f64; 3]], colours: &[[f32; 3]], intensities: &[f32]) -> Option<Self> {
         let valid = positions.par_iter().copied().filter(is_valid);
-        let each = |pick: fn(f64, f64) -> f64, one: [f64; 3], other: [f64; 3]| {
-            std::array::from_fn(|axis| pick(one[axis], other[axis]))
-        };
-        let extreme = |values: &[f32], pick: fn(f32, f32) -> f32| {
-            values.par_iter().copied().reduce_with(pick).unwrap_or(0.0)
+        let widen = |[low, high]: [[f64; 3]; 2], [other_low, other_high]: [[f64; 3]; 2]| {
+            [
+                std::array::from_fn(|axis| low[axis].min(other_low[axis])),
+                std::array::from_fn(|axis| high[axis].max(other_high[axis])),
+            ]
         };
         Some(Self {
-            bounds: [
-                valid.clone().reduce_with(|a, b| each(f64::min, a, b))?,
-                valid.reduce_with(|a, b| each(f64::max, a, b))?,
-            ],
+            bounds: valid.map(|position| [position; 2]).reduce_with(widen)?,
             brightest: extreme(colours.as_flattened(), f32::max),
             intensities: [
                 extreme(intensities, f32::min),
@@ -146,7 +154,8 @@ impl Survey {
             ..=255.0 => 257.0,
             _ => 1.0,
         };
-        colour.map(|channel| (channel * factor).round() as u16)
+        // The cast rounds down, and is far cheaper than a call of `round`.
+        colour.map(|channel| (channel * factor + 0.5) as u16)
     }
 
     pub(super) fn narrow_colour(&self, colour: [f32; 3]) -> [u8; 3] {
@@ -162,4 +171,14 @@ impl Survey {
             ((intensity - low) / (high - low) * full).round() as u16
         }
     }
+}
+
+/// The one that `pick` prefers, or 0 if there are no `values`.
+fn extreme(values: &[f32], pick: impl Fn(f32, f32) -> f32 + Copy + Send + Sync) -> f32 {
+    let of_run = |run: &[f32]| run.iter().copied().reduce(pick);
+    values
+        .par_chunks(1 << 16)
+        .filter_map(of_run)
+        .reduce_with(pick)
+        .unwrap_or(0.0)
 }

@@ -59,6 +59,8 @@ pub(super) struct Description {
     pub units: Units,
     pub legend: Legend,
     pub remark: Option<String>,
+    /// How many points the length of the file vouches for, so that memory may be reserved for them.
+    pub sure_points: usize,
 }
 
 pub(super) enum Reader {

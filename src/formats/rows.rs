@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -128,24 +129,46 @@ pub(super) fn holds_record(line: &[u8]) -> bool {
 }
 
 /// Parses `rows` on all cores. The error is that of the first faulty one.
-pub(super) fn parse_block<T: Send>(
+pub(super) fn parse_block<T: Default + Send>(
     rows: &[Row],
     path: &Path,
     parse: impl Fn(&str) -> Result<T, Fault> + Sync,
 ) -> Result<Vec<T>, FormatError> {
     let parse = |row: &Row| parse(&String::from_utf8_lossy(row.bytes));
-    let parsed: Result<_, _> = rows.par_iter().with_min_len(512).map(parse).collect();
-    parsed.map_err(|_| {
-        // Threads meet faults in any order.
-        let mut faults = rows
-            .iter()
-            .filter_map(|row| Some(parse(row).err()?.at(path, row.line)));
-        faults.next().expect("the same rows were just refused")
-    })
+    all_or_first_fault(rows.par_iter(), parse)
+        .map_err(|(index, fault)| fault.at(path, rows[index].line))
+}
+
+/// What `parse` makes of all `items`, or else the first fault and its place. Collecting results instead would copy each
+/// item once more, on one thread.
+pub(super) fn all_or_first_fault<Item, T: Default + Send>(
+    items: impl IndexedParallelIterator<Item = Item>,
+    parse: impl Fn(Item) -> Result<T, Fault> + Sync,
+) -> Result<Vec<T>, (usize, Fault)> {
+    let first = Mutex::new(None::<(usize, Fault)>);
+    let or_default = |(index, item)| {
+        parse(item).unwrap_or_else(|fault| {
+            let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
+            // Threads meet faults in any order.
+            if first.as_ref().is_none_or(|first| index < first.0) {
+                *first = Some((index, fault));
+            }
+            T::default()
+        })
+    };
+    let parsed = items
+        .enumerate()
+        .with_min_len(512)
+        .map(or_default)
+        .collect();
+    first
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner)
+        .map_or(Ok(parsed), Err)
 }
 
 /// Parses every row of `text`, which errors call `path`.
-pub(super) fn parse_all<T: Send>(
+pub(super) fn parse_all<T: Default + Send>(
     text: impl Read,
     path: &Path,
     parse: impl Fn(&str) -> Result<T, Fault> + Sync,
@@ -198,10 +221,13 @@ pub(super) fn colour([red, green, blue]: [&str; 3]) -> Result<[u8; 3], Fault> {
 
 /// Red, green or blue, of any depth.
 pub(super) fn channel(field: &str) -> Result<f32, Fault> {
-    let value = field
-        .parse()
-        .ok()
-        .filter(|value| (0.0..=65535.0).contains(value));
+    // Whole numbers are the rule, and are far quicker to read.
+    let value = (field
+        .parse::<u16>()
+        .map(f32::from)
+        .or_else(|_| field.parse()))
+    .ok()
+    .filter(|value| (0.0..=65535.0).contains(value));
     value.ok_or_else(|| Fault::Channel(excerpt(field)))
 }
 

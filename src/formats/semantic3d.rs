@@ -73,7 +73,7 @@ impl Sampler {
     }
 
     /// The chosen rows of the file, and how many rows it has.
-    fn read<T: Send>(
+    fn read<T: Default + Send>(
         mut self,
         path: &Path,
         parse: impl Fn(&str) -> Result<T, Fault> + Sync,

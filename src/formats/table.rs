@@ -29,14 +29,18 @@ impl Scalar {
     }
 
     /// The number that `bytes` start with.
+    #[inline]
     pub fn read(self, bytes: &[u8], is_big_endian: bool) -> f64 {
-        let (bytes, shift_in) = (bytes[..self.size()].iter(), |bits: u64, byte: &u8| {
-            bits << 8 | u64::from(*byte)
-        });
+        let bits = match self.size() {
+            1 => bytes[0].into(),
+            2 => widened::<2>(bytes),
+            4 => widened::<4>(bytes),
+            _ => widened::<8>(bytes),
+        };
         let bits = if is_big_endian {
-            bytes.fold(0, shift_in)
+            bits.swap_bytes() >> (64 - 8 * self.size())
         } else {
-            bytes.rfold(0, shift_in)
+            bits
         };
         match self {
             Self::Unsigned(_) => bits as f64,
@@ -45,6 +49,14 @@ impl Scalar {
             Self::Float(_) => f64::from_bits(bits),
         }
     }
+}
+
+/// The first `N` of `bytes` as a little-endian number. A fixed size makes it one load.
+#[inline]
+pub(super) fn widened<const N: usize>(bytes: &[u8]) -> u64 {
+    let mut wide = [0; 8];
+    wide[..N].copy_from_slice(&bytes[..N]);
+    u64::from_le_bytes(wide)
 }
 
 /// The layout of a row.
@@ -108,8 +120,9 @@ impl Table {
                 Ok(scalar.read(&row[offset..], is_big_endian))
             })
         };
-        let points: Result<_, _> = rows.par_chunks_exact(self.stride).map(point).collect();
-        points.map_err(|fault| FormatError::content(path, fault))
+        let rows = rows.par_chunks_exact(self.stride);
+        rows::all_or_first_fault(rows, point)
+            .map_err(|(_, fault)| FormatError::content(path, fault))
     }
 
     /// Reads `count` rows of text, which follow `header_lines` and `skipped` rows of something else.
@@ -150,6 +163,7 @@ impl Table {
         })
     }
 
+    #[inline]
     fn point(&self, value: impl Fn(usize) -> Result<f64, Fault>) -> Result<FilePoint, Fault> {
         let three = |[a, b, c]: [usize; 3]| Ok::<_, Fault>([value(a)?, value(b)?, value(c)?]);
         let colour = match (self.columns.colour, self.packed_colour) {

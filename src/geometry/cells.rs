@@ -35,7 +35,7 @@ impl Cells {
             starts.push(starts[keys.len()] + cell.len() as u32);
             keys.push(cell[0].0);
         }
-        let members = keyed.iter().map(|&(_, point)| point).collect();
+        let members = keyed.par_iter().map(|&(_, point)| point).collect();
         Self {
             keys,
             starts,

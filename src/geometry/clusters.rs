@@ -1,11 +1,11 @@
 //! Groups of points that are set apart by empty space.
 
-use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 
 use super::surface::Links;
 use super::{Fit, GeometryError, Voxels, distance, footprint};
 use crate::cloud::Point;
+use crate::sets::Sets;
 
 /// Disjoint lists of indices of points.
 pub type Groups = Vec<Vec<u32>>;
@@ -25,28 +25,19 @@ pub(super) fn components<'a>(
     for (index, &point) in (0..).zip(chosen) {
         place[point as usize] = index;
     }
-    let joined = |&point: &u32| {
-        let is_joined = |other: u32| place[other as usize] != ABSENT && together(point, other);
-        let bits = links(point).iter().enumerate();
-        bits.map(|(bit, &other)| u32::from(is_joined(other)) << bit)
-            .sum()
-    };
-    let masks: Vec<u32> = chosen.par_iter().map(joined).collect();
-    let mut sets = UnionFind::new(chosen.len());
-    for (&point, mask) in chosen.iter().zip(masks) {
-        for (bit, &other) in links(point).iter().enumerate() {
-            if mask >> bit & 1 == 1 {
-                sets.union(place[point as usize], place[other as usize]);
-            }
-        }
-    }
-    let (mut groups, mut group_of) = (Groups::new(), vec![ABSENT; chosen.len()]);
-    for (&point, root) in chosen.iter().zip(sets.into_labeling()) {
-        if group_of[root as usize] == ABSENT {
-            group_of[root as usize] = groups.len() as u32;
-            groups.push(Vec::new());
-        }
-        groups[group_of[root as usize] as usize].push(point);
+    let sets = Sets::new(chosen.len());
+    chosen.par_iter().for_each(|&point| {
+        let is_joined = |&&other: &&u32| place[other as usize] != ABSENT && together(point, other);
+        let joined = links(point).iter().filter(is_joined);
+        sets.join(
+            place[point as usize],
+            joined.map(|&other| place[other as usize]),
+        );
+    });
+    let (group_of, count) = sets.numbered();
+    let mut groups = vec![Vec::new(); count];
+    for (&point, group) in chosen.iter().zip(group_of) {
+        groups[group as usize].push(point);
     }
     groups
 }

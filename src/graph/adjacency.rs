@@ -9,6 +9,9 @@ use super::GraphError;
 /// Arcs are numbered in a `u32`, whose highest values the max-flow solver keeps as marks.
 pub(super) const MOST_ARCS: usize = u32::MAX as usize - 2;
 
+/// Consecutive nodes that are worth a thread's while.
+pub(super) const RUN: usize = if cfg!(test) { 16 } else { 8192 };
+
 /// An undirected graph with weighted edges. Each edge is stored as two opposite arcs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Graph {
@@ -57,14 +60,66 @@ impl Graph {
 
     /// The rows must be sorted and symmetric.
     pub(super) fn from_rows(starts: Vec<u32>, heads: Vec<u32>, weights: Vec<f32>) -> Self {
-        // The arcs into a node come up in the same order as the arcs out of it are stored.
-        let opposites = places(&starts, &heads);
-        Self {
+        let mut graph = Self {
             starts,
             heads,
             weights,
-            opposites,
+            opposites: Vec::new(),
+        };
+        let mut opposites = vec![0; graph.heads.len()];
+        by_runs(&graph.starts, &mut opposites)
+            .for_each(|(nodes, opposites)| graph.find_opposites(nodes, opposites));
+        graph.opposites = opposites;
+        graph
+    }
+
+    fn find_opposites(&self, nodes: Range<usize>, opposites: &mut [u32]) {
+        let first_arc = |from: usize, to: usize| {
+            let before = self.heads[self.arcs(from)].partition_point(|&head| (head as usize) < to);
+            self.starts[from] + before as u32
+        };
+        // Within the run, the arcs into a node come up in the same order as the arcs out of it are stored.
+        let mut next = Vec::from_iter(nodes.clone().map(|node| first_arc(node, nodes.start)));
+        let offset = self.starts[nodes.start] as usize;
+        for node in nodes.clone() {
+            for arc in self.arcs(node) {
+                let head = self.heads[arc] as usize;
+                opposites[arc - offset] = match next.get_mut(head.wrapping_sub(nodes.start)) {
+                    Some(next) => std::mem::replace(next, *next + 1),
+                    None => first_arc(head, node),
+                };
+            }
         }
+    }
+
+    /// The graph on these rising `nodes`. `place` tells where a node stands among them, if it does.
+    pub(super) fn subgraph(
+        &self,
+        nodes: &[u32],
+        place: impl Fn(usize) -> Option<u32> + Sync,
+    ) -> Self {
+        let row = |node: u32| {
+            let arcs = self.neighbours(node as usize);
+            arcs.filter_map(|(other, weight)| Some((place(other)?, weight)))
+        };
+        let mut starts = Vec::with_capacity(nodes.len() + 1);
+        starts.push(0);
+        starts.par_extend(
+            nodes
+                .par_iter()
+                .with_min_len(RUN)
+                .map(|&node| row(node).count() as u32),
+        );
+        accumulate(&mut starts);
+        let arcs = starts[nodes.len()] as usize;
+        let (mut heads, mut weights) = (vec![0; arcs], vec![0.0; arcs]);
+        let runs = by_runs(&starts, &mut heads).zip(by_runs(&starts, &mut weights));
+        runs.for_each(|((run, heads), (_, weights))| {
+            let arcs = nodes[run].iter().flat_map(|&node| row(node));
+            arcs.enumerate()
+                .for_each(|(arc, found)| (heads[arc], weights[arc]) = found);
+        });
+        Self::from_rows(starts, heads, weights)
     }
 
     /// The same edges, each with the `weight` of its two nodes, which must be symmetric, finite and from 0 up.
@@ -108,15 +163,26 @@ impl Graph {
     }
 
     /// The total weight of the edges whose ends have different `labels`.
-    pub fn cut_weight<Label: PartialEq>(&self, labels: &[Label]) -> f64 {
-        let cut = self.edges().filter(|&(a, b, _)| labels[a] != labels[b]);
-        cut.map(|(_, _, weight)| f64::from(weight)).sum()
+    pub fn cut_weight<Label: PartialEq + Sync>(&self, labels: &[Label]) -> f64 {
+        let of_node = |node: usize| {
+            let cut = self
+                .neighbours(node)
+                .filter(|&(other, _)| (other > node) & (labels[other] != labels[node]));
+            cut.map(|(_, weight)| f64::from(weight)).sum::<f64>()
+        };
+        // Runs are fixed, so that the sum does not depend on the number of threads.
+        let sums: Vec<f64> = runs(self.node_count())
+            .into_par_iter()
+            .map(|run| run.map(of_node).sum())
+            .collect();
+        sums.iter().sum()
     }
 
     pub(super) fn heaviest_weight(&self) -> f64 {
         // The bits of floats from 0 up are in the same order as the floats, and integers compare faster.
-        let bits = self.weights.iter().map(|weight| weight.abs().to_bits());
-        f32::from_bits(bits.max().unwrap_or(0)).into()
+        let heaviest = |weights: &[f32]| weights.iter().map(|weight| weight.abs().to_bits()).max();
+        let bits = self.weights.par_chunks(16 * RUN).filter_map(heaviest).max();
+        f32::from_bits(bits.unwrap_or(0)).into()
     }
 
     #[inline(always)]
@@ -129,18 +195,29 @@ impl Graph {
 pub(super) fn row_starts(rows: usize, row_of: impl Iterator<Item = u32>) -> Vec<u32> {
     let mut starts = vec![0; rows + 1];
     row_of.for_each(|row| starts[row as usize + 1] += 1);
-    for row in 0..rows {
-        starts[row + 1] += starts[row];
-    }
+    accumulate(&mut starts);
     starts
 }
 
-/// Where each item goes once items are grouped by row, keeping their order.
-pub(super) fn places(starts: &[u32], row_of: &[u32]) -> Vec<u32> {
-    let mut next = starts.to_vec();
-    let take = |&row: &u32| {
-        next[row as usize] += 1;
-        next[row as usize] - 1
+fn accumulate(counts: &mut [u32]) {
+    for index in 1..counts.len() {
+        counts[index] += counts[index - 1];
+    }
+}
+
+fn runs(nodes: usize) -> Vec<Range<usize>> {
+    let run = |first| first..nodes.min(first + RUN);
+    (0..nodes).step_by(RUN).map(run).collect()
+}
+
+/// Runs of nodes, each with its own part of a value for every arc.
+fn by_runs<'a, T: Send>(
+    starts: &[u32],
+    mut by_arc: &'a mut [T],
+) -> rayon::vec::IntoIter<(Range<usize>, &'a mut [T])> {
+    let with_part = |run: Range<usize>| {
+        let arcs = (starts[run.end] - starts[run.start]) as usize;
+        (run, by_arc.split_off_mut(..arcs).unwrap_or_default())
     };
-    row_of.iter().map(take).collect()
+    Vec::from_iter(runs(starts.len() - 1).into_iter().map(with_part)).into_par_iter()
 }

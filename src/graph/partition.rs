@@ -1,11 +1,11 @@
 //! A division of a graph's nodes into segments, and the graphs within and between them.
 
 use ndarray::{Array2, ArrayView2};
-use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 
 use super::Graph;
-use super::adjacency::{places, row_starts};
+use super::adjacency::RUN;
+use crate::sets::Sets;
 
 /// A segment for each node. No segment is empty.
 ///
@@ -17,41 +17,37 @@ pub struct Partition {
 }
 
 impl Partition {
-    /// The connected components of `graph`, using only the edges whose ends are `together`.
-    pub fn components(graph: &Graph, together: impl Fn(usize, usize) -> bool) -> Self {
-        const UNSEEN: u32 = u32::MAX;
-        let mut segment_of = vec![UNSEEN; graph.node_count()];
-        let (mut count, mut waiting) = (0, Vec::new());
-        for first in 0..segment_of.len() {
-            if segment_of[first] != UNSEEN {
-                continue;
-            }
-            segment_of[first] = count as u32;
-            waiting.push(first);
-            while let Some(node) = waiting.pop() {
-                for (other, _) in graph.neighbours(node) {
-                    if segment_of[other] == UNSEEN && together(node, other) {
-                        segment_of[other] = count as u32;
-                        waiting.push(other);
-                    }
-                }
-            }
-            count += 1;
-        }
+    /// The connected components of `graph`, using only the edges whose ends are `together`, which must be symmetric.
+    pub fn components(graph: &Graph, together: impl Fn(usize, usize) -> bool + Sync) -> Self {
+        let sets = Sets::new(graph.node_count());
+        let nodes = (0..graph.node_count()).into_par_iter().with_min_len(RUN);
+        nodes.for_each(|node| {
+            let lower = graph
+                .neighbours(node)
+                .map(|(other, _)| other)
+                .take_while(|&other| other < node);
+            sets.join(
+                node as u32,
+                lower
+                    .filter(|&other| together(node, other))
+                    .map(|other| other as u32),
+            );
+        });
+        let (segment_of, count) = sets.numbered();
         Self { segment_of, count }
     }
 
-    pub(super) fn of_sets(sets: UnionFind<u32>) -> Self {
-        let roots = sets.into_labeling();
-        let (mut numbers, mut count) = (vec![None; roots.len()], 0);
-        let number = |&root: &u32| {
-            *numbers[root as usize].get_or_insert_with(|| {
+    /// From a name below `bound` for the segment of each node. Segments are numbered as they first appear.
+    pub(super) fn renumbered(names: impl Iterator<Item = u32>, bound: usize) -> Self {
+        let (mut numbers, mut count) = (vec![None; bound], 0);
+        let number = |name: u32| {
+            *numbers[name as usize].get_or_insert_with(|| {
                 count += 1;
                 count as u32 - 1
             })
         };
         Self {
-            segment_of: roots.iter().map(number).collect(),
+            segment_of: names.map(number).collect(),
             count,
         }
     }
@@ -116,55 +112,12 @@ impl Partition {
         Graph::from_valid_edges(self.count, crossing.concat())
     }
 
-    pub(crate) fn members(&self) -> Members {
-        let starts = row_starts(self.count, self.segment_of.iter().copied());
-        let places = places(&starts, &self.segment_of);
-        let mut nodes = vec![0; places.len()];
-        (0..)
-            .zip(&places)
-            .for_each(|(node, &place)| nodes[place as usize] = node);
-        Members {
-            starts,
-            places,
-            nodes,
+    /// Deals the `items`, one for each node, to the segments, keeping their order.
+    pub(crate) fn groups(&self, items: impl Iterator<Item = u32>) -> Vec<Vec<u32>> {
+        let mut groups = Vec::from_iter(self.sizes().into_iter().map(Vec::with_capacity));
+        for (&segment, item) in self.segment_of.iter().zip(items) {
+            groups[segment as usize].push(item);
         }
-    }
-}
-
-/// The nodes of a [`Partition`], grouped by segment.
-pub(crate) struct Members {
-    starts: Vec<u32>,
-    /// Where each node stands in `nodes`.
-    places: Vec<u32>,
-    nodes: Vec<u32>,
-}
-
-impl Members {
-    /// The nodes of `segment`, in rising order.
-    pub(crate) fn of(&self, segment: usize) -> &[u32] {
-        &self.nodes[self.starts[segment] as usize..self.starts[segment + 1] as usize]
-    }
-
-    /// The part of `graph` inside `segment`, with its nodes numbered as [`Members::of`] lists them.
-    pub(super) fn subgraph(&self, graph: &Graph, segment: usize) -> Graph {
-        let nodes = self.of(segment);
-        let room = nodes
-            .iter()
-            .map(|&node| graph.arcs(node as usize).len())
-            .sum();
-        let (mut heads, mut weights) = (vec![0; room], vec![0.0; room]);
-        let (mut starts, mut count) = (Vec::with_capacity(nodes.len() + 1), 0);
-        starts.push(0);
-        for &node in nodes {
-            for (other, weight) in graph.neighbours(node as usize) {
-                let head = self.places[other].wrapping_sub(self.starts[segment]);
-                (heads[count], weights[count]) = (head, weight);
-                count += usize::from((head as usize) < nodes.len());
-            }
-            starts.push(count as u32);
-        }
-        heads.truncate(count);
-        weights.truncate(count);
-        Graph::from_rows(starts, heads, weights)
+        groups
     }
 }

@@ -1,5 +1,7 @@
 //! Where things are in a header and in a point record (ASPRS LAS 1.4, revision 15).
 
+use crate::formats::table::widened;
+
 pub(super) const GLOBAL_ENCODING: usize = 6;
 pub(super) const VERSION: usize = 24;
 pub(super) const SYSTEM: usize = 26;
@@ -60,9 +62,7 @@ pub(super) fn get<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
 
 /// The little-endian number of `N` bytes at `at`.
 pub(super) fn unsigned<const N: usize>(bytes: &[u8], at: usize) -> u64 {
-    let mut wide = [0; 8];
-    put(&mut wide, 0, &bytes[at..at + N]);
-    u64::from_le_bytes(wide)
+    widened::<N>(&bytes[at..])
 }
 
 pub(super) fn put(bytes: &mut [u8], at: usize, value: &[u8]) {

@@ -13,6 +13,7 @@ mod write;
 
 use std::path::Path;
 
+use laz::DecompressionSelection;
 use rayon::prelude::*;
 
 pub(super) use self::write::{largest_code, write};
@@ -73,6 +74,11 @@ pub(super) fn open(
         units: units::of(&header),
         legend,
         remark: None,
+        sure_points: if chunks.is_none() {
+            header.point_count() as usize
+        } else {
+            0
+        },
     };
     let reader = Reader {
         header,
@@ -103,7 +109,12 @@ impl Reader {
                 line: None,
             }
         };
-        self.for_each_raw_block(path, |records| {
+        let selection = DecompressionSelection::base()
+            .decompress_z()
+            .decompress_intensity()
+            .decompress_rgb()
+            .decompress_classification();
+        self.for_each_raw_block(path, selection, |records| {
             take(
                 records
                     .par_chunks_exact(self.header.record_length())
@@ -116,12 +127,13 @@ impl Reader {
     fn for_each_raw_block(
         &self,
         path: &Path,
+        selection: DecompressionSelection,
         take: impl FnMut(&[u8]) -> Result<(), FormatError>,
     ) -> Result<(), FormatError> {
         let header = &self.header;
         let shape = (header.point_count() as usize, header.record_length());
         match &self.chunks {
-            Some(chunks) => chunks.for_each_block(path, take),
+            Some(chunks) => chunks.for_each_block(path, selection, take),
             None => for_each_binary_block(path, header.points_start(), shape, take),
         }
     }

@@ -13,8 +13,11 @@ pub(super) fn unpack(mut packed: &[u8], size: usize) -> Option<Vec<u8>> {
             }
             let distance = (low_bits << 8) + usize::from(*packed.split_off_first()?) + 1;
             let start = bytes.len().checked_sub(distance)?;
-            // Byte by byte, as a run may repeat its own start.
-            (start..start + length + 2).for_each(|index| bytes.push(bytes[index]));
+            // A run may repeat its own start.
+            let end = bytes.len() + length + 2;
+            while bytes.len() < end {
+                bytes.extend_from_within(start..bytes.len().min(start + end - bytes.len()));
+            }
         }
         if bytes.len() > size {
             return None;

@@ -5,6 +5,8 @@ mod lzf;
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use self::header::{Field, Header};
 use super::FormatError;
 use super::point_file::{self, Description, Purpose, Take, checked_count};
@@ -62,9 +64,17 @@ pub(super) fn open(
         }
         _ => return refuse("its `DATA` is not `ascii`, `binary` or `binary_compressed`"),
     };
-    let description = table.description();
+    let count = checked_count(path, header.points, room)?;
+    let description = Description {
+        sure_points: if matches!(encoding, Encoding::Binary) {
+            count
+        } else {
+            0
+        },
+        ..table.description()
+    };
     let reader = Reader {
-        count: checked_count(path, header.points, room)?,
+        count,
         header,
         table,
         encoding,
@@ -98,15 +108,18 @@ impl Reader {
 
     /// Compressed files hold all of one field, and then all of the next.
     fn rows(&self, by_field: &[u8], points: std::ops::Range<usize>) -> Vec<u8> {
-        let mut rows = Vec::with_capacity(points.len() * self.table.stride);
-        for point in points {
-            let mut start = 0;
-            for field in &self.header.fields {
-                let size = field.scalar.size() * field.count;
-                rows.extend(&by_field[start + point * size..][..size]);
-                start += self.count * size;
-            }
-        }
+        let mut rows = vec![0; points.len() * self.table.stride];
+        rows.par_chunks_exact_mut(self.table.stride)
+            .zip(points)
+            .for_each(|(row, point)| {
+                let mut start = 0;
+                for field in &self.header.fields {
+                    let size = field.scalar.size() * field.count;
+                    row[start..][..size]
+                        .copy_from_slice(&by_field[self.count * start + point * size..][..size]);
+                    start += size;
+                }
+            });
         rows
     }
 }

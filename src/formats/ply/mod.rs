@@ -77,12 +77,18 @@ pub(super) fn open(
             room,
         )
     };
+    let count = checked_count(path, vertices.count, room)?;
     let description = Description {
+        sure_points: if header.encoding == Encoding::Text {
+            0
+        } else {
+            count
+        },
         legend: Legend::parse(header.comments.iter().map(String::as_str)),
         ..table.description()
     };
     let reader = Reader {
-        count: checked_count(path, vertices.count, room)?,
+        count,
         table,
         start,
     };

@@ -20,10 +20,12 @@ pub(super) struct Reader {
 }
 
 /// What a line below the header holds.
+#[derive(Default)]
 enum Line<T> {
     Point(T),
     /// The number of points in the scan that follows.
     Count(u64),
+    #[default]
     Nothing,
 }
 
@@ -50,15 +52,11 @@ pub(super) fn open(
 
 impl Reader {
     pub fn for_each_block(&self, path: &Path, take: Take) -> Result<(), FormatError> {
-        let with_line = |(line, point)| FilePoint {
+        let with_line = |line: usize, point| FilePoint {
             line: u32::try_from(line).ok(),
             ..point
         };
-        self.for_each_parsed(
-            path,
-            |fields| self.point(fields),
-            |points| take(points.into_iter().map(with_line).collect()),
-        )
+        self.for_each_parsed(path, |fields| self.point(fields), with_line, take)
     }
 
     /// The header of [`Reader::for_each_csv_block`].
@@ -74,13 +72,14 @@ impl Reader {
     pub fn for_each_csv_block(
         &self,
         path: &Path,
-        mut take: impl FnMut(Vec<String>) -> Result<(), FormatError>,
+        take: impl FnMut(Vec<String>) -> Result<(), FormatError>,
     ) -> Result<(), FormatError> {
         let kept = self.kept_columns();
         self.for_each_parsed(
             path,
             |fields| Ok(self.as_csv(&kept, fields)),
-            |rows| take(rows.into_iter().map(|(_, row)| row).collect()),
+            |_, row| row,
+            take,
         )
     }
 
@@ -97,12 +96,13 @@ impl Reader {
         Vec::from_iter(columns.iter().map(cell)).join(",")
     }
 
-    /// Hands over what `parse` makes of the fields of each point, with its line.
+    /// Hands over what `parse` makes of the fields of each point, once `with_line` has been told its line.
     fn for_each_parsed<T: Send>(
         &self,
         path: &Path,
         parse: impl Fn(&[&str]) -> Result<T, Fault> + Sync,
-        mut take: impl FnMut(Vec<(usize, T)>) -> Result<(), FormatError>,
+        with_line: impl Fn(usize, T) -> T,
+        mut take: impl FnMut(Vec<T>) -> Result<(), FormatError>,
     ) -> Result<(), FormatError> {
         let (mut promised, mut found) = (0_u64, 0);
         rows::for_each_block(rows::open(path)?, path, |rows| {
@@ -111,7 +111,7 @@ impl Reader {
             let mut points = Vec::with_capacity(rows.len());
             for (row, line) in rows.iter().zip(lines) {
                 match line {
-                    Line::Point(point) => points.push((row.line, point)),
+                    Line::Point(point) => points.push(with_line(row.line, point)),
                     Line::Count(count) => promised = promised.saturating_add(count),
                     Line::Nothing => (),
                 }
@@ -130,10 +130,13 @@ impl Reader {
         let Header {
             separator, names, ..
         } = &self.header;
-        if let Some(count) = header::count(line).filter(|_| self.header.is_counted) {
+        if self.header.is_counted
+            && let Some(count) = header::count(line)
+        {
             return Ok(Line::Count(count));
         }
-        let fields: Vec<_> = split(line, *separator).collect();
+        let mut fields = Vec::with_capacity(names.len());
+        fields.extend(split(line, *separator));
         // Files that were joined have their header again.
         let is_name = |(field, name): (&&str, &String)| field.eq_ignore_ascii_case(name);
         if fields.iter().all(|field| field.is_empty()) || fields.iter().zip(names).all(is_name) {
@@ -202,12 +205,20 @@ fn number(field: &str, separator: char) -> Cow<'_, str> {
 
 /// The fields of one line, without the quotes and blanks around them. Blanks in a row are one separator.
 fn split(line: &str, separator: char) -> impl Iterator<Item = &str> {
-    let mut is_quoted = false;
-    let parts_fields = move |character| {
-        is_quoted ^= character == '"';
-        !is_quoted && (character == separator || (separator == ' ' && character == '\t'))
+    // Every separator is ASCII, and bytes are far quicker to search than characters.
+    let separators = [separator, if separator == ' ' { '\t' } else { separator }]
+        .map(|character| character as u8);
+    let mut rest = Some(line);
+    let next_field = move || {
+        let (text, mut is_quoted) = (rest?, false);
+        let end = text.bytes().position(|byte| {
+            is_quoted ^= byte == b'"';
+            !is_quoted && (byte == separators[0] || byte == separators[1])
+        });
+        rest = end.map(|end| &text[end + 1..]);
+        Some(&text[..end.unwrap_or(text.len())])
     };
-    line.split(parts_fields)
+    std::iter::from_fn(next_field)
         .filter(move |field| separator != ' ' || !field.is_empty())
         .map(|field| {
             let field = field.trim();

@@ -4,6 +4,7 @@
 
 mod merge;
 mod moments;
+mod segments;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 
 use super::{Graph, GraphError, Partition, check_problem};
 use moments::Moments;
+use segments::Segments;
 
 /// Real scenes saturate sooner, and the last rounds touch few nodes.
 const MOST_ROUNDS: usize = 30;
@@ -25,16 +27,12 @@ pub fn cut_pursuit<const D: usize>(
     check_problem(graph, values.len(), values.iter().flatten(), strength)?;
     let mut pursuit = Pursuit::new(graph, values, strength);
     for _ in 0..MOST_ROUNDS {
-        if pursuit
-            .is_saturated
-            .iter()
-            .all(|&is_saturated| is_saturated)
-        {
+        if pursuit.unsaturated.is_empty() {
             break;
         }
         pursuit.round();
     }
-    Ok(pursuit.partition)
+    Ok(pursuit.segments.partition())
 }
 
 /// The energy that [`cut_pursuit`] lowers, for a `partition` of `graph`.
@@ -56,90 +54,60 @@ pub fn partition_energy<const D: usize>(
 }
 
 struct Pursuit<'a, const D: usize> {
-    graph: &'a Graph,
-    values: &'a [[f32; D]],
+    segments: Segments<'a, D>,
     strength: f64,
-    partition: Partition,
-    /// The segments that came through a round unchanged, and would again.
-    is_saturated: Vec<bool>,
+    /// The segments that the last round changed. The others would come through another one unchanged.
+    unsaturated: Vec<u32>,
 }
 
 impl<'a, const D: usize> Pursuit<'a, D> {
     fn new(graph: &'a Graph, values: &'a [[f32; D]], strength: f64) -> Self {
-        let partition = Partition::components(graph, |_, _| true);
+        let segments = Segments::new(graph, values);
         Self {
-            graph,
-            values,
+            unsaturated: (0..segments.count()).collect(),
+            segments,
             strength,
-            is_saturated: vec![false; partition.count],
-            partition,
         }
     }
 
     fn round(&mut self) {
-        // Split each segment by a graph cut, into connected pieces.
+        // Split each segment by a graph cut, and reduce each connected piece to its size and mean.
         let pieces = self.split();
-        // Reduce the problem to the pieces: their means, and the graph between them.
-        let moments = Moments::of_segments(&pieces, self.values);
-        let reduced = pieces.segment_graph(self.graph);
         // Merge adjacent pieces wherever the boundary costs more than it explains.
-        let merged = merge::merge(reduced, moments, self.strength);
-        let next = Partition {
-            segment_of: pieces.spread(&merged.segment_of),
-            count: merged.count,
-        };
-        self.is_saturated = unchanged(&self.partition, &next);
-        self.partition = next;
+        self.unsaturated = merge::merge(&mut self.segments, pieces, self.strength);
     }
 
-    fn split(&self) -> Partition {
-        let members = self.partition.members();
-        let split_one = |(segment, &is_saturated): (usize, &bool)| {
-            if is_saturated {
-                return None;
-            }
-            let values: Vec<_> = members
-                .of(segment)
-                .iter()
-                .map(|&node| self.values[node as usize])
-                .collect();
-            split::split(
-                &members.subgraph(self.graph, segment),
-                &values,
+    /// Returns the pieces of the segments that could be split.
+    fn split(&mut self) -> Vec<u32> {
+        let segments = &self.segments;
+        let split_one = |&segment: &u32| {
+            let pieces = split::split(
+                &segments.subgraph(segment),
+                &segments.values(segment),
                 self.strength,
-            )
+            )?;
+            Some((
+                segment,
+                pieces.groups(segments.nodes(segment).iter().copied()),
+            ))
         };
         let splits: Vec<_> = self
-            .is_saturated
+            .unsaturated
             .par_iter()
-            .enumerate()
             .with_max_len(1)
             .map(split_one)
             .collect();
 
-        let mut pieces = self.partition.clone();
-        for (segment, split) in splits.iter().enumerate() {
-            let Some(split) = split else { continue };
+        let (mut pieces, mut unused) = (Vec::new(), segments.count()..);
+        for (segment, groups) in splits.into_iter().flatten() {
             // The first piece keeps the number of its segment.
-            for (&node, &piece) in members.of(segment).iter().zip(&split.segment_of) {
-                if piece > 0 {
-                    pieces.segment_of[node as usize] = pieces.count as u32 + piece - 1;
-                }
-            }
-            pieces.count += split.count - 1;
+            let numbered = groups
+                .into_iter()
+                .zip([segment].into_iter().chain(&mut unused));
+            pieces.extend(numbered.map(|(nodes, number)| (number, nodes)));
         }
-        pieces
+        let numbers = pieces.iter().map(|piece| piece.0).collect();
+        self.segments.set(pieces);
+        numbers
     }
-}
-
-/// Whether each segment of `new` is also a segment of `old`.
-fn unchanged(old: &Partition, new: &Partition) -> Vec<bool> {
-    let (old_sizes, new_sizes) = (old.sizes(), new.sizes());
-    let mut origins = vec![None; new.count];
-    let mut is_same = vec![true; new.count];
-    for (&was, &is) in old.segment_of.iter().zip(&new.segment_of) {
-        let (was, is) = (was as usize, is as usize);
-        is_same[is] &= *origins[is].get_or_insert(was) == was && old_sizes[was] == new_sizes[is];
-    }
-    is_same
 }

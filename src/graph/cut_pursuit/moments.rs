@@ -15,9 +15,9 @@ impl<const D: usize> Moments<D> {
         sum: [0.0; D],
     };
 
-    pub(super) fn of(values: &[[f32; D]]) -> Self {
+    pub(super) fn of<'a>(values: impl IntoIterator<Item = &'a [f32; D]>) -> Self {
         let mut set = Self::EMPTY;
-        values.iter().for_each(|value| set.add(value));
+        values.into_iter().for_each(|value| set.add(value));
         set
     }
 

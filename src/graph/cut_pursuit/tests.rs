@@ -47,12 +47,15 @@ fn no_round_raises_the_energy_or_leaves_a_merge_undone() {
 
         let mut pursuit = Pursuit::new(&graph, &values, strength);
         for _ in 0..6 {
-            let before = energy(&pursuit.partition);
+            let before = energy(&pursuit.segments.partition());
             pursuit.round();
-            assert!(energy(&pursuit.partition) <= before + 1e-9, "seed {seed}");
-            fell += usize::from(energy(&pursuit.partition) < before - 1e-9);
+            assert!(
+                energy(&pursuit.segments.partition()) <= before + 1e-9,
+                "seed {seed}"
+            );
+            fell += usize::from(energy(&pursuit.segments.partition()) < before - 1e-9);
         }
-        let found = &pursuit.partition;
+        let found = &pursuit.segments.partition();
         let joining = |a, b| {
             Partition::components(&graph, |u, v| {
                 let ends = [found.segment_of[u] as usize, found.segment_of[v] as usize];

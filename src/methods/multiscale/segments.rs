@@ -87,9 +87,9 @@ pub(super) fn describe(
     traits: &[Traits],
     features: &mut Features,
 ) {
-    let members = partition.members();
-    let measure = |part| {
-        let voxels = members.of(part).iter().map(|&voxel| voxel as usize);
+    let members = partition.groups(0..);
+    let measure = |members: &Vec<u32>| {
+        let voxels = members.iter().map(|&voxel| voxel as usize);
         let fit = Fit::of(voxels.clone().map(|voxel| grid.centres[voxel]));
         let [length, width, _] = Fit::of(voxels.clone().map(|voxel| grid.flat(voxel))).spread;
         let [low, high] = ends(voxels.clone().map(|voxel| heights[voxel]));
@@ -107,8 +107,7 @@ pub(super) fn describe(
             [a, b, c, d, e, f, (voxels.len() as f32).ln()],
         )
     };
-    let (shapes, sizes): (Vec<_>, Vec<_>) =
-        (0..partition.count()).into_par_iter().map(measure).unzip();
+    let (shapes, sizes): (Vec<_>, Vec<_>) = members.par_iter().map(measure).unzip();
     let part_of = |voxel: usize| partition.segment_of()[voxel] as usize;
     features.add_by_group(&shapes, part_of);
     features.add_by_group(&sizes, part_of);
