@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Run every method on a simulated street and on one ten times as long, and print how time and memory grow.
 
-    python3 scripts/scale.py target/release/pointbench [--dense] [--method NAME]... [--set KEY=VALUE]...
+    python3 scripts/scale.py target/release/pointbench [--dense] [--method NAME]... [--set KEY=VALUE]... [--grow KEY=N]...
+
+A key given to --grow is N on the shorter street, and ten times N on the longer.
 
 With --dense, run them instead on a floor and a wall, with a million more points in one dense spot.
 
@@ -59,12 +61,12 @@ def run(program, options, limit=3600):
             return cost, [row["method"] for row in csv.DictReader(scores)]
 
 
-def compare_lengths(program, methods, points, options):
+def compare_lengths(program, methods, growing, options):
     print("| method | time, s | growth | memory, GB | growth | serial |\n|---|--:|--:|--:|--:|--:|")
     for method in methods:
-        street = [*options, "--method", method, "--set"]
-        small, _ = run(program, [*street, f"scene_points={points}"])
-        large, _ = run(program, [*street, f"scene_points={10 * points}"], PATIENCE * small.seconds)
+        shorter, longer = ([f"--set={key}={int(value) * times}" for key, value in growing] for times in (1, 10))
+        small, _ = run(program, [*options, "--method", method, *shorter])
+        large, _ = run(program, [*options, "--method", method, *longer], PATIENCE * small.seconds)
         cells = f"{small.seconds:.1f} → stopped | over {PATIENCE}x | {small.gigabytes:.2f} | |"
         if large:
             cells = f"{small.seconds:.1f} → {large.seconds:.1f} | {large.seconds / small.seconds:.1f}x | "
@@ -115,6 +117,7 @@ def main():
     parser.add_argument("--points", type=int, default=750_000, help="of the shorter street; default: 750000")
     parser.add_argument("--method", action="append", help="default: all")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--grow", action="append", default=[], metavar="KEY=N", type=lambda text: text.split("="))
     arguments = parser.parse_args()
 
     options = [f"--set={setting}" for setting in arguments.set]
@@ -122,7 +125,7 @@ def main():
     if arguments.dense:
         compare_dense_spots(arguments.program, methods, options)
     else:
-        compare_lengths(arguments.program, methods, arguments.points, options)
+        compare_lengths(arguments.program, methods, [("scene_points", arguments.points), *arguments.grow], options)
 
 
 if __name__ == "__main__":

@@ -202,15 +202,9 @@ fn notes(summary: &Summary) -> IndexSet<String> {
         .attempts()
         .filter_map(|attempt| Some((attempt, attempt.result.as_ref().ok()?)))
     {
-        let (key, name) = (&attempt.run.key, &draw.device_name);
-        let named = if *name == key.device {
-            String::new()
-        } else {
-            format!(" ({name})")
-        };
         notes.insert(format!(
-            "Times on {}{named}: threads={}, build {}.",
-            key.device, draw.threads, key.build
+            "Times on {}: threads={}, build {}.",
+            draw.device_name, draw.threads, attempt.run.key.build
         ));
     }
     let own_build = &summary.manifest.build;

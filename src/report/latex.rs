@@ -1,10 +1,32 @@
 //! Tables in LaTeX, to `\input` into a document. They need no package.
 
+use std::collections::BTreeSet;
+
+use unicode_normalization::UnicodeNormalization;
+
 use super::document::{Document, TEXT_COLUMNS, Table};
 use super::one_line;
 
 /// Sets box 0, and shrinks it to the line if it is wider and the document has loaded graphicx.
 const FIT: &str = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\makebox[\linewidth]{\usebox0}";
+
+/// Letters that pdfLaTeX knows, but that its default font encoding lacks.
+const BORROWED: [&str; 14] = [
+    "DH",
+    "dh",
+    "DJ",
+    "dj",
+    "NG",
+    "ng",
+    "TH",
+    "th",
+    "guillemetleft",
+    "guillemetright",
+    "guilsinglleft",
+    "guilsinglright",
+    "quotedblbase",
+    "quotesinglbase",
+];
 
 pub(super) fn render(document: &Document) -> String {
     let tables: String = document
@@ -17,7 +39,32 @@ pub(super) fn render(document: &Document) -> String {
         .iter()
         .map(|note| format!("\\noindent {}\\par\n", escape(note)))
         .collect();
-    format!("{tables}{{\\footnotesize\\raggedright\n{notes}}}\n")
+    let body = format!("{tables}{{\\footnotesize\\raggedright\n{notes}}}\n");
+    stand_ins(&body) + &body
+}
+
+/// pdfLaTeX stops at a character that it cannot set. This has it print the code instead, unless the document knows better.
+fn stand_ins(body: &str) -> String {
+    let characters = BTreeSet::from_iter(body.chars().filter(|character| !character.is_ascii()));
+    if characters.is_empty() {
+        return String::new();
+    }
+    let borrow = |name: &str| {
+        format!("\\ProvideTextCommandDefault\\{name}{{\\UseTextSymbol{{T1}}\\{name}}}%\n")
+    };
+    let stand_in = |character: char| {
+        let (name, code) = (
+            format!("u8:\\detokenize{{{character}}}\\endcsname"),
+            u32::from(character),
+        );
+        format!("\\ifcsname {name}\\else\\expandafter\\def\\csname {name}{{(U+{code:04X})}}\\fi\n")
+    };
+    let lines = BORROWED
+        .into_iter()
+        .map(borrow)
+        .chain(characters.into_iter().map(stand_in));
+    "\\ProvideTextCommandDefault\\k{\\UseTextAccent{T1}\\k}%\n".to_owned()
+        + &String::from_iter(lines)
 }
 
 fn table(title: &str, table: &Table) -> String {
@@ -58,7 +105,7 @@ fn escape(text: &str) -> String {
         '±' => "$\\pm$".to_owned(),
         other => other.to_string(),
     };
-    let escaped: String = one_line(text).chars().map(escape).collect();
+    let escaped: String = one_line(text).nfc().map(escape).collect();
     // Two hyphens, as in an option, would be set as a dash.
     escaped.replace("--", "-{}-{}")
 }

@@ -116,7 +116,11 @@ fn names_stay_text_in_every_output() {
     );
     assert_contains(
         &workspace.output("table.tex"),
-        &[r"50\% \textless{}b", r"@a\_b \& \textless{}c\textgreater{}"],
+        &[
+            "{(U+00E9)}",
+            r"50\% \textless{}b",
+            r"@a\_b \& \textless{}c\textgreater{}",
+        ],
     );
     for file in ["class-f.svg", "index.html"] {
         let markup = workspace.output(file);
