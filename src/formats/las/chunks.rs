@@ -7,7 +7,7 @@ use laz::laszip::ChunkTable;
 use laz::record::{
     LayeredPointRecordDecompressor, RecordDecompressor, SequentialPointRecordDecompressor,
 };
-use laz::{DecompressionSelection, LazItem, LazItemRecordBuilder, LazItemType, LazVlr};
+use laz::{LazItem, LazItemRecordBuilder, LazItemType, LazVlr};
 use rayon::prelude::*;
 
 use super::fields::unsigned;
@@ -76,18 +76,16 @@ impl Chunks {
         })
     }
 
-    /// Unpacks the chunks on all cores, and hands their records to `take` in order. Fields outside the
-    /// `selection` may hold anything.
+    /// Unpacks the chunks on all cores, and hands their records to `take` in order.
     pub fn for_each_block(
         &self,
         path: &Path,
-        selection: DecompressionSelection,
         mut take: impl FnMut(&[u8]) -> Result<(), FormatError>,
     ) -> Result<(), FormatError> {
         let is_large = |chunk: &Chunk| chunk.points * self.record_length as u64 > LARGE_CHUNK_BYTES;
         let whole = |chunk| {
             let mut records = Vec::new();
-            self.unpack(path, chunk, selection, &mut |piece| {
+            self.unpack(path, chunk, &mut |piece| {
                 records.extend(piece);
                 Ok(())
             })?;
@@ -97,7 +95,7 @@ impl Chunks {
             if group.iter().any(is_large) {
                 group
                     .iter()
-                    .try_for_each(|chunk| self.unpack(path, chunk, selection, &mut take))?;
+                    .try_for_each(|chunk| self.unpack(path, chunk, &mut take))?;
             } else {
                 let unpacked: Result<Vec<Vec<u8>>, FormatError> =
                     group.par_iter().map(whole).collect();
@@ -111,7 +109,6 @@ impl Chunks {
         &self,
         path: &Path,
         chunk: &Chunk,
-        selection: DecompressionSelection,
         take: &mut dyn FnMut(&[u8]) -> Result<(), FormatError>,
     ) -> Result<(), FormatError> {
         let packed = read_at(path, chunk.start, chunk.bytes as usize)?;
@@ -128,7 +125,6 @@ impl Chunks {
             }
         };
         (decoder.set_fields_from(&self.items)).map_err(|error| damaged(path, error))?;
-        decoder.set_selection(selection);
         let (points, step) = (chunk.points as usize, block_records(self.record_length));
         for first in (0..points).step_by(step) {
             let mut records = vec![0; step.min(points - first) * self.record_length];

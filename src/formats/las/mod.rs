@@ -13,7 +13,6 @@ mod write;
 
 use std::path::Path;
 
-use laz::DecompressionSelection;
 use rayon::prelude::*;
 
 pub(super) use self::write::{largest_code, write};
@@ -109,12 +108,7 @@ impl Reader {
                 line: None,
             }
         };
-        let selection = DecompressionSelection::base()
-            .decompress_z()
-            .decompress_intensity()
-            .decompress_rgb()
-            .decompress_classification();
-        self.for_each_raw_block(path, selection, |records| {
+        self.for_each_raw_block(path, |records| {
             take(
                 records
                     .par_chunks_exact(self.header.record_length())
@@ -127,13 +121,12 @@ impl Reader {
     fn for_each_raw_block(
         &self,
         path: &Path,
-        selection: DecompressionSelection,
         take: impl FnMut(&[u8]) -> Result<(), FormatError>,
     ) -> Result<(), FormatError> {
         let header = &self.header;
         let shape = (header.point_count() as usize, header.record_length());
         match &self.chunks {
-            Some(chunks) => chunks.for_each_block(path, selection, take),
+            Some(chunks) => chunks.for_each_block(path, take),
             None => for_each_binary_block(path, header.points_start(), shape, take),
         }
     }

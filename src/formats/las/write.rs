@@ -3,7 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use laz::{DecompressionSelection, LazVlr, LazVlrBuilder, ParLasZipCompressor};
+use laz::{LazVlr, LazVlrBuilder, ParLasZipCompressor};
 use rayon::prelude::*;
 
 use super::conversion::Conversion;
@@ -140,7 +140,7 @@ fn for_each_block(
     let source = classified.source;
     if let Reader::Las(reader) = &source.reader {
         let old = reader.header.record_length();
-        reader.for_each_raw_block(source.path(), DecompressionSelection::all(), |records| {
+        reader.for_each_raw_block(source.path(), |records| {
             finish(records.len() / old, &|index, record| {
                 put(record, 0, &records[index * old..][..old])
             })
