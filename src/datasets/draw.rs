@@ -26,6 +26,7 @@ const LABELS_BEFORE_SUGGESTIONS: usize = 3;
 pub struct Draw<'a> {
     scene: &'a Scene,
     labelled: Vec<LabelledPoint>,
+    suggested: usize,
 }
 
 impl<'a> Draw<'a> {
@@ -58,7 +59,11 @@ impl<'a> Draw<'a> {
             }
             labelled.extend(&members[..labels]);
         }
-        Ok(Self { scene, labelled })
+        Ok(Self {
+            scene,
+            labelled,
+            suggested: 0,
+        })
     }
 
     /// The random part of a suggested draw of `labels` for each class.
@@ -70,9 +75,10 @@ impl<'a> Draw<'a> {
         Self::new(scene, labels.min(LABELS_BEFORE_SUGGESTIONS), seed)
     }
 
-    /// Adds `points` with their true classes.
+    /// Adds suggested `points` with their true classes.
     pub(crate) fn answer(&mut self, points: &[usize]) {
         let truth = self.scene.truth();
+        self.suggested += points.len();
         self.labelled
             .extend(points.iter().map(|&index| LabelledPoint {
                 index,
@@ -82,7 +88,11 @@ impl<'a> Draw<'a> {
 
     /// The draw that gave these `labelled` points.
     pub(crate) fn of(scene: &'a Scene, labelled: Vec<LabelledPoint>) -> Self {
-        Self { scene, labelled }
+        Self {
+            scene,
+            labelled,
+            suggested: 0,
+        }
     }
 
     /// What a method is given.
@@ -91,6 +101,7 @@ impl<'a> Draw<'a> {
             cloud: self.scene.cloud(),
             classes: self.scene.classes(),
             labelled: &self.labelled,
+            suggested: self.suggested,
         }
     }
 

@@ -7,8 +7,10 @@ use rayon::prelude::*;
 
 use super::classified::{Classified, Verdict, Verdicts};
 use super::point_file::{FilePoint, Reader};
-use super::{FormatError, PointFile};
+use super::{FormatError, PointFile, text};
 use crate::files::{FileError, write_atomically};
+
+const SUGGESTIONS: &str = "index,x,y,z";
 
 /// A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
@@ -37,9 +39,15 @@ pub(super) fn quoted(text: &str) -> String {
     }
 }
 
+/// Whether `file` has the columns of [`write_points`], apart from its labels.
+pub fn has_suggestions(file: &PointFile) -> bool {
+    let header = |reader: &text::Reader| reader.csv_header().to_lowercase() + ",";
+    matches!(&file.reader, Reader::Text(reader) if header(reader).starts_with(&format!("{SUGGESTIONS},")))
+}
+
 /// Writes `index,x,y,z` for the points of `source` that have these `indices`.
 pub fn write_points(path: &Path, source: &PointFile, indices: &[usize]) -> Result<(), FormatError> {
-    let mut sheet = "index,x,y,z\n".to_owned();
+    let mut sheet = format!("{SUGGESTIONS}\n");
     for (index, position @ [x, y, z]) in indices.iter().zip(source.positions(indices)?) {
         sheet += &format!("{index},");
         if source.is_text() {

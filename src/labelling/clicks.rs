@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{LabelError, Remarks, check_class_count};
-use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, is_valid};
+use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, csv, is_valid};
 
 /// In letters.
 const LONGEST_NAME: usize = 100;
@@ -14,6 +14,8 @@ pub(super) struct Clicks<'a> {
     /// In their natural order, so that the order of the clicks changes nothing.
     pub classes: Vec<Label>,
     pub list: Vec<Click<'a>>,
+    /// How many are answers in a file that `suggest` wrote.
+    pub suggested: usize,
 }
 
 pub(super) struct Click<'a> {
@@ -30,6 +32,7 @@ impl<'a> Clicks<'a> {
     pub fn read(paths: &'a [PathBuf], remark: Remarks) -> Result<Self, LabelError> {
         // At first a click's class is an index into the labels of all the files.
         let (mut list, mut labels, mut numbers) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let mut answers = Vec::new();
         for path in paths {
             let file = PointFile::open(path, Purpose::Labels(None))?;
             let contents = Contents::read(&file)?;
@@ -69,6 +72,9 @@ impl<'a> Clicks<'a> {
             if list.len() == earlier {
                 return Err(FormatError::content(path, "none of its points has a label").into());
             }
+            if csv::has_suggestions(&file) {
+                answers.push((path, list.len() - earlier));
+            }
             check_class_count(path, numbers.len())?;
             labels.extend(contents.labels);
         }
@@ -85,7 +91,22 @@ impl<'a> Clicks<'a> {
                 "`{one}` and `{other}` are two classes; is one of them mistyped?"
             ));
         }
-        Ok(Self { classes, list })
+        // `suggest` needs clicks to start from, so without any others these columns are a coincidence.
+        if answers.len() == paths.len() {
+            answers.clear();
+        }
+        for (path, _) in &answers {
+            remark(&format!(
+                "{}: its columns are those of `suggest`, so it is taken as answers to that",
+                path.display()
+            ));
+        }
+        let suggested = answers.iter().map(|answer| answer.1).sum();
+        Ok(Self {
+            classes,
+            list,
+            suggested,
+        })
     }
 }
 

@@ -56,6 +56,7 @@ pub(super) struct Loaded<'a> {
     pub scan: Scan,
     pub names: Vec<String>,
     pub given: Vec<LabelledPoint>,
+    suggested: usize,
 }
 
 impl<'a> Request<'a> {
@@ -135,10 +136,13 @@ impl<'a> Job<'a> {
                 return Err(FormatError::content(file, cause).into());
             }
         }
+        let given = snap(&self.clicks, &scan)?;
         Ok(Loaded {
             request: self.request,
             params: self.params,
-            given: snap(&self.clicks, &scan)?,
+            // Several clicks can fall on one point.
+            suggested: self.clicks.suggested.min(given.len()),
+            given,
             scan,
             names: self.names,
         })
@@ -151,6 +155,7 @@ impl Loaded<'_> {
             cloud: &self.scan.cloud,
             classes: &self.names,
             labelled: &self.given,
+            suggested: self.suggested,
         }
     }
 

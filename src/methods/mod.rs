@@ -133,6 +133,8 @@ pub struct Task<'a> {
     /// The few points whose class is given: distinct, and at least one for each class unless those are
     /// [the method's own](Method::own_classes).
     pub labelled: &'a [LabelledPoint],
+    /// How many of them were labelled because [`suggest`] named them. The others were picked class by class.
+    pub suggested: usize,
 }
 
 /// A point whose class is given.

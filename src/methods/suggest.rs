@@ -117,6 +117,7 @@ mod tests {
             cloud: &Cloud::from_coordinates(&points),
             classes: &["a", "b"].map(str::to_owned),
             labelled: &[(0, 0), (900, 1)].map(|(index, class)| LabelledPoint { index, class }),
+            suggested: 0,
         };
         let score =
             |(x, class): (usize, usize)| 0.5 + (x as f32 - 899.5) * [-0.0005, 0.0005][class];

@@ -19,6 +19,7 @@ fn label(coordinates: &[[f64; 3]], given: &[usize]) -> [Vec<Option<Class>>; 3] {
         cloud: &Cloud::from_coordinates(coordinates),
         classes: &given.iter().map(usize::to_string).collect::<Vec<_>>(),
         labelled: &labelled,
+        suggested: 0,
     };
     let (registry, context) = (Registry::built_in(), Context::new(0, Device::cpu()));
     METHODS.map(|name| {

@@ -30,6 +30,7 @@ fn a_suggested_draw_is_answered_by_the_truth_and_is_as_large_as_a_random_one() {
     let first = Draw::new(&scene, 3, 0).unwrap().task().labelled.to_vec();
     let checks = method("checks", move |task, _| {
         assert_eq!(task.labelled[..first.len()], first);
+        assert_eq!(task.suggested, task.labelled.len() - first.len());
         assert!(
             task.labelled
                 .iter()

@@ -97,11 +97,13 @@ impl Method for Multiscale {
         let examples = training::examples(&labelled, &description, !omitted.is("spreading"), seed);
         let mut votes =
             training::vote(&examples, &description, trees, seed).map_err(MethodError::failed)?;
+        // Labels that were picked class by class make rare classes look common. Suggested ones do not.
+        let picked = 1.0 - task.suggested as f32 / task.labelled.len() as f32;
         let refinement = Refinement::new(
             &description,
             &labelled,
             &examples,
-            params.number(PRIOR)? as f32,
+            picked * params.number(PRIOR)? as f32,
             omitted,
         );
         context.progress().advance(1);

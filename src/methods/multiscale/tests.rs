@@ -38,6 +38,7 @@ fn label(points: &[[f64; 3]], clicks: &[([f64; 3], Class)]) -> Output {
         cloud: &Cloud::from_coordinates(points),
         classes: &["a", "b", "c", "d"].map(str::to_owned),
         labelled: &Vec::from_iter(clicks.iter().map(find)),
+        suggested: 0,
     };
     let params = Params::defaults(
         &Multiscale.parameters(),

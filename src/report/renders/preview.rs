@@ -40,6 +40,7 @@ impl Preview<'_> {
             cloud,
             classes,
             labelled,
+            ..
         } = self.task;
         let dotted = if labelled.len() <= MOST_DOTS {
             labelled

@@ -1,8 +1,12 @@
 //! Where clicks come from, and which points they label.
 
+use pointbench::labelling::{Destinations, Request, label};
+use pointbench::methods::Context;
+use pointbench::nn::Device;
+
 use super::samples::{self, las_header, vlr};
-use super::{column, try_label, workspace};
-use crate::support::assert_contains;
+use super::{column, text, try_label, workspace};
+use crate::support::{assert_contains, method, nearest};
 
 #[test]
 fn a_picking_list_and_a_sparse_cloud_are_clicks_too() {
@@ -132,5 +136,37 @@ fn degrees_are_refused_with_the_reason() {
         workspace.write("cloud", cloud);
         let message = try_label(&workspace, ["cloud", "clicks.csv", "out.csv"]).unwrap_err();
         assert_contains(&message, &["in degrees", reason, "reproject"]);
+    }
+}
+
+#[test]
+fn answers_to_suggestions_are_known_by_their_columns() {
+    let workspace = workspace();
+    workspace.stdout("suggest cloud.csv --labels clicks.csv --method forest -n 3 -o next.csv");
+    let next = text(&workspace, "next.csv");
+    let answers = next
+        .replace('\n', ",ground\n")
+        .replacen("ground", "label", 1);
+    workspace.write("next.csv", &answers);
+    for (files, expected) in [(&["clicks.csv", "next.csv"][..], 3), (&["next.csv"], 0)] {
+        let checks = method("checks", |task, context| {
+            assert_eq!(task.suggested, expected);
+            nearest(task, context)
+        });
+        let request = Request {
+            cloud: &workspace.path("cloud.csv"),
+            clicks: &Vec::from_iter(files.iter().map(|file| workspace.path(file))),
+            cameras: None,
+            method: &checks,
+            settings: &[],
+            context: &Context::new(0, Device::cpu()),
+            remark: &|_| (),
+        };
+        let destinations = Destinations {
+            cloud: &workspace.path("out.csv"),
+            preview: None,
+            keep: None,
+        };
+        label(request, destinations).unwrap();
     }
 }
