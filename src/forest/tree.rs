@@ -6,7 +6,14 @@
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
 use crate::cloud::Class;
-use crate::lanes::{LANES, at_most, first_lanes};
+use crate::lanes::{LANES, at_most};
+
+/// Finding the next node takes longer than comparing one group of lanes, so several groups go together.
+const GROUPS: usize = 4;
+const ROWS: usize = GROUPS * LANES;
+
+/// A bit for each of the [`ROWS`].
+type Mask = u128;
 
 /// Nodes, with the root first.
 pub(super) type Tree = Vec<Node>;
@@ -57,20 +64,21 @@ pub(super) fn build<Part>(root: Part, mut grow: impl FnMut(Part) -> Growth<Part>
     tree
 }
 
-/// The working space of a vote on [`LANES`] rows at a time.
+/// The working space of a vote on [`ROWS`] rows at a time.
 pub(super) struct Ballot {
-    columns: Vec<[f32; LANES]>,
-    votes: Vec<[u32; LANES]>,
+    columns: Vec<[f32; ROWS]>,
+    /// The rows to which the present tree gives each class.
+    verdicts: Vec<Mask>,
     /// Nodes still to visit, with the rows that reach them. Each has a row of its own, so there is always room.
-    waiting: [(u32, u32); LANES + 1],
+    waiting: [(u32, Mask); ROWS + 1],
 }
 
 impl Ballot {
     pub(super) fn new(features: usize, classes: usize) -> Self {
         Self {
-            columns: vec![[0.0; LANES]; features],
-            votes: vec![[0; LANES]; classes],
-            waiting: [(0, 0); LANES + 1],
+            columns: vec![[0.0; ROWS]; features],
+            verdicts: vec![0; classes],
+            waiting: [(0, 0); ROWS + 1],
         }
     }
 
@@ -82,41 +90,52 @@ impl Ballot {
         rows: ArrayView2<f32>,
         mut shares: ArrayViewMut2<f32>,
     ) {
-        let blocks = rows.axis_chunks_iter(Axis(0), LANES);
-        for (rows, mut shares) in blocks.zip(shares.axis_chunks_iter_mut(Axis(0), LANES)) {
+        // Each class counts its votes in binary, with a mask for each digit.
+        let digits = trees.len().ilog2() as usize + 1;
+        let mut counts: Vec<Mask> = vec![0; digits * self.verdicts.len()];
+        let blocks = rows.axis_chunks_iter(Axis(0), ROWS);
+        for (rows, mut shares) in blocks.zip(shares.axis_chunks_iter_mut(Axis(0), ROWS)) {
             for (lanes, column) in self.columns.iter_mut().zip(rows.columns()) {
                 (0..column.len()).for_each(|lane| lanes[lane] = column[lane]);
             }
-            self.votes.fill([0; LANES]);
+            counts.fill(0);
             for tree in trees {
-                self.vote(tree, first_lanes(rows.nrows()));
+                // In a short last block, the spare lanes hold stale values, and their votes are not read.
+                self.vote(tree);
+                for (count, verdict) in counts.chunks_exact_mut(digits).zip(&mut self.verdicts) {
+                    let mut carry = std::mem::take(verdict);
+                    for digit in count {
+                        (*digit, carry) = (*digit ^ carry, *digit & carry);
+                    }
+                }
             }
-            for (votes, mut column) in self.votes.iter().zip(shares.columns_mut()) {
-                (0..column.len())
-                    .for_each(|lane| column[lane] = votes[lane] as f32 / trees.len() as f32);
+            for (count, mut column) in counts.chunks_exact(digits).zip(shares.columns_mut()) {
+                for (share, votes) in column.iter_mut().zip(numbers(count)) {
+                    *share = votes as f32 / trees.len() as f32;
+                }
             }
         }
     }
 
     #[inline(always)]
-    fn vote(&mut self, tree: &[Node], rows: u32) {
-        self.waiting[0] = (0, rows);
+    fn vote(&mut self, tree: &[Node]) {
+        self.waiting[0] = (0, Mask::MAX);
         let mut count = 1;
         while count > 0 {
             count -= 1;
             let (node, rows) = self.waiting[count];
             match tree[node as usize] {
-                Node::Leaf(class) => {
-                    for (lane, votes) in self.votes[usize::from(class)].iter_mut().enumerate() {
-                        *votes += rows >> lane & 1;
-                    }
-                }
+                Node::Leaf(class) => self.verdicts[usize::from(class)] |= rows,
                 Node::Split {
                     feature,
                     threshold,
                     low,
                 } => {
-                    let is_low = at_most(&self.columns[feature as usize], threshold);
+                    let groups = self.columns[feature as usize].as_chunks().0;
+                    let mut is_low = 0;
+                    for (group, values) in groups.iter().enumerate() {
+                        is_low |= Mask::from(at_most(values, threshold)) << (group * LANES);
+                    }
                     for child in [(low + 1, rows & !is_low), (low, rows & is_low)] {
                         self.waiting[count] = child;
                         count += usize::from(child.1 != 0);
@@ -125,4 +144,19 @@ impl Ballot {
             }
         }
     }
+}
+
+/// The number of each row, from its binary `digits`, the lowest first.
+#[inline(always)]
+fn numbers(digits: &[Mask]) -> [u32; ROWS] {
+    let mut numbers = [0; ROWS];
+    for (group, numbers) in numbers.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+        for digit in digits.iter().rev() {
+            let bits = (digit >> (group * LANES)) as u32;
+            for (lane, number) in numbers.iter_mut().enumerate() {
+                *number = *number << 1 | bits >> lane & 1;
+            }
+        }
+    }
+    numbers
 }
