@@ -66,6 +66,26 @@ impl Sets {
     }
 }
 
+/// Deals `items` to `count` sets, keeping their order, given the set of each.
+pub(crate) fn deal(
+    items: impl Iterator<Item = u32>,
+    set_of: &[u32],
+    count: usize,
+) -> Vec<Vec<u32>> {
+    let mut sets = Vec::from_iter(sizes(set_of, count).into_iter().map(Vec::with_capacity));
+    for (&set, item) in set_of.iter().zip(items) {
+        sets[set as usize].push(item);
+    }
+    sets
+}
+
+/// How many items each of `count` sets has, given the set of each.
+pub(crate) fn sizes(set_of: &[u32], count: usize) -> Vec<usize> {
+    let mut sizes = vec![0; count];
+    set_of.iter().for_each(|&set| sizes[set as usize] += 1);
+    sizes
+}
+
 #[cfg(test)]
 mod tests {
     use petgraph::unionfind::UnionFind;

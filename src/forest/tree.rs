@@ -8,12 +8,10 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use crate::cloud::Class;
 use crate::lanes::{LANES, at_most};
 
-/// Finding the next node takes longer than comparing one group of lanes, so several groups go together.
-const GROUPS: usize = 4;
-const ROWS: usize = GROUPS * LANES;
-
-/// A bit for each of the [`ROWS`].
+/// A bit for each row of a block. Finding the next node takes longer than comparing one group of lanes, so a block has
+/// several.
 type Mask = u128;
+const ROWS: usize = Mask::BITS as usize;
 
 /// Nodes, with the root first.
 pub(super) type Tree = Vec<Node>;

@@ -33,9 +33,9 @@ impl Scalar {
     pub fn read(self, bytes: &[u8], is_big_endian: bool) -> f64 {
         let bits = match self.size() {
             1 => bytes[0].into(),
-            2 => widened::<2>(bytes),
-            4 => widened::<4>(bytes),
-            _ => widened::<8>(bytes),
+            2 => unsigned::<2>(bytes, 0),
+            4 => unsigned::<4>(bytes, 0),
+            _ => unsigned::<8>(bytes, 0),
         };
         let bits = if is_big_endian {
             bits.swap_bytes() >> (64 - 8 * self.size())
@@ -51,11 +51,11 @@ impl Scalar {
     }
 }
 
-/// The first `N` of `bytes` as a little-endian number. A fixed size makes it one load.
+/// The little-endian number of `N` bytes at `at`. A fixed size makes it one load.
 #[inline]
-pub(super) fn widened<const N: usize>(bytes: &[u8]) -> u64 {
+pub(super) fn unsigned<const N: usize>(bytes: &[u8], at: usize) -> u64 {
     let mut wide = [0; 8];
-    wide[..N].copy_from_slice(&bytes[..N]);
+    wide[..N].copy_from_slice(&bytes[at..at + N]);
     u64::from_le_bytes(wide)
 }
 

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::surface::Links;
 use super::{Fit, GeometryError, Voxels, distance, footprint};
 use crate::cloud::Point;
-use crate::sets::Sets;
+use crate::sets::{Sets, deal};
 
 /// Disjoint lists of indices of points.
 pub type Groups = Vec<Vec<u32>>;
@@ -35,11 +35,7 @@ pub(super) fn components<'a>(
         );
     });
     let (group_of, count) = sets.numbered();
-    let mut groups = vec![Vec::new(); count];
-    for (&point, group) in chosen.iter().zip(group_of) {
-        groups[group as usize].push(point);
-    }
-    groups
+    deal(chosen.iter().copied(), &group_of, count)
 }
 
 /// Joins `points` that are within `gap` of each other.

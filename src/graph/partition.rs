@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Graph;
 use super::adjacency::RUN;
-use crate::sets::Sets;
+use crate::sets::{self, Sets};
 
 /// A segment for each node. No segment is empty.
 ///
@@ -64,11 +64,7 @@ impl Partition {
 
     /// The number of nodes in each segment.
     pub fn sizes(&self) -> Vec<usize> {
-        let mut sizes = vec![0; self.count];
-        self.segment_of
-            .iter()
-            .for_each(|&segment| sizes[segment as usize] += 1);
-        sizes
+        sets::sizes(&self.segment_of, self.count)
     }
 
     /// The mean of the `rows` in each segment.
@@ -114,10 +110,6 @@ impl Partition {
 
     /// Deals the `items`, one for each node, to the segments, keeping their order.
     pub(crate) fn groups(&self, items: impl Iterator<Item = u32>) -> Vec<Vec<u32>> {
-        let mut groups = Vec::from_iter(self.sizes().into_iter().map(Vec::with_capacity));
-        for (&segment, item) in self.segment_of.iter().zip(items) {
-            groups[segment as usize].push(item);
-        }
-        groups
+        sets::deal(items, &self.segment_of, self.count)
     }
 }

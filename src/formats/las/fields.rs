@@ -1,6 +1,6 @@
 //! Where things are in a header and in a point record (ASPRS LAS 1.4, revision 15).
 
-use crate::formats::table::widened;
+pub(super) use crate::formats::table::unsigned;
 
 pub(super) const GLOBAL_ENCODING: usize = 6;
 pub(super) const VERSION: usize = 24;
@@ -58,11 +58,6 @@ impl PointFormat {
 /// The `N` bytes from `at` on.
 pub(super) fn get<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     std::array::from_fn(|index| bytes[at + index])
-}
-
-/// The little-endian number of `N` bytes at `at`.
-pub(super) fn unsigned<const N: usize>(bytes: &[u8], at: usize) -> u64 {
-    widened::<N>(&bytes[at..])
 }
 
 pub(super) fn put(bytes: &mut [u8], at: usize, value: &[u8]) {
