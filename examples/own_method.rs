@@ -4,8 +4,8 @@
 
 use std::process::ExitCode;
 
+use pointbench::algorithms::geometry::KdTree;
 use pointbench::cloud::Point;
-use pointbench::geometry::KdTree;
 use pointbench::methods::{
     Context, Method, MethodError, Output, Parameter, Params, Registry, Task,
 };

@@ -8,8 +8,8 @@ use std::fs;
 use std::path::Path;
 
 use bytemuck::cast_slice;
+use pointbench::algorithms::geometry::KdTree;
 use pointbench::datasets::{Catalogue, Draw, LABELS};
-use pointbench::geometry::KdTree;
 use pointbench::methods::crf::{self, Crf};
 use pointbench::methods::forest::{PointwiseForest, TREES};
 use pointbench::methods::scene_geometry::{FEATURE_SIZES, features, neighbour_graph};

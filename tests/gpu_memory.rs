@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use pointbench::geometry::Balls;
-use pointbench::nn::{Architecture, Blueprint, Device, DeviceChoice, DeviceError};
+use pointbench::algorithms::geometry::Balls;
+use pointbench::nn::{Architecture, Device, DeviceChoice, DeviceError, NetworkSpec};
 
 #[test]
 #[ignore = "needs a device that cannot allocate 200 MB at once, such as Mesa's software renderer"]
 fn running_out_of_memory_is_an_error() {
-    let blueprint = Blueprint {
+    let blueprint = NetworkSpec {
         architecture: Architecture::Compact,
         balls: &Arc::new(Balls::sample(&[[0.0; 3]], 1.0, 0)),
         colours: None,

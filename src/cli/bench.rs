@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::options::{Data, Hardware, announce, key_and_value};
 use super::{CliError, print};
-use crate::bench::{Input, Stage, Work, stages};
+use crate::cli::stages::{Input, Stage, Work, stages};
 use crate::datasets::{DatasetError, Draw, LABELS};
 use crate::methods::{Context, MethodError, Params};
-use crate::names::UnknownName;
+use crate::support::names::UnknownName;
 
 const SEED: u64 = 0;
 

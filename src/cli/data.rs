@@ -8,7 +8,7 @@ use super::options::Data;
 use super::{CliError, print, tell};
 use crate::datasets::{Catalogue, DataFolders, Dataset, Scene};
 use crate::methods::Params;
-use crate::names::UnknownName;
+use crate::support::names::UnknownName;
 
 #[derive(Args)]
 pub(super) struct Arguments {

@@ -2,7 +2,7 @@
 
 use clap::Command;
 
-use crate::bench::stages;
+use crate::cli::stages::stages;
 use crate::datasets::{Catalogue, DRAW_KEYS};
 use crate::experiment::Experiment;
 use crate::methods::{Parameter, Registry};

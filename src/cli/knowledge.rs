@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 
 use super::{CliError, print};
-use crate::files::FileError;
-use crate::knowledge::{Graph, KnowledgeError};
+use crate::methods::knowledge::{Graph, KnowledgeError};
+use crate::support::files::FileError;
 
 #[derive(Subcommand)]
 pub(super) enum Arguments {

@@ -11,6 +11,7 @@ mod options;
 mod report;
 mod run;
 mod score;
+pub mod stages;
 mod suggest;
 
 use std::io::{self, ErrorKind, Write};
@@ -20,13 +21,13 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::datasets::DatasetError;
 use crate::experiment::ExperimentError;
-use crate::knowledge::KnowledgeError;
+use crate::experiment::store::StoreError;
 use crate::labelling::LabelError;
+use crate::methods::knowledge::KnowledgeError;
 use crate::methods::{MethodError, ParameterError, Registry};
-use crate::names::UnknownName;
 use crate::nn::{Device, DeviceError};
 use crate::report::ReportError;
-use crate::store::StoreError;
+use crate::support::names::UnknownName;
 
 #[derive(Parser)]
 #[command(name = "pointbench", version, about)]

@@ -11,7 +11,7 @@ use crate::datasets::{Catalogue, DataFolders, DatasetError};
 use crate::labelling::{LabelError, Request};
 use crate::methods::{Context, Registry};
 use crate::nn::{Device, DeviceChoice};
-use crate::progress::Progress;
+use crate::support::progress::Progress;
 
 #[derive(Args)]
 pub(super) struct Data {

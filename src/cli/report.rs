@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::options::Data;
 use super::{CliError, print, tell};
+use crate::experiment::store::Store;
 use crate::report::{self, Scenes};
-use crate::store::Store;
 
 #[derive(Args)]
 pub(super) struct Arguments {

@@ -6,10 +6,10 @@ use clap::{Args, value_parser};
 
 use super::options::{Data, Hardware, announce, key_and_value};
 use super::{CliError, report, tell};
-use crate::experiment::{Experiment, Harness, MOST_RUNS, Overrides, Runner, Shard, Tally};
+use crate::experiment::store::{Outcome, Run, Store};
+use crate::experiment::{Experiment, Harness, MAX_RUNS, Overrides, Runner, Shard, Tally};
 use crate::methods::Registry;
 use crate::report::spell;
-use crate::store::{Outcome, Run, Store};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -26,7 +26,7 @@ pub(super) struct Arguments {
     #[arg(long = "method", value_name = "NAME")]
     methods: Vec<String>,
     /// Make N label draws, with the seeds 0 to N-1
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_RUNS as u64))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS as u64))]
     seeds: Option<u64>,
     /// Set a key wherever it applies; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]

@@ -16,7 +16,7 @@ pub type Point = [f32; 3];
 pub type Class = u8;
 
 /// The store keeps a label in a byte, and needs one value for a point without a class.
-pub const MOST_CLASSES: usize = Class::MAX as usize;
+pub const MAX_CLASSES: usize = Class::MAX as usize;
 
 /// Points with their optional attributes. It holds no labels, so a method cannot read the truth from it.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -74,7 +74,7 @@ fn middles(coordinates: &[[f64; 3]]) -> [f64; 3] {
 
 /// Halfway between the extremes, but near the median: a stray `0 0 0` among map coordinates would move it far away.
 fn middle(mut values: Vec<f64>) -> Option<f64> {
-    const MOST_FROM_MEDIAN: f64 = 500.0;
+    const MAX_FROM_MEDIAN: f64 = 500.0;
     let (low, high) = (
         values.iter().copied().reduce(f64::min)?,
         values.iter().copied().reduce(f64::max)?,
@@ -83,8 +83,8 @@ fn middle(mut values: Vec<f64>) -> Option<f64> {
     let median = *values.select_nth_unstable_by(half, f64::total_cmp).1;
     Some(
         low.midpoint(high)
-            .max(median - MOST_FROM_MEDIAN)
-            .min(median + MOST_FROM_MEDIAN),
+            .max(median - MAX_FROM_MEDIAN)
+            .min(median + MAX_FROM_MEDIAN),
     )
 }
 

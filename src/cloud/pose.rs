@@ -13,7 +13,7 @@ impl Pose {
     }
 
     /// The turn by `angle` radians about the unit vector `axis` (Rodrigues' formula).
-    pub fn turn(axis @ [x, y, z]: [f64; 3], angle: f64) -> Self {
+    pub fn rotation(axis @ [x, y, z]: [f64; 3], angle: f64) -> Self {
         let (sin, cos) = angle.sin_cos();
         let fixed = [
             [cos, -sin * z, sin * y],

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::{Dataset, DatasetError};
 use crate::formats::toml;
-use crate::names::UnknownName;
+use crate::support::names::UnknownName;
 
 /// Scenes by name.
 #[derive(Debug, Clone)]

@@ -6,7 +6,7 @@ use super::{DatasetError, Scene};
 use crate::cloud::Class;
 use crate::methods::{LabelledPoint, Parameter, Task};
 use crate::metrics::Confusion;
-use crate::random::generator;
+use crate::support::random::generator;
 
 /// How many points of each class are labelled.
 pub const LABELS: Parameter = Parameter::LABELS;

@@ -20,9 +20,9 @@ pub use folders::{DataFolders, cache_dir};
 pub use scene::Scene;
 pub use supplies::SceneSupplies;
 
-use crate::files::FileError;
 use crate::formats::FormatError;
 use crate::methods::MethodError;
+use crate::support::files::FileError;
 
 /// Why a scene cannot be used.
 #[derive(Debug, thiserror::Error)]

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::DatasetError;
+use crate::algorithms::projection::Blocks;
 use crate::cloud::{Camera, Class, Cloud};
-use crate::projection::Blocks;
 
 /// A cloud with the true class of each point. Every class has points.
 #[derive(Debug, Clone, PartialEq)]

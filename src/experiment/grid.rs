@@ -8,10 +8,10 @@ use super::spec::{Values, Variant};
 use super::{Experiment, ExperimentError};
 use crate::datasets::{Catalogue, DRAW_KEYS, Dataset};
 use crate::methods::{Method, Parameter, Params, Registry};
-use crate::names::UnknownName;
+use crate::support::names::UnknownName;
 
 /// The most runs that one experiment may have.
-pub const MOST_RUNS: usize = 100_000;
+pub const MAX_RUNS: usize = 100_000;
 
 /// How errors name the tables of variants.
 const VARIANT: &str = "[variant]";
@@ -88,7 +88,7 @@ impl<'a> Grid<'a> {
 
         let seeds = overrides.seeds.unwrap_or(experiment.seeds);
         let wrong_size = || ExperimentError::Size(experiment.origin.clone());
-        let most_cells = (MOST_RUNS as u64)
+        let most_cells = (MAX_RUNS as u64)
             .checked_div(seeds)
             .ok_or_else(wrong_size)? as usize;
         let mut cells = Vec::new();

@@ -12,10 +12,10 @@ use super::grid::{Cell, Grid, check_keys};
 use super::plan::{Job, Plan, trace};
 use super::{Experiment, ExperimentError, Overrides};
 use crate::datasets::{Catalogue, DRAW, DataFolders, Dataset, DatasetError, Draw, LABELS, Scene};
-use crate::files::FileError;
+use crate::experiment::store::{Run, RunKey, SceneSummary, Settings};
 use crate::methods::{MethodError, Parameter, Params, Registry, Value};
 use crate::nn::Device;
-use crate::store::{Run, RunKey, SceneSummary, Settings};
+use crate::support::files::FileError;
 
 /// The methods, scenes and device that experiments can use.
 pub struct Harness {

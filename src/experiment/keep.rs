@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Plan;
-use crate::files::{FileError, write_atomically};
 use crate::methods::KeptFile;
+use crate::support::files::{FileError, write_atomically};
 
 /// Where some of a run's files go.
 pub(super) struct Keep {

@@ -8,10 +8,10 @@ use super::questions::suggested_draw;
 use super::recorder::{History, Recorder};
 use crate::cloud::Class;
 use crate::datasets::{DatasetError, Draw};
-use crate::files::FileError;
+use crate::experiment::store::{Labelled, Measurement};
 use crate::methods::{Context, MethodError, Task};
-use crate::panics;
-use crate::store::{Labelled, Measurement};
+use crate::support::files::FileError;
+use crate::support::panics;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {

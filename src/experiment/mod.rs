@@ -10,8 +10,9 @@ mod recorder;
 mod runner;
 mod shard;
 mod spec;
+pub mod store;
 
-pub use grid::{MOST_RUNS, Overrides};
+pub use grid::{MAX_RUNS, Overrides};
 pub use harness::Harness;
 pub use plan::Plan;
 pub use runner::{Runner, Tally};
@@ -19,10 +20,10 @@ pub use shard::{InvalidShard, Shard};
 pub use spec::Experiment;
 
 use crate::datasets::DatasetError;
-use crate::files::FileError;
 use crate::formats::FormatError;
 use crate::methods::{MethodError, ParameterError};
-use crate::names::UnknownName;
+use crate::support::files::FileError;
+use crate::support::names::UnknownName;
 
 /// Why an experiment cannot start.
 #[derive(Debug, thiserror::Error)]
@@ -64,7 +65,7 @@ pub enum ExperimentError {
     },
     /// It has no runs, or too many.
     #[error(
-        "{0}: an experiment needs from 1 to {MOST_RUNS} runs; check its datasets, methods, seeds and lists of values"
+        "{0}: an experiment needs from 1 to {MAX_RUNS} runs; check its datasets, methods, seeds and lists of values"
     )]
     Size(String),
     /// A method declares a key twice, or one that the draw or the scene has.

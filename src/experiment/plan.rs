@@ -8,9 +8,9 @@ use indexmap::IndexSet;
 use super::Experiment;
 use super::keep::Keep;
 use crate::datasets::Scene;
+use crate::experiment::store::{Manifest, Run, RunKey, Store};
 use crate::methods::{Method, Params, Supplies};
 use crate::nn::Device;
-use crate::store::{Manifest, Run, RunKey, Store};
 
 /// An experiment that is ready to run.
 pub struct Plan<'a> {

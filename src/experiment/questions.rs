@@ -6,9 +6,9 @@ use crate::datasets::Draw;
 use crate::methods::{Context, suggest};
 
 /// A round adds at least this many labels for each class.
-const FEWEST_A_CLASS: usize = 2;
+const MIN_PER_CLASS: usize = 2;
 /// Otherwise it adds one for so many given, which keeps the rounds of a large draw few.
-const GIVEN_A_QUESTION: usize = 8;
+const GIVEN_PER_QUESTION: usize = 8;
 
 /// Starts from a few random labels, and adds suggested ones until there are as many as a random draw has.
 pub(super) fn suggested_draw<'a>(job: &'a Job, context: &Context) -> Result<Draw<'a>, Failure> {
@@ -16,8 +16,8 @@ pub(super) fn suggested_draw<'a>(job: &'a Job, context: &Context) -> Result<Draw
     let mut draw = Draw::before_suggestions(&job.scene, job.labels, context.seed())?;
     loop {
         let task = draw.task();
-        let count = (FEWEST_A_CLASS * classes)
-            .max(task.labelled.len() / GIVEN_A_QUESTION)
+        let count = (MIN_PER_CLASS * classes)
+            .max(task.labelled.len() / GIVEN_PER_QUESTION)
             .min(job.labels * classes - task.labelled.len());
         if count == 0 {
             return Ok(draw);

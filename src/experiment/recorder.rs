@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::datasets::{Draw, Scene};
+use crate::experiment::store::RoundScores;
 use crate::methods::{LabelledPoint, MethodError, Observer, Round};
-use crate::store::RoundScores;
 
 use super::measure::check;
 
@@ -19,7 +19,7 @@ pub(super) struct Recorder {
 #[derive(Default)]
 pub(super) struct History {
     pub rounds: Vec<RoundScores>,
-    /// As [`crate::store::Labelled::waited`].
+    /// As [`crate::experiment::store::Labelled::waited`].
     pub waited: Vec<u16>,
 }
 

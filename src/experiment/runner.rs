@@ -10,9 +10,9 @@ use indicatif::MultiProgress;
 use super::Plan;
 use super::measure::measure;
 use super::plan::Job;
+use crate::experiment::store::{Labelled, Outcome, Run, Store, StoreError};
 use crate::methods::{Context, SharedWork};
-use crate::progress::Progress;
-use crate::store::{Labelled, Outcome, Run, Store, StoreError};
+use crate::support::progress::Progress;
 
 /// Runs plans into a store.
 pub struct Runner<'a> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::ExperimentError;
 use crate::formats;
-use crate::names::UnknownName;
+use crate::support::names::UnknownName;
 
 macro_rules! built_in {
     ($($name:literal),*) => {

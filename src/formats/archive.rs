@@ -8,10 +8,10 @@ use sevenz_rust2::{ArchiveReader, Password};
 use zip::ZipArchive;
 
 use super::FormatError;
-use crate::files::FileError;
+use crate::support::files::FileError;
 
 /// The most that one archive may unpack to.
-pub const MOST_BYTES: u64 = 64 << 30;
+pub const MAX_BYTES: u64 = 64 << 30;
 
 /// An open zip archive.
 pub struct Zip {
@@ -67,7 +67,7 @@ pub fn unpack(
     let mut unpacker = Unpacker {
         folder,
         only,
-        room: MOST_BYTES,
+        room: MAX_BYTES,
         written: Vec::new(),
     };
     let result = if has_extension(archive, "zip") {
@@ -122,7 +122,7 @@ impl Unpacker<'_> {
         let too_large = || {
             io::Error::other(format!(
                 "it holds more than the limit of {} GiB",
-                MOST_BYTES >> 30
+                MAX_BYTES >> 30
             ))
         };
         self.room = self.room.checked_sub(size).ok_or_else(too_large)?;

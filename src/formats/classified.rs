@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::label::Legend;
 use super::point_file::extension;
-use super::{FormatError, PointFile, Survey, csv, las, ply};
+use super::{FormatError, PointFile, Ranges, csv, las, ply};
 use crate::cloud::Class;
-use crate::files::{FileError, write_atomically_with};
+use crate::support::files::{FileError, write_atomically_with};
 
 /// A format that can be written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,7 @@ pub struct Classified<'a> {
     /// The file, which is read again.
     pub source: &'a PointFile,
     /// From its [`Contents`](super::Contents).
-    pub survey: &'a Survey,
+    pub ranges: &'a Ranges,
     /// The name of each class.
     pub names: &'a [String],
     /// The code of each class, up to [`OutputFormat::largest_code`]. CSV needs none.

@@ -19,7 +19,7 @@ pub struct Contents {
     /// The distinct labels.
     pub labels: Vec<Label>,
     /// The extent of the values.
-    pub survey: Survey,
+    pub ranges: Ranges,
     /// It ends with the last point that has a label.
     label_of: Vec<Option<u16>>,
     /// Of the same points, if the file is text.
@@ -28,7 +28,7 @@ pub struct Contents {
 
 /// What a writer must know of all the points before it writes the first.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Survey {
+pub struct Ranges {
     /// The least and the greatest coordinates of the valid points.
     pub bounds: [[f64; 3]; 2],
     brightest: f32,
@@ -74,21 +74,21 @@ impl Contents {
             Ok(())
         })?;
 
-        let survey = Survey::of(&contents.positions, &colours, &intensities)
+        let ranges = Ranges::of(&contents.positions, &colours, &intensities)
             .ok_or_else(|| FormatError::content(path, "it has no points with coordinates"))?;
-        let mut extremes = survey.bounds.as_flattened().iter();
+        let mut extremes = ranges.bounds.as_flattened().iter();
         if let Some(value) = extremes.find(|value| value.abs() > LARGEST_COORDINATE) {
             let fault = Fault::Coordinate(format!("{value:e}"));
             return Err(FormatError::content(path, fault));
         }
-        let narrow = |colour| survey.narrow_colour(colour);
+        let narrow = |colour| ranges.narrow_colour(colour);
         let label = |code| description.legend.label(code);
         Ok(Self {
             colours: (description.has_colour)
                 .then(|| colours.into_par_iter().map(narrow).collect()),
             intensities: description.has_intensity.then_some(intensities),
             labels: codes.into_iter().map(label).collect(),
-            survey,
+            ranges,
             ..contents
         })
     }
@@ -128,7 +128,7 @@ impl Contents {
     }
 }
 
-impl Survey {
+impl Ranges {
     fn of(positions: &[[f64; 3]], colours: &[[f32; 3]], intensities: &[f32]) -> Option<Self> {
         let valid = positions.par_iter().copied().filter(is_valid);
         let widen = |[low, high]: [[f64; 3]; 2], [other_low, other_high]: [[f64; 3]; 2]| {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::classified::{Classified, Verdict, Verdicts};
 use super::point_file::{FilePoint, Reader};
 use super::{FormatError, PointFile, text};
-use crate::files::{FileError, write_atomically};
+use crate::support::files::{FileError, write_atomically};
 
 const SUGGESTIONS: &str = "index,x,y,z";
 
@@ -65,7 +65,7 @@ pub(super) fn write(
     path: &Path,
     out: &mut impl Write,
 ) -> Result<(), FormatError> {
-    let Classified { source, survey, .. } = *classified;
+    let Classified { source, ranges, .. } = *classified;
     let has_colour = source.description.has_colour;
     let header = match &source.reader {
         Reader::Text(reader) => reader.csv_header(),
@@ -84,7 +84,7 @@ pub(super) fn write(
     let push_point = |row: &mut String, point: &FilePoint| {
         push_position(row, point.position);
         if has_colour {
-            for channel in survey.narrow_colour(point.colour) {
+            for channel in ranges.narrow_colour(point.colour) {
                 row.push(',');
                 row.push_str(itoa::Buffer::new().format(channel));
             }
@@ -162,7 +162,7 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::random::generator;
+    use crate::support::random::generator;
 
     #[test]
     fn coordinates_have_their_shortest_form() {

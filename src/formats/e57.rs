@@ -8,7 +8,7 @@ use e57::{CartesianCoordinate, E57Reader, Point, PointCloud, RecordDataType};
 
 use super::point_file::{self, Description, FilePoint, Purpose, Take, checked_count};
 use super::{FormatError, rows};
-use crate::panics;
+use crate::support::panics;
 
 const BLOCK_POINTS: usize = 1 << 16;
 

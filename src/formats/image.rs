@@ -10,9 +10,9 @@ use zune_jpeg::JpegDecoder;
 
 use super::FormatError;
 use crate::cloud::{Image, Photo, PhotoSource};
-use crate::files::FileError;
+use crate::support::files::FileError;
 
-const MOST_PIXELS: usize = 1 << 27;
+const MAX_PIXELS: usize = 1 << 27;
 const JPEG_START: [u8; 2] = [0xff, 0xd8];
 
 /// The file at `path` as a photo, with its width and height. Only its header is decoded.
@@ -91,9 +91,9 @@ fn size(bytes: &[u8]) -> Result<[usize; 2], Box<dyn std::error::Error>> {
         let header = decoder.read_header_info()?;
         [header.width as usize, header.height as usize]
     };
-    if !(1..=MOST_PIXELS).contains(&width.saturating_mul(height)) {
+    if !(1..=MAX_PIXELS).contains(&width.saturating_mul(height)) {
         return Err(
-            format!("it has {width} × {height} pixels, and the limit is {MOST_PIXELS}").into(),
+            format!("it has {width} × {height} pixels, and the limit is {MAX_PIXELS}").into(),
         );
     }
     Ok([width, height])

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::rows::{self, Fault, LARGEST_COORDINATE};
 use super::{FormatError, Record};
 use crate::cloud::{Camera, Pose, Viewpoint};
-use crate::files::FileError;
+use crate::support::files::FileError;
 
 /// What `calib.txt` says of the scanner and the left colour camera.
 #[derive(Debug, Clone, Copy, PartialEq)]

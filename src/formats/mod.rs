@@ -28,11 +28,11 @@ pub mod toml;
 use std::path::Path;
 
 pub use classified::{Classified, OutputFormat};
-pub use contents::{Contents, Survey, is_valid};
+pub use contents::{Contents, Ranges, is_valid};
 pub use label::{Code, Label};
-pub use point_file::{MOST_POINTS, PointFile, Purpose, Units};
+pub use point_file::{MAX_POINTS, PointFile, Purpose, Units};
 
-use crate::files::FileError;
+use crate::support::files::FileError;
 
 /// Why a file could not be understood.
 #[derive(Debug, thiserror::Error)]

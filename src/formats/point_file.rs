@@ -7,10 +7,10 @@ use std::time::SystemTime;
 
 use super::label::{Code, Legend};
 use super::{FormatError, e57, las, pcd, ply, rows, text};
-use crate::files::FileError;
+use crate::support::files::FileError;
 
 /// The most points that a file may have.
-pub const MOST_POINTS: usize = 1_000_000_000;
+pub const MAX_POINTS: usize = 1_000_000_000;
 
 /// A header in text must be within so many bytes of the start.
 pub(super) const HEAD_BYTES: u64 = 1 << 20;
@@ -30,7 +30,7 @@ pub enum Units {
     /// It says so, or says nothing.
     #[default]
     Metres,
-    /// International or US survey feet.
+    /// International or US ranges feet.
     Feet,
     /// Longitude and latitude.
     Degrees,
@@ -198,8 +198,8 @@ pub(super) fn checked_count(path: &Path, promises: u64, room: u64) -> Result<usi
         format!(
             "the header promises {promises} points, but the file holds at most {room}; is it cut off?"
         )
-    } else if promises > MOST_POINTS as u64 {
-        format!("it has {promises} points, and the limit is {MOST_POINTS}; split it into tiles")
+    } else if promises > MAX_POINTS as u64 {
+        format!("it has {promises} points, and the limit is {MAX_POINTS}; split it into tiles")
     } else {
         return Ok(promises as usize);
     };

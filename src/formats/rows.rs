@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::FormatError;
-use crate::files::FileError;
+use crate::support::files::FileError;
 
 /// Beyond any map projection, and far within what squared `f32` distances can hold.
 pub(super) const LARGEST_COORDINATE: f64 = 1e9;

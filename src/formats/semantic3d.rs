@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::rows::{self, Fault, Row};
 use super::{FormatError, Record};
-use crate::random::mix;
+use crate::support::random::mix;
 
 /// Reads `size` points with their labels, chosen evenly by `seed` and in the order of the file, or all if there are no more.
 ///

@@ -9,7 +9,7 @@ use super::columns::Columns;
 use super::point_file::{Description, FilePoint, Purpose, Take, checked_count};
 use super::rows::{self, Fault};
 use super::{Code, FormatError};
-use crate::files::FileError;
+use crate::support::files::FileError;
 
 /// Binary records are read about so many bytes at a time.
 const BLOCK_BYTES: usize = 1 << 22;

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::FormatError;
-use crate::files::FileError;
-use crate::names::UnknownName;
+use crate::support::files::FileError;
+use crate::support::names::UnknownName;
 
 /// Reads the file at `path`.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, FormatError> {

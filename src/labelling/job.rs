@@ -6,12 +6,12 @@ use super::clicks::Clicks;
 use super::scan::Scan;
 use super::snap::snap;
 use super::{LabelError, Remarks, check_class_count};
+use crate::algorithms::projection::Blocks;
 use crate::cloud::{Camera, Cloud};
 use crate::formats::{Code, FormatError, Label, PointFile, Purpose, cameras};
 use crate::methods::{
     Context, LabelledPoint, Method, MethodError, Output, Params, SceneDefaults, Task,
 };
-use crate::projection::Blocks;
 
 /// Those of the outdoor scenes.
 const DEFAULTS: SceneDefaults = SceneDefaults {

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::job::{Job, Loaded};
 use super::{LabelError, Request, check_output, codes, snap};
 use crate::cloud::Class;
-use crate::files::{FileError, write_atomically};
 use crate::formats::{Classified, OutputFormat};
 use crate::report::Preview;
+use crate::support::files::{FileError, write_atomically};
 
 /// Where [`label`] writes.
 #[derive(Debug, Clone, Copy)]
@@ -91,7 +91,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     let preview = destinations.preview.map(|path| (path, preview.draw()));
     let classified = Classified {
         source: &scan.file,
-        survey: &scan.survey,
+        survey: &scan.ranges,
         names: &loaded.names,
         codes: &codes,
         labels: &scan.with_gaps(labels, None),

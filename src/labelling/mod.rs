@@ -16,11 +16,11 @@ pub use label::{ClassCount, Counts, Destinations, label};
 pub use score::{Comparison, score};
 pub use suggest::suggest;
 
-use crate::cloud::MOST_CLASSES;
-use crate::files::{self, FileError};
+use crate::cloud::MAX_CLASSES;
 use crate::formats::FormatError;
 use crate::methods::{MethodError, ParameterError};
 use crate::report::ReportError;
+use crate::support::files::{self, FileError};
 
 /// Why a cloud could not be labelled or scored.
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +54,7 @@ pub enum LabelError {
         reason: String,
     },
     /// There are more classes than a byte can tell apart.
-    #[error("{}: there are {count} classes, and the limit is {MOST_CLASSES}", file.display())]
+    #[error("{}: there are {count} classes, and the limit is {MAX_CLASSES}", file.display())]
     TooManyClasses {
         /// The file that has them.
         file: PathBuf,
@@ -110,7 +110,7 @@ fn check_output<'a>(
 }
 
 fn check_class_count(file: &Path, count: usize) -> Result<(), LabelError> {
-    if count <= MOST_CLASSES {
+    if count <= MAX_CLASSES {
         return Ok(());
     }
     Err(LabelError::TooManyClasses {

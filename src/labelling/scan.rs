@@ -2,14 +2,14 @@
 
 use super::{LabelError, Remarks};
 use crate::cloud::Cloud;
-use crate::formats::{Contents, PointFile, Survey, Units, is_valid};
+use crate::formats::{Contents, PointFile, Ranges, Units, is_valid};
 
 /// A cloud under 1 across and so many times as high has its height in metres and the rest in degrees.
 const TALLEST: f64 = 100.0;
 
 pub(super) struct Scan {
     pub file: PointFile,
-    pub survey: Survey,
+    pub survey: Ranges,
     /// The valid points of the file.
     pub cloud: Cloud,
     /// For each invalid point, how many valid ones come before it.
@@ -19,7 +19,7 @@ pub(super) struct Scan {
 impl Scan {
     pub fn read(file: PointFile, remark: Remarks) -> Result<Self, LabelError> {
         let mut contents = Contents::read(&file)?;
-        check_units(&file, &contents.survey, remark)?;
+        check_units(&file, &contents.ranges, remark)?;
         let (mut gaps, positions) = (Vec::new(), &mut contents.positions);
         for (index, position) in positions.iter().enumerate() {
             if !is_valid(position) {
@@ -31,7 +31,7 @@ impl Scan {
         positions.retain(is_valid);
         Ok(Self {
             file,
-            survey: contents.survey,
+            survey: contents.ranges,
             cloud: Cloud {
                 colours,
                 intensities,
@@ -72,7 +72,7 @@ fn informative<T: PartialEq>(values: Option<Vec<T>>, positions: &[[f64; 3]]) -> 
         .then_some(values)
 }
 
-fn check_units(file: &PointFile, survey: &Survey, remark: Remarks) -> Result<(), LabelError> {
+fn check_units(file: &PointFile, survey: &Ranges, remark: Remarks) -> Result<(), LabelError> {
     let [low, high] = survey.bounds;
     let could_be_angles = [low, high]
         .iter()

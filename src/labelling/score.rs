@@ -121,13 +121,13 @@ fn check_same_points(ones: &[[f64; 3]], others: &[[f64; 3]]) -> Result<(), Strin
 }
 
 fn list<'a>(labels: impl Iterator<Item = &'a Label>) -> String {
-    const MOST_SHOWN: usize = 20;
+    const MAX_SHOWN: usize = 20;
     let mut names = Vec::from_iter(
         labels
-            .take(MOST_SHOWN + 1)
+            .take(MAX_SHOWN + 1)
             .map(|label| format!("`{}`", label.name)),
     );
-    if let Some(last) = names.get_mut(MOST_SHOWN) {
+    if let Some(last) = names.get_mut(MAX_SHOWN) {
         *last = "…".to_owned();
     }
     names.join(", ")

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use super::LabelError;
 use super::clicks::{Click, Clicks};
 use super::scan::Scan;
+use crate::algorithms::geometry::KdTree;
 use crate::cloud::{Class, Point};
 use crate::formats::FormatError;
-use crate::geometry::KdTree;
 use crate::methods::LabelledPoint;
 
 /// A click may miss by this share of the cloud's diagonal, within these bounds in metres.
@@ -36,7 +36,7 @@ pub(super) fn snap(clicks: &Clicks, scan: &Scan) -> Result<Vec<LabelledPoint>, L
     };
     let found: Vec<_> = clicks.list.par_iter().map(nearest).collect();
 
-    let [low, high] = scan.survey.bounds;
+    let [low, high] = scan.ranges.bounds;
     let diagonal = (0..3)
         .map(|axis| (high[axis] - low[axis]).powi(2))
         .sum::<f64>()

@@ -8,7 +8,7 @@ use super::shared::Bill;
 use super::supplies::NoSupplies;
 use super::{MethodError, Observer, Round, SharedWork, Supplies};
 use crate::nn::Device;
-use crate::progress::Progress;
+use crate::support::progress::Progress;
 
 /// The seed, the device, the progress bar, the observer and the shared work of one run.
 ///

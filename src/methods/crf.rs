@@ -6,7 +6,7 @@ use super::colour::{self, COLOUR};
 use super::forest::{self, LEARNER, PointwiseForest, TREES};
 use super::scene_geometry::neighbour_graph;
 use super::{Context, Method, MethodError, Output, Parameter, Params, Task};
-use crate::graph::Potts;
+use crate::algorithms::graph::Potts;
 
 /// The cost of an edge between points of different classes.
 pub const STRENGTH: Parameter = Parameter::number(

@@ -8,8 +8,8 @@ use super::colour::{self, COLOUR};
 use super::scene_geometry::features;
 use super::{Context, LabelledPoint, Method, MethodError, Output, Parameter, Params, Task};
 
-use crate::forest::{Forest, Learner, Settings};
-use crate::geometry::Features;
+use crate::algorithms::forest::{Forest, Learner, Settings};
+use crate::algorithms::geometry::Features;
 
 /// How many trees are grown.
 pub const TREES: Parameter =

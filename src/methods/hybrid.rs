@@ -9,7 +9,7 @@ use super::{
     Context, KeptFile, Method, MethodError, Output, Parameter, Params, Prepared, Supplies, Task,
 };
 use crate::cloud::Cloud;
-use crate::knowledge::{Segmentation, segment_with_scores};
+use crate::methods::knowledge::{Segmentation, segment_with_scores};
 
 /// The method `hybrid`.
 pub struct Hybrid;
@@ -82,8 +82,7 @@ fn segmentation(
     context: &Context,
 ) -> Result<Arc<Segmentation>, MethodError> {
     context.shared_for_draw(&format!("hybrid {params:?}"), || {
-        let ontology =
-            knowledge::ontology(params, task.classes)?.with_rules_of_sight(task.classes)?;
+        let ontology = knowledge::ontology(params, task.classes)?.with_score_rules(task.classes)?;
         let scores = multiview::scores(task, params, context)?;
         Ok(segment_with_scores(
             task.cloud,

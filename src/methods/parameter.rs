@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use super::SceneDefaults;
-use crate::names::UnknownName;
+use crate::support::names::UnknownName;
 
 /// A parameter's name, default, valid values and help. Declare it as a constant:
 ///

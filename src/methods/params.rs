@@ -1,7 +1,7 @@
 //! The value of each parameter for one run.
 
 use super::{MethodError, Parameter, ParameterError, Value};
-use crate::names::UnknownName;
+use crate::support::names::UnknownName;
 
 /// The defaults that depend on the scene.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,7 +1,7 @@
 //! The methods that can be named.
 
 use super::Method;
-use crate::names::UnknownName;
+use crate::support::names::UnknownName;
 
 /// A list of methods with distinct names. The default one is empty.
 #[derive(Default)]

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{Context, MethodError};
+use crate::algorithms::geometry::{Features, GeometryError, KdTree, eigen_features};
+use crate::algorithms::graph::{GraphError, NeighbourGraph};
 use crate::cloud::Cloud;
-use crate::geometry::{Features, GeometryError, KdTree, eigen_features};
-use crate::graph::{GraphError, NeighbourGraph};
 
 /// The neighbourhood sizes among which each point takes its best.
 pub const FEATURE_SIZES: RangeInclusive<usize> = 10..=100;

@@ -7,8 +7,8 @@ use super::crf::{CYCLES, fidelity};
 use super::forest::{self, LEARNER, PointwiseForest, TREES};
 use super::scene_geometry::{features, neighbour_graph};
 use super::{Context, Method, MethodError, Output, Parameter, Params, Task};
+use crate::algorithms::graph::{Partition, Potts, cut_pursuit};
 use crate::cloud::Cloud;
-use crate::graph::{Partition, Potts, cut_pursuit};
 
 /// The cost of a cut edge in cut pursuit.
 pub const CUT_STRENGTH: Parameter = Parameter::number(

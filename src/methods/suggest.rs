@@ -4,15 +4,15 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::{MethodError, Output, Task};
-use crate::geometry::distance;
-use crate::random::{generator, mix};
+use crate::algorithms::geometry::distance;
+use crate::support::random::{generator, mix};
 
 /// The depth of a class's border on each side, as a share of its points.
 const BORDER_SHARE: f64 = 0.05;
 /// Of so many random points of a border, the one farthest from any label is taken.
 const CANDIDATES: usize = 4;
 /// Distances are measured to the latest labels alone, so that the time stays linear in their number.
-const MOST_LABELS: usize = 2000;
+const MAX_LABELS: usize = 2000;
 
 /// Up to `count` distinct points without a label, given a method's `output` for `task`.
 ///
@@ -34,7 +34,7 @@ pub fn suggest(
         for queue in &mut queues {
             let candidates = std::iter::from_fn(|| queue.pop()).filter(|&point| is_free[point]);
             let mut candidates: Vec<_> = candidates.take(CANDIDATES).collect();
-            let latest = &known[known.len().saturating_sub(MOST_LABELS)..];
+            let latest = &known[known.len().saturating_sub(MAX_LABELS)..];
             candidates.sort_by_cached_key(|&point| {
                 let distances = latest
                     .iter()

@@ -9,10 +9,10 @@ use super::fused::{DeviceOf, Fused, Matrix, matrix, read};
 use super::network::Network;
 use super::noise::Augmentation;
 use super::source::Source;
-use super::{Architecture, BATCH_SIZE, Blueprint, DeviceError};
+use super::{Architecture, BATCH_SIZE, DeviceError, NetworkSpec};
+use crate::algorithms::geometry::Balls;
 use crate::cloud::{Class, Point};
-use crate::geometry::Balls;
-use crate::random::generator;
+use crate::support::random::generator;
 
 const CLASSES: usize = 5;
 
@@ -59,7 +59,7 @@ impl Trial {
 
     pub fn run<F: Fused>(&self, device: &DeviceOf<F>) -> Result<Outcome, DeviceError> {
         F::guarded(|| {
-            let blueprint = Blueprint {
+            let blueprint = NetworkSpec {
                 architecture: self.architecture,
                 balls: &self.balls,
                 colours: Some(&self.colours),

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use crate::random::generator;
+use crate::support::random::generator;
 
 /// The weight of ½‖AAᵀ − I‖² in the loss, for each feature transform A of a batch.
 const ORTHOGONALITY: f32 = 0.001;

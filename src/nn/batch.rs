@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use burn::prelude::*;
 
+use crate::algorithms::geometry::Balls;
 use crate::cloud::Class;
-use crate::geometry::Balls;
 
 /// A ball's centre, its first row, its size and its class: one line of [`Batch::table`].
 pub(super) const TABLE_WIDTH: usize = 4;

@@ -11,9 +11,9 @@ use super::network::Network;
 use super::noise::Augmentation;
 use super::source::Source;
 use super::{Architecture, DeviceError};
+use crate::algorithms::geometry::Balls;
 use crate::cloud::Class;
-use crate::geometry::Balls;
-use crate::random::{Generator, generator};
+use crate::support::random::{Generator, generator};
 
 /// The examples in one update.
 pub const BATCH_SIZE: usize = 128;
@@ -61,7 +61,7 @@ pub trait Classifier {
 
 /// What a classifier is made from.
 #[derive(Debug, Clone, Copy)]
-pub struct Blueprint<'a> {
+pub struct NetworkSpec<'a> {
     /// The network.
     pub architecture: Architecture,
     /// The cloud, and the ball of each point.
@@ -86,7 +86,7 @@ pub struct PointNet<F: Fused> {
 
 impl<F: Fused> PointNet<F> {
     /// An untrained network.
-    pub fn new(blueprint: &Blueprint, device: &DeviceOf<F>) -> Result<Self, DeviceError> {
+    pub fn new(blueprint: &NetworkSpec, device: &DeviceOf<F>) -> Result<Self, DeviceError> {
         F::guarded(|| {
             let network = Network::<F>::new(blueprint, device);
             let shapes = network.layers.iter().map(Matrix::<F>::dims);

@@ -9,12 +9,12 @@ use super::classifier::PointNet;
 use super::cpu::Cpu;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 use super::fcn::OnBurn;
-use super::fcn::{Decoder, Encoder, Extractor, Fcn, Lesson, Loaded, Schedule, finetune};
+use super::fcn::{Decoder, Encoder, Extractor, Fcn, Loaded, Schedule, TrainingView, finetune};
 #[cfg(feature = "cuda")]
 use super::gpu::cuda;
 #[cfg(feature = "wgpu")]
 use super::gpu::wgpu;
-use super::{Architecture, Blueprint, Classifier};
+use super::{Architecture, Classifier, NetworkSpec};
 
 /// Which device the user asked for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -196,7 +196,7 @@ impl Device {
     }
 
     /// An untrained network on this device.
-    pub fn classifier(&self, blueprint: &Blueprint) -> Result<Box<dyn Classifier>, DeviceError> {
+    pub fn classifier(&self, blueprint: &NetworkSpec) -> Result<Box<dyn Classifier>, DeviceError> {
         Ok(match &self.handle {
             Handle::Cpu => Box::new(PointNet::<Cpu>::new(blueprint, &FlexDevice)?),
             #[cfg(feature = "cuda")]
@@ -223,7 +223,7 @@ impl Device {
         encoder: &Encoder,
         decoder: &Decoder,
         schedule: Schedule,
-        lesson: &dyn Fn(usize) -> Lesson,
+        lesson: &dyn Fn(usize) -> TrainingView,
     ) -> Result<Fcn, DeviceError> {
         match &self.handle {
             Handle::Cpu => finetune::<Cpu>(encoder, decoder, schedule, lesson, &FlexDevice),

@@ -10,7 +10,7 @@ use burn::prelude::*;
 use super::DeviceError;
 use super::batch::Batch;
 use super::noise::Augmentation;
-use crate::geometry::Balls;
+use crate::algorithms::geometry::Balls;
 
 /// What batch norm adds to a variance, as in PointNet's original code.
 pub(super) const NORM_EPSILON: f32 = 1e-3;

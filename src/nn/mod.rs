@@ -20,7 +20,7 @@ mod tests;
 pub use agreement::Agreement;
 pub use architecture::Architecture;
 pub use batch::{Batch, Example};
-pub use classifier::{BATCH_SIZE, Blueprint, Classifier, PointNet, Prediction};
+pub use classifier::{BATCH_SIZE, Classifier, NetworkSpec, PointNet, Prediction};
 pub use device::{Device, DeviceChoice, DeviceError};
 pub use fused::{Fused, Gradients, Running};
 pub use noise::Augmentation;

@@ -2,10 +2,10 @@
 
 use rand::RngCore;
 
-use super::Blueprint;
+use super::NetworkSpec;
 use super::architecture::Stage;
 use super::fused::{BatchOn, DeviceOf, Fused, Gradients, Matrix, Running, matrix};
-use crate::random::Generator;
+use crate::support::random::Generator;
 
 /// What a network is given of one batch.
 pub(super) struct Input<F: Fused> {
@@ -32,8 +32,8 @@ pub(super) struct Network<F: Fused> {
 }
 
 impl<F: Fused> Network<F> {
-    pub fn new(blueprint: &Blueprint, device: &DeviceOf<F>) -> Self {
-        let Blueprint {
+    pub fn new(blueprint: &NetworkSpec, device: &DeviceOf<F>) -> Self {
+        let NetworkSpec {
             architecture,
             classes,
             seed,

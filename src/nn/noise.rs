@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use rand_distr::{Distribution, StandardNormal};
 
 use crate::cloud::Point;
-use crate::random::generator;
+use crate::support::random::generator;
 
 /// The share of units that dropout keeps.
 pub(super) const KEPT: f32 = 0.7;

@@ -12,7 +12,7 @@ use super::fused::{
     ADAM_EPSILON, Fused, Gradients, MEAN_DECAY, Matrix, NORM_EPSILON, Running, SQUARE_DECAY, matrix,
 };
 use super::noise::{Augmentation, dropout_factor, jitter_values};
-use crate::geometry::{BALL_SIZE, Balls};
+use crate::algorithms::geometry::{BALL_SIZE, Balls};
 
 /// The fused operations on any burn back end. They are slow, and are the oracle for the tuned kernels.
 pub struct Plain<B>(PhantomData<B>);

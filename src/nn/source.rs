@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Blueprint;
+use super::NetworkSpec;
 use super::batch::{Batch, Example};
 use super::fused::{DeviceOf, Fused, Matrix, matrix};
 use super::network::Input;
 use super::noise::Augmentation;
-use crate::geometry::Balls;
+use crate::algorithms::geometry::Balls;
 
 pub(super) struct Source<F: Fused> {
     balls: Arc<Balls>,
@@ -18,7 +18,7 @@ pub(super) struct Source<F: Fused> {
 }
 
 impl<F: Fused> Source<F> {
-    pub fn new(blueprint: &Blueprint, device: &DeviceOf<F>) -> Self {
+    pub fn new(blueprint: &NetworkSpec, device: &DeviceOf<F>) -> Self {
         let levels = |colours: &[[u8; 3]]| {
             colours
                 .as_flattened()

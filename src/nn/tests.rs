@@ -15,8 +15,8 @@ use super::cpu::Cpu;
 use super::fused::{NORM_EPSILON, matrix, read};
 use super::*;
 
-use crate::geometry::{BALL_SIZE, Balls};
-use crate::random::generator;
+use crate::algorithms::geometry::{BALL_SIZE, Balls};
+use crate::support::random::generator;
 
 type Matrix = Tensor<Flex, 2>;
 
@@ -182,7 +182,7 @@ fn the_transform_gradient_has_the_orthogonality_loss() {
 fn the_backward_pass_matches_numeric_gradients() {
     let cloud = read(random_matrix(200, 3, 2) * 1.5).unwrap();
     let balls = Arc::new(Balls::sample(cloud.as_chunks().0, 1.0, 0));
-    let blueprint = Blueprint {
+    let blueprint = NetworkSpec {
         architecture: Architecture::Paper,
         balls: &balls,
         colours: None,

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{matrix, plots, renders};
-use crate::files::{Draft, FileError, remove, write_atomically};
-use crate::store::Store;
+use crate::experiment::store::Store;
+use crate::support::files::{Draft, FileError, remove, write_atomically};
 
 const SCORES: &str = "scores.csv";
 /// Only some reports have it.

@@ -8,7 +8,7 @@ use super::figure::Figure;
 use super::paired::{Difference, rivals};
 use super::summary::{Block, Row, Summary};
 use super::{one_line, spell};
-use crate::store::Measurement;
+use crate::experiment::store::Measurement;
 
 /// `missed` are sentences about the renders that are lacking.
 pub(super) fn render(

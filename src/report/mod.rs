@@ -27,8 +27,8 @@ pub use renders::{Preview, Scenes};
 use summary::Summary;
 pub(crate) use terminal::aligned;
 
-use crate::files::FileError;
-use crate::store::{Store, StoreError};
+use crate::experiment::store::{Store, StoreError};
+use crate::support::files::FileError;
 
 /// Why a report cannot be written.
 #[derive(Debug, thiserror::Error)]

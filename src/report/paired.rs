@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::summary::{Block, Row, Spread};
 
 /// With more rows than this, each is compared only with the best.
-const MOST_RIVALS: usize = 10;
+const MAX_RIVALS: usize = 10;
 const CONFIDENCE: f64 = 0.95;
 
 pub(super) struct Difference {
@@ -19,7 +19,7 @@ pub(super) struct Difference {
 /// The rows of `block` that others are compared with.
 pub(super) fn rivals(block: &Block) -> Vec<&Row> {
     let mean_f = |row: &Row| row.mean_f().map_or(0.0, |f| f.mean);
-    if block.scored().count() <= MOST_RIVALS {
+    if block.scored().count() <= MAX_RIVALS {
         return block.scored().collect();
     }
     Vec::from_iter(

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use crate::experiment::store::{Run, Settings};
 use crate::formats::toml;
-use crate::store::{Run, Settings};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -127,7 +127,7 @@ impl fmt::Display for PrintedF {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::{RunKey, SceneSummary};
+    use crate::experiment::store::{RunKey, SceneSummary};
 
     fn has_figures(dataset: &str, changed: &[(&str, &str)]) -> bool {
         let settings = |pairs: &[(&str, &str)]| {

@@ -5,8 +5,8 @@ use indexmap::IndexSet;
 use super::paired::{Difference, rivals};
 use super::summary::{Attempt, Row, Spread, Summary};
 use super::{one_line, spell};
+use crate::experiment::store::{Measurement, Run};
 use crate::metrics::Confusion;
-use crate::store::{Measurement, Run};
 
 const RUN_COLUMNS: &str = "dataset,method,params,seed";
 const ORIGIN_COLUMNS: &str = "device,simulated,stand_in,build";

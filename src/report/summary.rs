@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::published::{self, Published};
 use super::spell;
-use crate::store::{
+use crate::experiment::store::{
     Manifest, Measurement, Outcome, RoundScores, Run, SceneSummary, Store, StoreError,
 };
 
@@ -161,14 +161,14 @@ impl Row {
 
     /// Its label, without the defaults if a picture would have no room for them.
     pub fn caption(&self) -> String {
-        const MOST_LETTERS: usize = 70;
+        const MAX_LETTERS: usize = 70;
         let short = || {
             format!("{} {}", self.run().key.method, self.changes())
                 .trim_end()
                 .to_owned()
         };
         Some(self.label())
-            .filter(|label| label.len() <= MOST_LETTERS)
+            .filter(|label| label.len() <= MAX_LETTERS)
             .unwrap_or_else(short)
     }
 

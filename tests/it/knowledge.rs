@@ -2,10 +2,10 @@
 
 use pointbench::cloud::{Cloud, Point};
 use pointbench::datasets::{Catalogue, DataFolders, Scene};
-use pointbench::knowledge::{Ontology, Segmentation, segment};
 use pointbench::methods::Params;
-use pointbench::progress::Progress;
-use pointbench::random::generator;
+use pointbench::methods::knowledge::{Ontology, Segmentation, segment};
+use pointbench::support::progress::Progress;
+use pointbench::support::random::generator;
 use rand::seq::SliceRandom;
 
 use crate::support::assert_contains;

@@ -2,11 +2,11 @@
 
 use std::fs;
 
+use pointbench::algorithms::projection::Lens;
 use pointbench::cloud::Image;
 use pointbench::datasets::{Catalogue, DataFolders};
 use pointbench::formats::image;
 use pointbench::methods::{Registry, Supplies};
-use pointbench::projection::Lens;
 
 use crate::server::Server;
 use crate::support::{Workspace, assert_contains, data_dir, real_scene, street};

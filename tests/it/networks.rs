@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use pointbench::algorithms::geometry::Balls;
 use pointbench::cloud::Point;
-use pointbench::geometry::Balls;
 use pointbench::nn::{
-    Architecture, BATCH_SIZE, Blueprint, Device, DeviceChoice, Example, Prediction,
+    Architecture, BATCH_SIZE, Device, DeviceChoice, Example, NetworkSpec, Prediction,
 };
-use pointbench::random::generator;
+use pointbench::support::random::generator;
 use rand::Rng;
 
 const BOTH: [Architecture; 2] = [Architecture::Compact, Architecture::Paper];
@@ -38,7 +38,7 @@ fn learn_shapes(
 ) -> (Vec<Prediction>, Vec<Example>) {
     let (balls, mut examples) = shapes();
     let unseen = examples.split_off(BATCH_SIZE);
-    let blueprint = Blueprint {
+    let blueprint = NetworkSpec {
         architecture,
         balls: &balls,
         colours: None,

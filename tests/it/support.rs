@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output as Exit};
 
 use pointbench::datasets::{Catalogue, DataFolders, DatasetError, Scene};
+use pointbench::experiment::store::Store;
 use pointbench::experiment::{Experiment, ExperimentError, Harness, Overrides, Runner, Tally};
 use pointbench::methods::{
     Context, Method, MethodError, Output, Parameter, Params, Registry, Task,
 };
 use pointbench::nn::Device;
 use pointbench::report::{self, Scenes};
-use pointbench::store::Store;
 use tempfile::TempDir;
 
 /// The entry of the scene that every [`Workspace`] has.

@@ -12,8 +12,8 @@ use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::Download;
-use crate::formats::archive::MOST_BYTES;
-use crate::progress::Progress;
+use crate::formats::archive::MAX_BYTES;
+use crate::support::progress::Progress;
 
 /// Attempts in a row that may get no further than an earlier one.
 const ATTEMPTS: u32 = 4;
@@ -158,7 +158,7 @@ impl Partial {
             _ => return Err(HttpError::Status(response.status())),
         }
 
-        let limit = download.bytes.unwrap_or(MOST_BYTES);
+        let limit = download.bytes.unwrap_or(MAX_BYTES);
         let announced = response
             .body()
             .content_length()

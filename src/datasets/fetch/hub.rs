@@ -6,9 +6,9 @@ use std::{env, fs};
 use indicatif::MultiProgress;
 
 use super::{Cache, Cause, Download, FetchError, http};
-use crate::files::FileError;
 use crate::methods::HubModel;
-use crate::progress::Progress;
+use crate::support::files::FileError;
+use crate::support::progress::Progress;
 
 const ENDPOINT: &str = "https://huggingface.co";
 const FILE: &str = "model.safetensors";

@@ -13,9 +13,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Dataset;
 use super::sources::SourceFault;
-use crate::files::FileError;
 use crate::formats::{FormatError, archive};
-use crate::progress::Progress;
+use crate::support::files::FileError;
+use crate::support::progress::Progress;
 
 /// One of the `downloads` of a catalogue's entry.
 #[derive(Debug, Clone, Deserialize)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{SourceFault, distinct};
-use crate::cloud::{Class, MOST_CLASSES};
+use crate::cloud::{Class, MAX_CLASSES};
 use crate::datasets::DatasetError;
 use crate::datasets::scene::class_sizes;
 use crate::formats::{Code, Record};
@@ -32,7 +32,7 @@ impl TryFrom<Vec<ClassEntry>> for ClassMap {
     type Error = SourceFault;
 
     fn try_from(entries: Vec<ClassEntry>) -> Result<Self, SourceFault> {
-        if entries.len() > MOST_CLASSES {
+        if entries.len() > MAX_CLASSES {
             return Err(SourceFault::TooManyClasses(entries.len()));
         }
         distinct("class", entries.iter().map(|entry| entry.name.clone()))?;

@@ -15,9 +15,9 @@ use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Dataset, DatasetError, Scene, street};
-use crate::cloud::MOST_CLASSES;
-use crate::files::FileError;
+use crate::cloud::MAX_CLASSES;
 use crate::methods::Params;
+use crate::support::files::FileError;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -33,7 +33,7 @@ pub(super) enum Source {
 /// Why an entry makes no sense.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum SourceFault {
-    #[error("there are {0} classes, and the limit is {MOST_CLASSES}")]
+    #[error("there are {0} classes, and the limit is {MAX_CLASSES}")]
     TooManyClasses(usize),
     #[error("the {0} `{1}` is listed twice")]
     Repeated(&'static str, String),

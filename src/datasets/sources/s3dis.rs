@@ -12,9 +12,9 @@ use super::labelled::Labelled;
 use super::{at_most_one, file_name, is_hidden, walk};
 use crate::cloud::Class;
 use crate::datasets::{Dataset, DatasetError, Scene};
-use crate::files::FileError;
 use crate::formats::archive::{Zip, has_extension};
 use crate::formats::{Code, s3dis};
+use crate::support::files::FileError;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 
 use super::Kind;
 use super::shapes::{Form, Shape, Vector};
-use crate::random::{Generator, generator};
+use crate::support::random::{Generator, generator};
 
 /// The street is laid out block by block, each with every class on both sides.
 pub(super) const BLOCK_LENGTH: f64 = 20.0;

@@ -14,7 +14,7 @@ use self::terrain::Terrain;
 use super::{DatasetError, Scene};
 use crate::cloud::{Class, Cloud};
 use crate::methods::Parameter;
-use crate::random::generator;
+use crate::support::random::generator;
 
 pub(super) const POINTS: Parameter = Parameter::integer(
     "scene_points",
@@ -30,8 +30,8 @@ pub(super) const SEED: Parameter = Parameter::integer(
 );
 
 /// A larger street is longer, not denser. One too small for the fewest blocks is sparser.
-const POINTS_A_BLOCK: usize = 30_000;
-const FEWEST_BLOCKS: usize = 2;
+const POINTS_PER_BLOCK: usize = 30_000;
+const MIN_BLOCKS: usize = 2;
 
 const CLASSES: [&str; 6] = ["car", "bush", "tree", "ground", "streetlight", "building"];
 
@@ -48,7 +48,7 @@ enum Kind {
 
 /// A street of exactly `points` points.
 pub(super) fn simulate(name: &str, points: usize, seed: u64) -> Result<Scene, DatasetError> {
-    let blocks = (points / POINTS_A_BLOCK).max(FEWEST_BLOCKS) as u64;
+    let blocks = (points / POINTS_PER_BLOCK).max(MIN_BLOCKS) as u64;
     let blocks: Vec<_> = (0..blocks)
         .map(|index| layout::block(seed, index))
         .collect();

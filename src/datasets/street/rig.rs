@@ -14,7 +14,7 @@ use super::terrain::Terrain;
 use super::{CLASSES, Kind};
 use crate::cloud::{Camera, Class, Image, Photo, PhotoSource, Viewpoint, pixels_of};
 use crate::methods::Annotated;
-use crate::random::generator;
+use crate::support::random::generator;
 
 const SPACING: f64 = 5.0;
 const CAMERAS: usize = 4;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Kind;
 use super::layout::{BLOCK_LENGTH, Solid};
 use super::shapes::{Ray, Vector};
-use crate::random::{Generator, generator};
+use crate::support::random::{Generator, generator};
 
 pub(super) const HEIGHT: f64 = 2.4;
 pub(super) const LANE: f64 = -1.2;

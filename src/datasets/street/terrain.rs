@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use super::shapes::{Ray, Vector};
-use crate::random::Generator;
+use crate::support::random::Generator;
 
 /// In metres for each radian of the wave along the street.
 const WAVE: f64 = 50.0;

@@ -128,7 +128,7 @@ fn spread<T: Clone>(items: &[T], most: usize) -> Vec<T> {
 /// The files in `folder` that have one of the `extensions`, in order of name, without what is hidden.
 fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, FormatError> {
     let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let entries = entries.map_err(crate::files::FileError::reading(folder))?;
+    let entries = entries.map_err(crate::support::files::FileError::reading(folder))?;
     let visible = entries
         .iter()
         .filter(|entry| !super::sources::is_hidden(&entry.file_name().to_string_lossy()));

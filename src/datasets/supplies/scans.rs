@@ -7,11 +7,11 @@ use rayon::prelude::*;
 
 use super::codes::{Names, classes_by_code};
 use super::{files_in, spread};
+use crate::algorithms::projection::{Blocks, Lens, drop_hidden};
 use crate::cloud::{Camera, Image};
 use crate::formats::kitti::{Calibration, read_scan};
 use crate::formats::{FormatError, image};
 use crate::methods::Annotated;
-use crate::projection::{Blocks, Lens, drop_hidden};
 
 pub const FOLDER: &str = "semantickitti/sequences";
 /// The publisher's training sequences, without 00, which is scored. 08 is for tuning.
@@ -61,7 +61,7 @@ pub fn read(
             .map(|(record, _)| record.position.map(|at| at as f32))
             .collect();
         let blocks = Blocks::new(&points, Blocks::STREET_SIDE);
-        let mut sights = blocks.sights(&points, &Lens::new(viewpoint), 0.0..f64::INFINITY);
+        let mut sights = blocks.project(&points, &Lens::new(viewpoint), 0.0..f64::INFINITY);
         // The scanner stands higher than the camera, and sees over things.
         drop_hidden(&viewpoint, &mut sights);
         let mut mask = Image::filled(viewpoint.size, None);

@@ -16,7 +16,7 @@ use super::vlr;
 use crate::formats::point_file::checked_count;
 use crate::formats::table::{block_records, read_at};
 use crate::formats::{FormatError, rows};
-use crate::panics;
+use crate::support::panics;
 
 /// The compressor of the first versions of LASzip, which made no chunks.
 const UNCHUNKED: u64 = 1;

@@ -3,7 +3,7 @@
 use super::fields::{self, PointFormat, put};
 use super::header::Header;
 use crate::formats::point_file::FilePoint;
-use crate::formats::{Classified, Survey, is_valid};
+use crate::formats::{Classified, Ranges, is_valid};
 
 /// The bit of the global encoding that point formats from 6 on require.
 const WKT: u8 = 16;
@@ -13,7 +13,7 @@ const WITHHELD: u8 = 4;
 const SCALES: [f64; 5] = [0.0001, 0.001, 0.01, 0.1, 1.0];
 
 pub(super) struct Conversion<'a> {
-    survey: &'a Survey,
+    ranges: &'a Ranges,
     format: PointFormat,
     count: u64,
     scale: f64,
@@ -22,12 +22,12 @@ pub(super) struct Conversion<'a> {
 
 impl<'a> Conversion<'a> {
     pub fn new(classified: &Classified<'a>) -> Self {
-        let [low, high] = classified.survey.bounds;
+        let [low, high] = classified.ranges.bounds;
         let offsets = low.map(f64::floor);
         let spans =
             |scale: &f64| (0..3).all(|axis| (high[axis] - offsets[axis]) / scale < i32::MAX.into());
         Self {
-            survey: classified.survey,
+            ranges: classified.ranges,
             format: PointFormat(if classified.source.description.has_colour {
                 7
             } else {
@@ -45,7 +45,7 @@ impl<'a> Conversion<'a> {
         let mut block = vec![0; length];
         let doubles =
             |values: &[f64]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
-        let [low, high] = self.survey.bounds.map(|corner| self.steps(corner));
+        let [low, high] = self.ranges.bounds.map(|corner| self.steps(corner));
         let bounds = [0, 1, 2].map(|axis| {
             [high, low].map(|corner| f64::from(corner[axis]) * self.scale + self.offsets[axis])
         });
@@ -84,7 +84,7 @@ impl<'a> Conversion<'a> {
     pub fn fill(&self, record: &mut [u8], point: &FilePoint) {
         let mut position = point.position;
         if !is_valid(&position) {
-            (position, record[fields::FLAGS]) = (self.survey.bounds[0], WITHHELD);
+            (position, record[fields::FLAGS]) = (self.ranges.bounds[0], WITHHELD);
         }
         put(
             record,
@@ -94,14 +94,14 @@ impl<'a> Conversion<'a> {
         put(
             record,
             fields::INTENSITY,
-            &self.survey.wide_intensity(point.intensity).to_le_bytes(),
+            &self.ranges.wide_intensity(point.intensity).to_le_bytes(),
         );
         record[fields::RETURNS] = FIRST_OF_ONE_RETURN;
         if let Some(at) = self.format.colour() {
             put(
                 record,
                 at,
-                self.survey
+                self.ranges
                     .wide_colour(point.colour)
                     .map(u16::to_le_bytes)
                     .as_flattened(),

@@ -7,11 +7,11 @@ use super::vlr::{self, Id, Payload, Vlr};
 use crate::formats::FormatError;
 use crate::formats::table::read_at;
 
-const MOST_RECORD_BYTES: usize = 4096;
-const MOST_BYTES_BEFORE_POINTS: u64 = 1 << 26;
-const MOST_EVLRS: u64 = 10_000;
+const MAX_RECORD_BYTES: usize = 4096;
+const MAX_BYTES_BEFORE_POINTS: u64 = 1 << 26;
+const MAX_EVLRS: u64 = 10_000;
 /// A longer payload of an extended record is not read.
-const MOST_PAYLOAD_BYTES: u64 = 1 << 16;
+const MAX_PAYLOAD_BYTES: u64 = 1 << 16;
 /// The bit of the global encoding that says that the waveforms are in the file.
 const INTERNAL_WAVEFORMS: u8 = 2;
 
@@ -51,7 +51,7 @@ impl Header {
         if start > length {
             return Err(refuse(HeaderFault::CutOff("variable length records")));
         }
-        within(start, "bytes before its points", MOST_BYTES_BEFORE_POINTS).map_err(refuse)?;
+        within(start, "bytes before its points", MAX_BYTES_BEFORE_POINTS).map_err(refuse)?;
         let bytes = read_at(path, 0, shortest.max(start as usize))?;
         let mut header = Self::parse(&bytes, start as usize).map_err(refuse)?;
         header.check().map_err(refuse)?;
@@ -115,7 +115,7 @@ impl Header {
         within(
             self.record_length() as u64,
             "bytes a point",
-            MOST_RECORD_BYTES as u64,
+            MAX_RECORD_BYTES as u64,
         )
     }
 
@@ -133,7 +133,7 @@ impl Header {
             (3, Some(start)) if has_waveforms => (start, 1),
             _ => (0, 0),
         };
-        within(count, "extended variable length records", MOST_EVLRS).map_err(refuse)?;
+        within(count, "extended variable length records", MAX_EVLRS).map_err(refuse)?;
         let end_of = |start: u64, bytes| {
             let end = start.checked_add(bytes).filter(|&end| end <= length);
             end.ok_or_else(|| {
@@ -149,7 +149,7 @@ impl Header {
             let end = end_of(payload_start, bytes)?;
             self.evlrs.push(Vlr {
                 head,
-                payload: if bytes <= MOST_PAYLOAD_BYTES {
+                payload: if bytes <= MAX_PAYLOAD_BYTES {
                     Payload::Bytes(read_at(path, payload_start, bytes as usize)?)
                 } else {
                     Payload::InFile(payload_start..end)

@@ -47,7 +47,7 @@ mod tests {
     #[test]
     fn units_are_those_of_the_horizontal_system() {
         let base = r#"GEOGCS["NAD83",UNIT["degree",0.017]]"#;
-        let height = r#"VERT_CS["NAVD88",UNIT["US survey foot",0.3048]]"#;
+        let height = r#"VERT_CS["NAVD88",UNIT["US ranges foot",0.3048]]"#;
         for (wkt, units) in [
             (format!(r#"COMPD_CS["",{base},{height}]"#), Units::Degrees),
             (

@@ -11,10 +11,10 @@ use super::fields::{self, put};
 use super::header::Header;
 use super::vlr::{self, Payload, Vlr};
 use super::{NO_CLASS, extra_bytes};
-use crate::files::FileError;
 use crate::formats::classified::Verdict;
 use crate::formats::point_file::Reader;
 use crate::formats::{Classified, FormatError, PointFile};
+use crate::support::files::FileError;
 
 /// Where the LASzip record lists its items, each as a type, a size and a version of two bytes.
 const LASZIP_ITEMS: usize = 34;

@@ -7,7 +7,7 @@ use crate::formats::FormatError;
 use crate::formats::table::{Scalar, header_lines};
 
 /// The most numbers that a point may have. PCL's longest descriptors have about 2,000.
-const MOST_VALUES: usize = 10_000;
+const MAX_VALUES: usize = 10_000;
 
 pub(super) struct Header {
     pub fields: Vec<Field>,
@@ -109,10 +109,10 @@ impl Entries {
             .iter()
             .map(|field| field.count)
             .fold(0, usize::saturating_add)
-            > MOST_VALUES
+            > MAX_VALUES
         {
             return Err(format!(
-                "a point has more than the limit of {MOST_VALUES} values"
+                "a point has more than the limit of {MAX_VALUES} values"
             ));
         }
         Ok(fields)

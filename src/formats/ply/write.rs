@@ -5,10 +5,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::files::FileError;
 use crate::formats::FormatError;
 use crate::formats::classified::{Classified, Verdict};
 use crate::formats::point_file::FilePoint;
+use crate::support::files::FileError;
 
 /// The label of a point without a class.
 const NO_CLASS: i32 = -1;
@@ -43,7 +43,7 @@ pub(in crate::formats) fn write(
     let append = |mut bytes: Vec<u8>, (point, (class, confidence)): (FilePoint, Verdict)| {
         bytes.extend(point.position.map(f64::to_le_bytes).as_flattened());
         if has_colour {
-            bytes.extend(classified.survey.narrow_colour(point.colour));
+            bytes.extend(classified.ranges.narrow_colour(point.colour));
         }
         if has_intensity {
             bytes.extend(point.intensity.to_le_bytes());

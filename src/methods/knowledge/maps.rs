@@ -1,8 +1,8 @@
 //! The data's roughness, density, curvature and noise from above, as in the paper's Figures 5 and 6.
 
 use crate::cloud::Point;
-use crate::knowledge::{DATA_MAPS, Segmentation};
 use crate::methods::KeptFile;
+use crate::methods::knowledge::{DATA_MAPS, Segmentation};
 
 /// The pixels along the longer side of the scene.
 const LONGER_SIDE: f32 = 1000.0;

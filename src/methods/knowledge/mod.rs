@@ -1,133 +1,72 @@
-//! The knowledge-based method of Ponciano et al. 2021, Section 3.3. [`crate::knowledge`] does the work.
+//! Segmentation driven by an OWL 2 ontology and SPARQL (Ponciano et al. 2021, Section 3.3).
+//!
+//! An [`Ontology`] says what the objects are and which algorithms there are. [`segment`] runs it on a cloud, and
+//! the [`Graph`] that it leaves can be exported, queried and asked why.
 
+mod explain;
+mod graph;
 mod maps;
+mod method;
+mod ontology;
+mod run;
+mod terms;
 
-use std::fmt::Write;
-use std::sync::Arc;
+pub use graph::Graph;
+pub use method::{Knowledge, segmentation};
+pub(super) use method::{graph_files, ontology};
+pub use ontology::Ontology;
+pub use run::{DATA_MAPS, Segmentation, segment, segment_with_scores};
 
-use super::{Context, KeptFile, Method, MethodError, Output, Parameter, Params, Task};
-use crate::knowledge::{KnowledgeError, Ontology, Segmentation, segment};
+use crate::algorithms::geometry::GeometryError;
+use crate::support::files::FileError;
+use crate::support::names::UnknownName;
 
-const AUTO: &str = "auto";
-const ONTOLOGY: Parameter = Parameter::text(
-    "ontology",
-    AUTO,
-    "street, oakland, semantic3d, indoor, or the path of a Turtle file; auto takes the one with the scene's classes",
-);
-
-/// The method `knowledge`.
-pub struct Knowledge;
-
-impl Method for Knowledge {
-    fn name(&self) -> &'static str {
-        "knowledge"
-    }
-
-    fn summary(&self) -> &'static str {
-        "An OWL 2 ontology and SPARQL choose the algorithms and classify their segments; no labels"
-    }
-
-    fn parameters(&self) -> Vec<Parameter> {
-        vec![ONTOLOGY]
-    }
-
-    fn caveat(&self, _: &Params) -> Option<&'static str> {
-        Some("it uses no labelled points, and gives the same labels for every seed")
-    }
-
-    fn check_inputs(
-        &self,
-        params: &Params,
-        classes: &[String],
-    ) -> Result<Option<String>, MethodError> {
-        Ok(Some(ontology(params, classes)?.fingerprint().to_owned()))
-    }
-
-    fn own_classes(&self, params: &Params) -> Result<Option<Vec<String>>, MethodError> {
-        Ok(Some(ontology(params, &[])?.classes()))
-    }
-
-    fn has_files(&self) -> bool {
-        true
-    }
-
-    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
-        let found = segmentation(task, params, context)?;
-        Ok((0..task.cloud.points.len())
-            .map(|point| found.class(point))
-            .collect())
-    }
-
-    fn files(
-        &self,
-        task: &Task,
-        params: &Params,
-        context: &Context,
-    ) -> Result<Vec<KeptFile>, MethodError> {
-        let found = segmentation(task, params, context)?;
-        let mut files = graph_files(task, &found)?;
-        files.extend(maps::draw(&task.cloud.points, &found).map_err(MethodError::failed)?);
-        Ok(files)
-    }
+/// Why knowledge cannot be read or applied.
+#[derive(Debug, thiserror::Error)]
+pub enum KnowledgeError {
+    /// An ontology or a graph cannot be read.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// An ontology is neither built in nor a file.
+    #[error("{0}; or give the path of a Turtle file")]
+    NotFound(UnknownName),
+    /// An ontology or a graph says something that cannot be used.
+    #[error("{origin}: {problem}")]
+    Invalid {
+        /// The file, or the name of a built-in ontology.
+        origin: String,
+        /// What is wrong, and with which class, property or algorithm.
+        problem: String,
+    },
+    /// No built-in ontology has a label for each of these classes.
+    #[error(
+        "no built-in ontology covers the classes {}: describe them in a Turtle file and give it with --set ontology=PATH",
+        .0.join(", ")
+    )]
+    Uncovered(Vec<String>),
+    /// A query is malformed, too large, or cannot be answered.
+    #[error("SPARQL: {0}")]
+    Query(String),
+    /// The graph has no segment of this name.
+    #[error("the graph has no segment `{0}`: give a number from segments.csv")]
+    NoSegment(String),
+    /// The store of triples failed.
+    #[error(transparent)]
+    Store(#[from] oxigraph::store::StorageError),
+    /// The points cannot be searched.
+    #[error(transparent)]
+    Geometry(#[from] GeometryError),
 }
 
-/// The segments of the scene and their graph, found once for all seeds.
-pub fn segmentation(
-    task: &Task,
-    params: &Params,
-    context: &Context,
-) -> Result<Arc<Segmentation>, MethodError> {
-    let key = format!("{} for {:?}", params.choice(ONTOLOGY)?, task.classes);
-    context.shared(&key, || {
-        let ontology = ontology(params, task.classes)?;
-        Ok(segment(
-            task.cloud,
-            task.classes,
-            &ontology,
-            context.progress(),
-        )?)
-    })
-}
-
-/// The graph, and each point's segment.
-pub(super) fn graph_files(task: &Task, found: &Segmentation) -> Result<Vec<KeptFile>, MethodError> {
-    Ok(vec![
-        ("graph.ttl".to_owned(), found.graph.to_turtle()?),
-        (
-            "segments.csv".to_owned(),
-            segments_sheet(task, found).into_bytes(),
-        ),
-    ])
-}
-
-pub(super) fn ontology(params: &Params, classes: &[String]) -> Result<Ontology, MethodError> {
-    Ok(match params.choice(ONTOLOGY)? {
-        AUTO => Ontology::covering(classes)?,
-        name_or_path => Ontology::find(name_or_path)?,
-    })
-}
-
-/// Each point with its segment, so that a user can find the one to ask about.
-fn segments_sheet(task: &Task, found: &Segmentation) -> String {
-    let mut sheet = "x,y,z,segment\n".to_owned();
-    for (index, point) in task.cloud.points.iter().enumerate() {
-        let [x, y, z] = [0, 1, 2].map(|axis| task.cloud.origin[axis] + f64::from(point[axis]));
-        let segment = found.segment(index).map(|number| number.to_string());
-        writeln!(
-            sheet,
-            "{x:.3},{y:.3},{z:.3},{}",
-            segment.unwrap_or_default()
-        )
-        .ok();
-    }
-    sheet
-}
-
-impl From<KnowledgeError> for MethodError {
-    fn from(error: KnowledgeError) -> Self {
-        match error {
-            KnowledgeError::Uncovered(_) => Self::Unsuitable(error.to_string()),
-            _ => Self::failed(error),
+impl KnowledgeError {
+    fn invalid(origin: &str, problem: impl ToString) -> Self {
+        Self::Invalid {
+            origin: origin.to_owned(),
+            problem: problem.to_string(),
         }
+    }
+
+    fn query(cause: impl ToString) -> Self {
+        Self::Query(cause.to_string())
     }
 }

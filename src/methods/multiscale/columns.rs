@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::features::{Features, ends};
 use super::grid::Grid;
-use crate::geometry::Cells;
+use crate::algorithms::geometry::Cells;
 
 /// The widths of the columns in voxels, and whether their stacks are measured.
 const WIDTHS: [(f32, bool); 4] = [(1.0, false), (3.0, true), (9.0, true), (27.0, false)];

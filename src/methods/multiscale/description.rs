@@ -6,10 +6,10 @@ use super::nearness::Patches;
 use super::scales::Scale;
 use super::segments::{self, contrast};
 use super::{Omitted, columns};
+use crate::algorithms::graph::{Graph, NeighbourGraph, Partition};
 use crate::cloud::Cloud;
-use crate::graph::{Graph, NeighbourGraph, Partition};
 use crate::methods::MethodError;
-use crate::progress::Progress;
+use crate::support::progress::Progress;
 
 const SCALES: usize = 6;
 const GRAPH_NEIGHBOURS: usize = 10;

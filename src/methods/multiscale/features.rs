@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use crate::geometry::Fit;
+use crate::algorithms::geometry::Fit;
 
 /// A value keeps the upper half of its bits: a tree's random thresholds need no more, and memory is halved.
 pub(super) struct Features {

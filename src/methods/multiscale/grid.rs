@@ -2,23 +2,23 @@
 
 use rayon::prelude::*;
 
+use crate::algorithms::geometry::{GeometryError, KdTree, Voxels};
 use crate::cloud::{Cloud, Point};
-use crate::geometry::{GeometryError, KdTree, Voxels};
-use crate::random::mix;
+use crate::support::random::mix;
 
 /// The side for a street, in metres. Other sides are this times a power of two in thirds.
 const STREET_SIDE: f32 = 0.1;
-const STEPS_A_DOUBLING: i32 = 3;
+const STEPS_PER_DOUBLING: i32 = 3;
 /// From a tenth of a millimetre to more than any cloud needs.
 const STEPS: std::ops::Range<i32> = -30..150;
 /// A small scene, such as a room, is at least this many voxels across.
 const VOXELS_ACROSS: f32 = 200.0;
 /// Voxels are finer than the scan if twice the side leaves more than this share of them.
-const MOST_LEFT: f64 = 0.7;
+const MAX_LEFT: f64 = 0.7;
 /// Fewer voxels are not worth merging.
-const FEWEST_VOXELS: usize = 1000;
+const MIN_VOXELS: usize = 1000;
 /// More would not fit in a laptop's memory.
-const MOST_VOXELS: usize = 6_000_000;
+const MAX_VOXELS: usize = 6_000_000;
 
 /// The occupied voxels, in an order that keeps neighbours close and owes nothing to the order of the points.
 pub(super) struct Grid {
@@ -99,7 +99,7 @@ impl Grid {
 }
 
 fn side_at(step: i32) -> f32 {
-    STREET_SIDE * (step as f32 / STEPS_A_DOUBLING as f32).exp2()
+    STREET_SIDE * (step as f32 / STEPS_PER_DOUBLING as f32).exp2()
 }
 
 /// The points about their median, and the step of the finest side that the size of the scene calls for.
@@ -118,7 +118,7 @@ fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
         .map(|[low, _, high]| high - low)
         .fold(0.0, f32::max);
     let doublings = (extent / VOXELS_ACROSS / STREET_SIDE).log2();
-    let finest = ((doublings * STEPS_A_DOUBLING as f32).round() as i32).clamp(STEPS.start, 0);
+    let finest = ((doublings * STEPS_PER_DOUBLING as f32).round() as i32).clamp(STEPS.start, 0);
     let unit = 10_f64.powf(f64::from(side_at(finest) / 300.0).log10().floor());
     let shift = |point: &Point| {
         std::array::from_fn(|axis| {
@@ -133,9 +133,8 @@ fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
 fn coarsened(points: &[Point], finest: i32) -> f32 {
     let is_coarse_enough = |&step: &i32| {
         let count = occupied(points, side_at(step));
-        let left = || occupied(points, side_at(step + STEPS_A_DOUBLING));
-        count <= FEWEST_VOXELS
-            || (count <= MOST_VOXELS && left() as f64 <= MOST_LEFT * count as f64)
+        let left = || occupied(points, side_at(step + STEPS_PER_DOUBLING));
+        count <= MIN_VOXELS || (count <= MAX_VOXELS && left() as f64 <= MAX_LEFT * count as f64)
     };
     side_at(
         (finest..STEPS.end)

@@ -4,8 +4,8 @@ use ndarray::aview2;
 
 use super::grid::Grid;
 use super::segments::{Traits, contrast};
-use crate::geometry::distance;
-use crate::graph::{Graph, Partition};
+use crate::algorithms::geometry::distance;
+use crate::algorithms::graph::{Graph, Partition};
 
 /// The side of a patch, in voxels. Ways between patches are as good as ways between voxels, and far fewer.
 const PATCH_SIDE: f32 = 6.0;

@@ -12,7 +12,7 @@ const DOUBT: f32 = 0.03;
 const SEGMENT_SHARE: f32 = 0.5;
 const SMOOTHING_STEPS: usize = 8;
 /// No class counts as more than this many times rarer than another, or a unanimous vote could not win.
-const MOST_RARITY: f32 = 1000.0;
+const MAX_RARITY: f32 = 1000.0;
 
 pub(super) struct Refinement<'a> {
     description: &'a Description,
@@ -86,7 +86,7 @@ impl<'a> Refinement<'a> {
         let most = ratios.iter().copied().fold(0.0, f32::max);
         ratios
             .iter()
-            .map(|ratio| (ratio / most).max(1.0 / MOST_RARITY).powf(self.prior))
+            .map(|ratio| (ratio / most).max(1.0 / MAX_RARITY).powf(self.prior))
             .collect()
     }
 }

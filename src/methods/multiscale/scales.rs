@@ -4,12 +4,12 @@ use rayon::prelude::*;
 
 use super::features::{Features, Shape, ends};
 use super::grid::{Appearance, Grid};
-use crate::geometry::{Fit, GeometryError, KdTree, Voxels, distance};
+use crate::algorithms::geometry::{Fit, GeometryError, KdTree, Voxels, distance};
 
 const NEIGHBOURS: usize = 16;
 /// On coarser scales than these, colour and intensity are those of other objects.
 const SCALES_WITH_APPEARANCE: usize = 4;
-const MOST_CHANNELS: usize = 4;
+const MAX_CHANNELS: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 struct Neighbourhood {
@@ -17,7 +17,7 @@ struct Neighbourhood {
     radius: f32,
     height: f32,
     /// The mean of each channel, and the root of its standard deviation.
-    channels: [[f32; 2]; MOST_CHANNELS],
+    channels: [[f32; 2]; MAX_CHANNELS],
 }
 
 /// The neighbourhoods on one grid.

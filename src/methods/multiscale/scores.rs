@@ -5,8 +5,8 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
+use crate::algorithms::graph::{Graph, Partition};
 use crate::cloud::Class;
-use crate::graph::{Graph, Partition};
 use crate::methods::Output;
 
 /// Voxels whose features are unpacked together. They fit a core's own cache.

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::features::{Features, Shape, ends};
 use super::grid::{Appearance, Grid};
 use super::scales::Scale;
-use crate::geometry::{Fit, GeometryError, Terrain, distance, heights_above_ground};
-use crate::graph::{Graph, GraphError, Partition, cut_pursuit};
+use crate::algorithms::geometry::{Fit, GeometryError, Terrain, distance, heights_above_ground};
+use crate::algorithms::graph::{Graph, GraphError, Partition, cut_pursuit};
 
 /// The cost of a cut edge. It is low, because a segment should seldom span two classes.
 const CUT_STRENGTH: f64 = 0.02;

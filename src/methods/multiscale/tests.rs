@@ -6,7 +6,7 @@ use super::*;
 use crate::cloud::{Class, Cloud};
 use crate::methods::{LabelledPoint, SceneDefaults};
 use crate::nn::Device;
-use crate::random::generator;
+use crate::support::random::generator;
 
 /// Sloping ground, a wall, four poles and a wire, in centimetres as a LAS file has them.
 fn yard() -> Vec<([f64; 3], Class)> {

@@ -4,13 +4,13 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 
 use super::description::Description;
 use super::scores::Scores;
+use crate::algorithms::forest::{Forest, ForestError, Learner, Settings};
 use crate::cloud::Class;
-use crate::forest::{Forest, ForestError, Learner, Settings};
 use crate::methods::Task;
-use crate::random::{Generator, generator};
+use crate::support::random::{Generator, generator};
 
 /// More labels of one class would slow the forest and hardly change it.
-const MOST_LABELS: usize = 2000;
+const MAX_LABELS: usize = 2000;
 /// How many other voxels of its segment each label is lent to, and the steps of the random walk to each.
 const COPIES: usize = 4;
 const STEPS: usize = 100;
@@ -43,7 +43,7 @@ pub(super) fn examples(
     let of_class = |(voxels, class): (&Vec<usize>, u64)| {
         let mut random = generator(seed, "multiscale examples", class);
         let mut examples: Vec<_> = voxels
-            .choose_multiple(&mut random, MOST_LABELS)
+            .choose_multiple(&mut random, MAX_LABELS)
             .copied()
             .collect();
         if spread {

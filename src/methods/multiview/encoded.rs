@@ -10,12 +10,12 @@ use super::views::Views;
 use crate::cloud::Image;
 use crate::methods::MethodError;
 use crate::nn::fcn::{Extractor, Features};
-use crate::progress::Progress;
+use crate::support::progress::Progress;
 
 /// Views are encoded together until they have this many pixels, so that small ones keep all threads busy.
 const PIXELS_TOGETHER: usize = 600_000;
 /// The features of further views are found again each time.
-const MOST_BYTES: usize = 2 << 30;
+const MAX_BYTES: usize = 2 << 30;
 
 pub type SharedExtractor = Arc<Box<dyn Extractor>>;
 
@@ -35,7 +35,7 @@ impl Encoded {
         progress.start("encoding the views", views.count());
         let (mut encoded, mut bytes) = (Self::lazy(extractor), 0);
         for group in groups(views) {
-            if bytes > MOST_BYTES {
+            if bytes > MAX_BYTES {
                 break;
             }
             let features = encoded.encode(views, group)?;

@@ -8,9 +8,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::settings::{Network, Settings};
 use crate::cloud::Class;
-use crate::files::FileError;
 use crate::methods::{Annotated, HubModel, MethodError, Supplies};
 use crate::nn::fcn::EncoderKind;
+use crate::support::files::FileError;
 
 const VGG16: HubModel = HubModel {
     name: "timm/vgg16.tv_in1k",

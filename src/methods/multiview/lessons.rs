@@ -8,18 +8,18 @@ use rand::seq::IndexedRandom;
 use super::views::{Views, shrinking};
 use crate::cloud::{Class, Image, Pixel, pixels_of};
 use crate::methods::{Annotated, LabelledPoint};
-use crate::nn::fcn::Lesson;
-use crate::random::Generator;
+use crate::nn::fcn::TrainingView;
+use crate::support::random::Generator;
 
 /// The most that brightness, and each colour besides, is scaled up or down.
 const BRIGHTNESS: f32 = 1.5;
 const COLOUR: f32 = 1.12;
 /// An image gives one example for so many of its pixels, within these bounds.
-const PIXELS_AN_EXAMPLE: usize = 300;
+const PIXELS_PER_EXAMPLE: usize = 300;
 const EXAMPLES: [usize; 2] = [500, 2000];
 
 /// A sample of the pixels of `annotated`. An augmented one also has other colours, and is mirrored.
-pub fn of_image(annotated: &Annotated, is_augmented: bool, random: &mut Generator) -> Lesson {
+pub fn of_image(annotated: &Annotated, is_augmented: bool, random: &mut Generator) -> TrainingView {
     let Annotated { image, mask } = annotated;
     let factor = shrinking(image.size);
     let mut image = image.clone().shrunk(factor);
@@ -35,7 +35,7 @@ pub fn of_image(annotated: &Annotated, is_augmented: bool, random: &mut Generato
     for (pixel, _) in &mut pixels {
         *pixel = place(pixel.map(|at| at / factor));
     }
-    Lesson {
+    TrainingView {
         images: vec![image],
         pixels,
     }
@@ -51,7 +51,7 @@ fn sample(mask: &Image<Option<Class>>, random: &mut Generator) -> Vec<(Pixel, Cl
     // Shares by the root of the area show enough of the thin classes, without making them seem common.
     let share = |members: &Vec<_>| (members.len() as f32).sqrt();
     let total: f32 = members.iter().map(share).sum();
-    let wanted = (mask.pixels.len() / PIXELS_AN_EXAMPLE).clamp(EXAMPLES[0], EXAMPLES[1]) as f32;
+    let wanted = (mask.pixels.len() / PIXELS_PER_EXAMPLE).clamp(EXAMPLES[0], EXAMPLES[1]) as f32;
     let mut pixels = Vec::new();
     for members in members.iter().filter(|members| !members.is_empty()) {
         let count = (wanted * share(members) / total).ceil() as usize;
@@ -84,7 +84,7 @@ impl Clicks {
     /// Where `view` shows them.
     pub fn pixels(&self, views: &Views, view: usize) -> Vec<(Pixel, Class)> {
         let mut pixels = Vec::new();
-        for sight in views.sights(view).iter() {
+        for sight in views.project(view).iter() {
             let classes = self.0.get(&sight.point).into_iter().flatten();
             pixels.extend(classes.map(|&class| (sight.pixel, class)));
         }

@@ -3,10 +3,10 @@
 use super::training::Trained;
 use super::views::Views;
 use super::votes::{Votes, winner};
+use crate::algorithms::projection::DepthBuffer;
 use crate::cloud::{Class, Image, class_colour, pixels_of};
 use crate::formats::image;
 use crate::methods::{KeptFile, MethodError};
-use crate::projection::DepthBuffer;
 
 const GAP: usize = 4;
 const NO_LABEL: [u8; 3] = [0x66; 3];
@@ -35,7 +35,7 @@ pub fn draw(
         .collect();
     panels.push(Image { size, pixels });
 
-    let sights = views.sights(view);
+    let sights = views.project(view);
     let buffer = DepthBuffer::new(&viewpoint, &sights, |_| views.shape.side / 4.0);
     panels.push(Image::from_fn(size, |pixel| {
         buffer.shown(pixel).map_or(NO_POINT, |sight| {

@@ -1,9 +1,9 @@
 //! Virtual views of a cloud: an image of its geometry, and one of its colour if it has any.
 
+use crate::algorithms::geometry::{Terrain, distance, heights_above_ground};
+use crate::algorithms::projection::{Splats, VirtualView};
 use crate::cloud::{Cloud, Image};
-use crate::geometry::{Terrain, distance, heights_above_ground};
 use crate::methods::MethodError;
-use crate::projection::{Splats, VirtualView};
 
 use super::shape::Shape;
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::shape::Shape;
 use super::views::Views;
 use super::votes::{Votes, winner};
-use crate::geometry::{KdTree, distance};
+use crate::algorithms::geometry::{KdTree, distance};
 use crate::methods::MethodError;
 
 /// Votes do not cross a wider gap, in voxels.

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::algorithms::geometry::{Surface, Voxels};
 use crate::cloud::Cloud;
-use crate::geometry::{Surface, Voxels};
 use crate::methods::{Context, MethodError};
 
-const VOXELS_A_RADIUS: f32 = 6.0;
+const VOXELS_PER_RADIUS: f32 = 6.0;
 const NORMAL_NEIGHBOURS: usize = 12;
 /// A larger scene gets larger voxels, which bounds the number of its virtual views.
-const MOST_VOXELS: usize = 600_000;
+const MAX_VOXELS: usize = 600_000;
 
 pub struct Shape {
     /// Of a voxel, in metres.
@@ -23,9 +23,9 @@ impl Shape {
     /// The shape of a scene whose scale is `radius`.
     pub fn shared(cloud: &Cloud, radius: f32, context: &Context) -> Result<Arc<Self>, MethodError> {
         context.shared(&radius.to_string(), || {
-            let mut side = radius / VOXELS_A_RADIUS;
+            let mut side = radius / VOXELS_PER_RADIUS;
             let mut voxels = Voxels::new(&cloud.points, side);
-            while voxels.centres.len() > MOST_VOXELS {
+            while voxels.centres.len() > MAX_VOXELS {
                 side *= 1.25;
                 voxels = Voxels::new(&cloud.points, side);
             }

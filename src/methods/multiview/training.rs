@@ -14,10 +14,10 @@ use super::inputs::Inputs;
 use super::lessons::{self, Clicks};
 use super::settings::Settings;
 use super::views::Views;
-use crate::files::write_atomically;
 use crate::methods::{Annotated, Context, MethodError, Task};
-use crate::nn::fcn::{Decoder, Encoder, Examples, Fcn, Lesson, Schedule, Skips};
-use crate::random::{Generator, generator};
+use crate::nn::fcn::{Decoder, Encoder, Examples, Fcn, Schedule, Skips, TrainingView};
+use crate::support::files::write_atomically;
+use crate::support::random::{Generator, generator};
 
 /// Of the decoder `fine`.
 const HIDDEN_UNITS: usize = 64;
@@ -181,7 +181,7 @@ impl Trainer<'_> {
             for view in 0..self.views.count() {
                 let pixels = clicks.pixels(self.views, view);
                 if !pixels.is_empty() {
-                    own_views.push(Lesson {
+                    own_views.push(TrainingView {
                         images: self.views.images(view)?,
                         pixels,
                     });

@@ -9,14 +9,14 @@ use rand::Rng;
 use super::render::Rendering;
 use super::settings::{Projection, Settings, ViewKind};
 use super::shape::Shape;
+use crate::algorithms::projection::{Blocks, Lens, ProjectedPoint, drop_hidden};
 use crate::cloud::{Cloud, Image, Point, Pose, Viewpoint};
 use crate::formats::image::develop;
 use crate::methods::{Context, MethodError};
-use crate::projection::{Blocks, Lens, Sight, drop_hidden};
-use crate::random::generator;
+use crate::support::random::generator;
 
 /// A larger image is shrunk, because a map of the encoder takes 256 bytes a pixel.
-const MOST_PIXELS: usize = 1_500_000;
+const MAX_PIXELS: usize = 1_500_000;
 /// A photograph gives no vote to a point further than this, in metres.
 const REACH: f64 = 100.0;
 
@@ -35,7 +35,7 @@ enum Source {
 
 /// By how much an image of this size is shrunk before the network sees it.
 pub fn shrinking([width, height]: [usize; 2]) -> usize {
-    ((width * height) as f64 / MOST_PIXELS as f64).sqrt().ceil() as usize
+    ((width * height) as f64 / MAX_PIXELS as f64).sqrt().ceil() as usize
 }
 
 impl<'a> Views<'a> {
@@ -134,7 +134,7 @@ impl<'a> Views<'a> {
         }
         // A calibration is made once, so all photographs err in the same direction.
         let direction = generator(self.seed, "calibration error", 0).random_range(0.0..TAU);
-        let error = Pose::turn(
+        let error = Pose::rotation(
             [direction.cos(), direction.sin(), 0.0],
             self.projection.calibration_error,
         );
@@ -143,13 +143,13 @@ impl<'a> Views<'a> {
     }
 
     /// The targets that `view` shows.
-    pub fn sights(&self, view: usize) -> Cow<'_, [Sight]> {
+    pub fn project(&self, view: usize) -> Cow<'_, [ProjectedPoint]> {
         let blocks = match &self.source {
             Source::Photographs(blocks) => blocks,
             Source::Virtual(rendering) => return Cow::Borrowed(&rendering.views[view].sights),
         };
         let viewpoint = self.viewpoint(view);
-        let mut sights = blocks.sights(&self.cloud.points, &Lens::new(viewpoint), 0.0..REACH);
+        let mut sights = blocks.project(&self.cloud.points, &Lens::new(viewpoint), 0.0..REACH);
         if self.projection.tests_occlusion {
             drop_hidden(&viewpoint, &mut sights);
         }

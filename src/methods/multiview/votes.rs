@@ -5,10 +5,10 @@ use ndarray::{Array2, ArrayView1, aview1};
 use super::settings::Projection;
 use super::training::Trained;
 use super::views::Views;
+use crate::algorithms::projection::{in_majority_depth, on_street_plane};
 use crate::methods::MethodError;
 use crate::nn::fcn::Features;
-use crate::progress::Progress;
-use crate::projection::{in_majority_depth, on_street_plane};
+use crate::support::progress::Progress;
 
 /// The names under which scenes have the paper's large objects, and its ground.
 const LARGE: [&str; 6] = [
@@ -44,7 +44,7 @@ pub fn collect(
         winner(aview1(scores)).is_some_and(|class| names.contains(&classes[class].as_str()))
     };
     let of_view = |view: usize, features: &Features| {
-        let sights = views.sights(view);
+        let sights = views.project(view);
         let pixels: Vec<_> = sights.iter().map(|sight| sight.pixel).collect();
         let mut scores = trained.decoder.on(features).probabilities(&pixels);
         if projection.filters_depth {

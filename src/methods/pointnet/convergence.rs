@@ -1,7 +1,7 @@
 //! Yao's rule for ending a round of training (Section 4.1).
 
 /// A smaller change of the average counts as none.
-const LEAST_CHANGE: f32 = 0.002;
+const MIN_CHANGE: f32 = 0.002;
 
 /// So many updates in a row without a change are convergence.
 const STEADY_UPDATES: usize = 5;
@@ -31,7 +31,7 @@ impl Convergence {
         };
         let change = self.weight * (accuracy - *average);
         *average += change;
-        self.steady = if change.abs() < LEAST_CHANGE {
+        self.steady = if change.abs() < MIN_CHANGE {
             self.steady + 1
         } else {
             0

@@ -7,10 +7,10 @@ use std::iter;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::convergence::Convergence;
-use crate::geometry::Balls;
+use crate::algorithms::geometry::Balls;
 use crate::methods::{Context, MethodError, Parameter, Params, Task};
-use crate::nn::{Architecture, BATCH_SIZE, Blueprint, Classifier, Example, Prediction};
-use crate::random::{Generator, generator};
+use crate::nn::{Architecture, BATCH_SIZE, Classifier, Example, NetworkSpec, Prediction};
+use crate::support::random::{Generator, generator};
 
 const NETWORK: Parameter = Parameter::choice(
     "network",
@@ -44,7 +44,7 @@ pub const SAMPLING: Parameter = Parameter::choice(
 const HALF_BATCH: usize = BATCH_SIZE / 2;
 
 /// A round ends with the epoch that passes this many updates, even if the accuracy never settles.
-const MOST_UPDATES: usize = 1000;
+const MAX_UPDATES: usize = 1000;
 
 /// A network with the labels that it is given.
 pub struct Learner {
@@ -66,7 +66,7 @@ impl Learner {
         context: &Context,
     ) -> Result<Self, MethodError> {
         let (radius, seed) = (params.number(Parameter::RADIUS)? as f32, context.seed());
-        let blueprint = Blueprint {
+        let blueprint = NetworkSpec {
             architecture: if params.choice(NETWORK)? == "paper" {
                 Architecture::Paper
             } else {
@@ -112,7 +112,7 @@ impl Learner {
         } else {
             vec![Cow::Borrowed(pseudo_labels)]
         };
-        while updates < MOST_UPDATES {
+        while updates < MAX_UPDATES {
             let batches = epoch(&self.given, &pools, self.epoch, &mut self.random);
             let accuracies = self
                 .classifier

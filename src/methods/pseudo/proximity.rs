@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
+use crate::algorithms::geometry::{Cells, GeometryError, KdTree};
 use crate::cloud::{Class, Point};
-use crate::geometry::{Cells, GeometryError, KdTree};
 use crate::nn::Example;
 
 /// How far k_dist is under the threshold at the distance of the radius (Section 5.4).

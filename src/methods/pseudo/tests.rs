@@ -6,7 +6,7 @@ use super::proximity::variance;
 use super::*;
 use crate::cloud::{Class, Point};
 use crate::nn::Device;
-use crate::random::generator;
+use crate::support::random::generator;
 
 const RULES: Rules = Rules {
     threshold: 0.95,

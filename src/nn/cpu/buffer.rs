@@ -12,7 +12,7 @@ use burn_flex::{Flex, FlexTensor, Layout};
 const LINE: usize = 64;
 
 /// More allocations than a step of the largest network holds at once.
-const MOST_KEPT: usize = 256;
+const MAX_KEPT: usize = 256;
 
 thread_local! {
     /// An allocation is free again once no tensor shares it. The most recent, and so the warmest, is last.
@@ -87,7 +87,7 @@ impl DerefMut for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         KEPT.with_borrow_mut(|kept| {
-            if kept.len() == MOST_KEPT {
+            if kept.len() == MAX_KEPT {
                 kept.remove(0);
             }
             kept.push(Arc::clone(&self.memory));

@@ -23,7 +23,7 @@ use self::product::{Finish, Transposer, add_rows, multiply, multiply_panels};
 use self::tile::{Panels, View};
 use super::fused::{BatchOn, Fused, Gradients, Matrix, Running};
 use super::noise::{Augmentation, jitter_values};
-use crate::geometry::Balls;
+use crate::algorithms::geometry::Balls;
 
 /// Tuned kernels on the tensors of burn's `Flex` back end.
 pub struct Cpu;

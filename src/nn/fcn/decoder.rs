@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::{FeatureMap, Features};
 use crate::cloud::Pixel;
-use crate::lanes::vectorised;
 use crate::nn::cpu::product::{Finish, multiply, multiply_panels};
 use crate::nn::cpu::tile::{Panels, View};
+use crate::support::simd::vectorised;
 
 /// The pixels of one task.
 const TASK_SIZE: usize = 1024;
@@ -152,11 +152,11 @@ pub(super) fn rectify(values: &mut [f32]) {
 
 pub(super) fn softmax(scores: &mut [f32]) {
     // Smaller probabilities would end as subnormal gradients, which are very slow.
-    const LEAST_EXPONENT: f32 = -30.0;
+    const MIN_EXPONENT: f32 = -30.0;
     let best = scores.iter().copied().fold(f32::MIN, f32::max);
     scores
         .iter_mut()
-        .for_each(|score| *score = (*score - best).max(LEAST_EXPONENT).exp());
+        .for_each(|score| *score = (*score - best).max(MIN_EXPONENT).exp());
     let total: f32 = scores.iter().sum();
     scores.iter_mut().for_each(|score| *score /= total);
 }

@@ -17,7 +17,7 @@ use crate::nn::fused::{
 
 /// The images of one view, and some of its pixels with their classes.
 #[derive(Debug, Clone)]
-pub struct Lesson {
+pub struct TrainingView {
     /// All of one size.
     pub images: Vec<Image>,
     /// At least one.
@@ -29,7 +29,7 @@ pub fn finetune<F: Fused>(
     encoder: &Encoder,
     decoder: &Decoder,
     schedule: Schedule,
-    lesson: &dyn Fn(usize) -> Lesson,
+    lesson: &dyn Fn(usize) -> TrainingView,
     device: &DeviceOf<F>,
 ) -> Result<Fcn, DeviceError> {
     F::guarded(|| {
@@ -100,7 +100,7 @@ fn loss<B: AutodiffBackend>(
     encoder: &Encoder,
     decoder: &Decoder,
     trained: &[Trained<B>],
-    lesson: &Lesson,
+    lesson: &TrainingView,
     device: &B::Device,
 ) -> Tensor<B, 1> {
     let (of_filters, of_layers) = trained.split_at(2 * encoder.filters.len());
@@ -143,7 +143,7 @@ fn loss<B: AutodiffBackend>(
 fn features<B: Backend>(
     layout: &Layout,
     filters: &[BurnFilter<B>],
-    lesson: &Lesson,
+    lesson: &TrainingView,
     device: &B::Device,
 ) -> Tensor<B, 2> {
     let mut parts = Vec::new();

@@ -9,8 +9,8 @@ use crate::nn::cpu::learning::adam;
 use crate::nn::cpu::product::{add_rows, multiply, product};
 use crate::nn::cpu::tile::View;
 use crate::nn::fused::unbiased;
-use crate::progress::Progress;
-use crate::random::{Generator, generator};
+use crate::support::progress::Progress;
+use crate::support::random::{Generator, generator};
 
 const BATCH_SIZE: usize = 128;
 /// About the root of the summed variances of each map, once it is standardised.

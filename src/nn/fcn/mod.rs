@@ -18,7 +18,7 @@ pub use decoder::{Decoder, Scorer};
 pub(super) use encoder::{After, Filter, Window};
 pub use encoder::{Encoder, EncoderKind, Skips};
 pub use features::{FeatureMap, Features};
-pub use finetune::Lesson;
+pub use finetune::TrainingView;
 pub(super) use finetune::finetune;
 pub use layers::Extractor;
 #[cfg(any(test, feature = "cuda", feature = "wgpu"))]

@@ -10,8 +10,8 @@ use super::*;
 use crate::cloud::{Class, Image, Pixel, pixels_of};
 use crate::nn::Device;
 use crate::nn::cpu::Cpu;
-use crate::progress::Progress;
-use crate::random::generator;
+use crate::support::progress::Progress;
+use crate::support::random::generator;
 
 const SCHEDULE: Schedule = Schedule {
     updates: 100,
@@ -33,7 +33,7 @@ fn features(encoder: &Encoder, image: &Image) -> Features {
 }
 
 /// Stripes on the left, and even grey of the same mean on the right, so that one pixel cannot tell them apart.
-fn stripes() -> Lesson {
+fn stripes() -> TrainingView {
     let image = Image::from_fn([96, 32], |[x, y]| {
         [if x < 48 {
             [60, 120, 180, 120][y % 4]
@@ -44,7 +44,7 @@ fn stripes() -> Lesson {
     let pixels = pixels_of(image.size)
         .filter(|[x, _]| !(40..56).contains(x))
         .step_by(7);
-    Lesson {
+    TrainingView {
         pixels: pixels
             .map(|pixel| (pixel, Class::from(pixel[0] >= 48)))
             .collect(),
@@ -52,7 +52,7 @@ fn stripes() -> Lesson {
     }
 }
 
-fn mean_loss(encoder: &Encoder, decoder: &Decoder, lesson: &Lesson) -> f32 {
+fn mean_loss(encoder: &Encoder, decoder: &Decoder, lesson: &TrainingView) -> f32 {
     let (pixels, classes): (Vec<Pixel>, Vec<Class>) = lesson.pixels.iter().copied().unzip();
     let probabilities = decoder
         .on(&features(encoder, &lesson.images[0]))

@@ -7,9 +7,9 @@ use rand::Rng;
 use safetensors::{Dtype, SafeTensors};
 
 use super::{Filter, Window};
-use crate::files::FileError;
 use crate::formats::FormatError;
-use crate::random::generator;
+use crate::support::files::FileError;
+use crate::support::random::generator;
 
 /// What PyTorch's batch norm adds to a variance.
 const NORM_EPSILON: f32 = 1e-5;

@@ -43,7 +43,9 @@ pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         panic::set_hook(Box::new(move |panic| {
             if is_device_thread() {
                 let mut fault = DEVICE_FAULT.lock().unwrap_or_else(PoisonError::into_inner);
-                fault.get_or_insert_with(|| crate::panics::message(panic.payload()).to_owned());
+                fault.get_or_insert_with(|| {
+                    crate::support::panics::message(panic.payload()).to_owned()
+                });
             } else if !IS_CATCHING.get() {
                 previous(panic);
             }
@@ -52,7 +54,7 @@ pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     let was_catching = IS_CATCHING.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
     IS_CATCHING.set(was_catching);
-    outcome.map_err(|payload| crate::panics::message(&*payload).to_owned())
+    outcome.map_err(|payload| crate::support::panics::message(&*payload).to_owned())
 }
 
 /// CubeCL names the thread of a device `DSU-…` or `DSD-…`.

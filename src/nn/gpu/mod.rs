@@ -30,7 +30,7 @@ use self::tensors::{Flat, cover, line, table};
 use super::DeviceError;
 use super::fused::{BatchOn, Fused, Gradients, Matrix, Running, matrix, read};
 use super::noise::Augmentation;
-use crate::geometry::Balls;
+use crate::algorithms::geometry::Balls;
 
 type Cube<R> = CubeBackend<R, f32, i32, u32>;
 

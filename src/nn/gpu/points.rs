@@ -8,7 +8,7 @@ use cubecl::prelude::*;
 
 use super::tensors::{Flat, ball, bits, cover, index_array, line, table, uniform};
 use super::{Cube, Gpu};
-use crate::geometry::{BALL_SIZE, Balls};
+use crate::algorithms::geometry::{BALL_SIZE, Balls};
 use crate::nn::batch::indices;
 use crate::nn::fused::{BatchOn, Gradients, matrix};
 use crate::nn::noise::{Augmentation, JITTER_VALUES, jitter_values};

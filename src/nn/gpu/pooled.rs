@@ -9,7 +9,7 @@ use super::Gpu;
 use super::norm::{self, cover_rows};
 use super::product::{self, Finish};
 use super::tensors::{Flat, ball, table};
-use crate::geometry::BALL_SIZE;
+use crate::algorithms::geometry::BALL_SIZE;
 use crate::nn::fused::{BatchOn, Gradients, Running};
 
 /// What the backward pass needs.

@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 
-use crate::geometry::BALL_SIZE;
+use crate::algorithms::geometry::BALL_SIZE;
 
 pub const TILE_ROWS: usize = BALL_SIZE;
 /// The terms that are in shared memory at once.

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// The share of an axis that is left free beyond each of the outer values.
 const PADDING: f64 = 0.05;
 /// The labels of more values than this would run into each other.
-const MOST_TICKS: usize = 16;
+const MAX_TICKS: usize = 16;
 /// A scale is crowded if it puts two values this many times closer than an even spacing would.
 const CROWDING: f64 = 4.0;
 
@@ -89,7 +89,7 @@ impl Axis {
             range: low - padding..high + padding,
             ticks: ticks
                 .into_iter()
-                .step_by(values.len().div_ceil(MOST_TICKS))
+                .step_by(values.len().div_ceil(MAX_TICKS))
                 .collect(),
         };
         (axis, places)

@@ -8,7 +8,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::ends;
-use super::{MOST_PANELS, MOST_SERIES, Panel, Series, Shape};
+use super::{MAX_PANELS, MAX_SERIES, Panel, Series, Shape};
 use crate::report::figure::{FONT, PARTIAL, applicable, encode_png, failed, load_font};
 use crate::report::{ReportError, one_line};
 
@@ -20,7 +20,7 @@ const MARGIN: i32 = 20;
 const Y_LABELS: i32 = 60;
 const DASHES: u32 = 60;
 /// Paul Tol's "muted" scheme and a grey, which readers with colour blindness can tell apart.
-const COLOURS: [RGBColor; MOST_SERIES] = [
+const COLOURS: [RGBColor; MAX_SERIES] = [
     RGBColor(0x44, 0xaa, 0x99),
     RGBColor(0xcc, 0x66, 0x77),
     RGBColor(0xdd, 0xcc, 0x77),
@@ -54,7 +54,7 @@ pub(super) fn png(panels: &[Panel]) -> Result<Vec<u8>, ReportError> {
 }
 
 fn size(panels: &[Panel]) -> (u32, u32) {
-    (WIDTH, panels.iter().take(MOST_PANELS).map(height).sum())
+    (WIDTH, panels.iter().take(MAX_PANELS).map(height).sum())
 }
 
 fn height(panel: &Panel) -> u32 {
@@ -62,7 +62,7 @@ fn height(panel: &Panel) -> u32 {
 }
 
 fn drawn(panel: &Panel) -> &[Series] {
-    &panel.series[..panel.series.len().min(MOST_SERIES)]
+    &panel.series[..panel.series.len().min(MAX_SERIES)]
 }
 
 fn draw<Backend: DrawingBackend>(backend: Backend, panels: &[Panel]) -> Drawn<Backend> {
@@ -70,11 +70,11 @@ fn draw<Backend: DrawingBackend>(backend: Backend, panels: &[Panel]) -> Drawn<Ba
     let whole = backend.into_drawing_area();
     whole.fill(&WHITE)?;
     let mut rest = whole.clone();
-    for panel in panels.iter().take(MOST_PANELS) {
+    for panel in panels.iter().take(MAX_PANELS) {
         let (area, below) = rest.split_vertically(height(panel));
         let (plot_area, legend_area) = area.split_vertically(PLOT_HEIGHT);
         plot(&plot_area, panel)?;
-        let is_partial = panel.series.len() > MOST_SERIES || panels.len() > MOST_PANELS;
+        let is_partial = panel.series.len() > MAX_SERIES || panels.len() > MAX_PANELS;
         legend(&legend_area, drawn(panel), is_partial)?;
         rest = below;
     }

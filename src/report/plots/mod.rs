@@ -21,8 +21,8 @@ const CLASSES: &str = "class-f";
 const TIME: &str = "time-f";
 
 /// Further panels and series are left to the tables.
-const MOST_PANELS: usize = 12;
-const MOST_SERIES: usize = 10;
+const MAX_PANELS: usize = 12;
+const MAX_SERIES: usize = 10;
 
 const MEAN_F: &str = "Mean F (%)";
 

@@ -1,8 +1,8 @@
 //! Curves over the rounds of a run: Figures 4 and 5 of Yao et al. (2020).
 
 use super::{Axis, MEAN_F, Panel, Series, Shape};
+use crate::experiment::store::{Measurement, RoundScores};
 use crate::report::summary::{Block, Row, Spread};
-use crate::store::{Measurement, RoundScores};
 
 /// Draws end their rounds at different shares, so they are compared at this many even steps.
 const STEPS: u32 = 200;

@@ -1,16 +1,16 @@
 //! Plots of final scores: by class, and against time.
 
-use super::{Axis, MEAN_F, MOST_SERIES, Panel, Series, Shape};
+use super::{Axis, MAX_SERIES, MEAN_F, Panel, Series, Shape};
 use crate::report::summary::{Block, Row};
 
 /// The share of a class's width that its bars fill.
 const GROUP: f64 = 0.84;
 /// A logarithmic axis has no place for 0.
-const LEAST_SECONDS: f64 = 0.001;
+const MIN_SECONDS: f64 = 0.001;
 
 pub(super) fn by_class(block: &Block) -> Option<Panel> {
     let classes = &block.scene.classes;
-    let width = GROUP / block.scored().count().min(MOST_SERIES) as f64;
+    let width = GROUP / block.scored().count().min(MAX_SERIES) as f64;
     let bars = |(place, row): (usize, &Row)| {
         let middle = |class| class as f64 + (1.0 - GROUP) / 2.0 + (place as f64 + 0.5) * width;
         let ours = |class| Some((middle(class), row.class_f(class)?));
@@ -35,7 +35,7 @@ pub(super) fn by_class(block: &Block) -> Option<Panel> {
 
 pub(super) fn against_time(block: &Block) -> Option<Panel> {
     let dot = |row: &Row| {
-        let seconds = row.spread(|draw| draw.seconds)?.mean.max(LEAST_SECONDS);
+        let seconds = row.spread(|draw| draw.seconds)?.mean.max(MIN_SECONDS);
         Some(Series::new(
             row.legend(),
             Shape::Dots,

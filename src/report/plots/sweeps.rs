@@ -3,10 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::axis::ends;
-use super::{Axis, MEAN_F, MOST_SERIES, Panel, Series, Shape};
+use super::{Axis, MAX_SERIES, MEAN_F, Panel, Series, Shape};
+use crate::experiment::store::Settings;
 use crate::report::spell;
 use crate::report::summary::{Row, Summary};
-use crate::store::Settings;
 
 /// Lines are shifted against each other by this share of the axis, so that their deviations do not overlap.
 const SHIFT: f64 = 0.006;
@@ -87,7 +87,7 @@ fn panel(heading: &str, rows: &[&Row], key: &str) -> Option<Panel> {
 }
 
 fn spread_out(series: &mut [Series], shift: f64) {
-    let middle = (series.len().min(MOST_SERIES) - 1) as f64 / 2.0;
+    let middle = (series.len().min(MAX_SERIES) - 1) as f64 / 2.0;
     for (place, series) in series.iter_mut().enumerate() {
         let ours = series.points.iter_mut().map(|(x, _)| x);
         let printed = series.printed.iter_mut().map(|(x, _)| x);

@@ -16,7 +16,7 @@ use super::figure::{Figure, PARTIAL, applicable, encode_png};
 use super::summary::{Block, Row, Summary};
 use crate::cloud::{Class, class_colour};
 use crate::datasets::{Draw, LABELS, Scene};
-use crate::store::{Labelled, Measurement, Run, Store};
+use crate::experiment::store::{Labelled, Measurement, Run, Store};
 
 /// The names of the renders' files, and their headings.
 pub(super) const KINDS: [(&str, &str); 2] = [
@@ -25,9 +25,9 @@ pub(super) const KINDS: [(&str, &str); 2] = [
 ];
 
 /// Further scenes and rows are left to the tables.
-const MOST_SCENES: usize = 4;
-const MOST_ROWS: usize = 11;
-const MOST_TRACED_ROWS: usize = 2;
+const MAX_SCENES: usize = 4;
+const MAX_ROWS: usize = 11;
+const MAX_TRACED_ROWS: usize = 2;
 /// The first two moments are the rounds nearest to these shares of the scene, in per cent. The third is the end.
 const MOMENTS: [f64; 2] = [25.0, 75.0];
 
@@ -55,7 +55,7 @@ pub(super) fn all(
         .blocks
         .iter()
         .filter(|block| block.scored().any(is_wanted));
-    for block in blocks.take(MOST_SCENES) {
+    for block in blocks.take(MAX_SCENES) {
         let scene = match scenes.load(block.rows[0].run()) {
             Ok(scene) => scene,
             Err(cause) => {
@@ -71,7 +71,7 @@ pub(super) fn all(
         }
         let traced = block.scored().filter(|row| row.is_traced(&manifest.traced));
         for row in traced
-            .take(MOST_TRACED_ROWS)
+            .take(MAX_TRACED_ROWS)
             .filter_map(|row| painter.first_draw(row))
         {
             stages.extend(painter.stages(&row)?);
@@ -174,7 +174,7 @@ impl<'a> Painter<'a> {
         let rows = self
             .block
             .scored()
-            .take(MOST_ROWS)
+            .take(MAX_ROWS)
             .filter_map(|row| self.first_draw(row));
         let pictures = [truth].into_iter().chain(rows.map(picture)).collect();
         self.sheet(format!("Labels on {}", self.block.heading()), pictures, &[])
@@ -267,7 +267,7 @@ impl<'a> Painter<'a> {
                 self.view.has_closed_gaps,
                 "Separate parts of the scene are moved closer together.",
             ),
-            (self.block.scored().count() > MOST_ROWS, PARTIAL),
+            (self.block.scored().count() > MAX_ROWS, PARTIAL),
         ];
         let sheet = Sheet {
             title,

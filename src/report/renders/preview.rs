@@ -11,9 +11,9 @@ use crate::report::ReportError;
 use crate::report::figure::{applicable, encode_png};
 
 /// Of a larger cloud, points are drawn at even steps.
-const MOST_POINTS: usize = 2_000_000;
+const MAX_POINTS: usize = 2_000_000;
 /// More dots would hide the labels.
-const MOST_DOTS: usize = 2_000;
+const MAX_DOTS: usize = 2_000;
 /// A point has the first colour whose confidence it is under, or else the last.
 const CONFIDENCES: [(f32, RGBColor); 3] = [
     (0.5, RGBColor(0xff, 0x30, 0x30)),
@@ -42,12 +42,12 @@ impl Preview<'_> {
             labelled,
             ..
         } = self.task;
-        let dotted = if labelled.len() <= MOST_DOTS {
+        let dotted = if labelled.len() <= MAX_DOTS {
             labelled
         } else {
             &[]
         };
-        let sample = (0..cloud.points.len()).step_by(cloud.points.len().div_ceil(MOST_POINTS));
+        let sample = (0..cloud.points.len()).step_by(cloud.points.len().div_ceil(MAX_POINTS));
         let drawn = Vec::from_iter(dotted.iter().map(|point| point.index).chain(sample));
         let is_ceiling = |class: Class| classes[usize::from(class)] == CEILING;
         let is_shown = |place: usize| !self.labels[drawn[place]].is_some_and(is_ceiling);

@@ -1,9 +1,9 @@
 //! Finds the scene of a stored run again.
 
 use crate::datasets::{Catalogue, DataFolders, DatasetError, Scene};
+use crate::experiment::store::Run;
 use crate::methods::{ParameterError, Params};
-use crate::names::UnknownName;
-use crate::store::Run;
+use crate::support::names::UnknownName;
 
 /// Where renders look for their scenes.
 #[derive(Debug, Clone, Copy)]

@@ -4,7 +4,7 @@ use super::sheet::WIDTHS;
 use crate::cloud::Point;
 
 /// Sizes are in pixels.
-const MOST_HEIGHT: f32 = 480.0;
+const MAX_HEIGHT: f32 = 480.0;
 const BORDER: f32 = 12.0;
 const LARGEST_DOT: usize = 6;
 /// The side of the cells in which the area that the cloud covers is counted.
@@ -160,7 +160,7 @@ fn extent(places: &[[f32; 3]], axis: usize) -> (f32, f32) {
 fn frame(places: &mut [[f32; 3]]) -> (usize, usize) {
     let [(middle_column, across), (middle_row, down)] = [0, 1].map(|axis| extent(places, axis));
     let width = WIDTHS[usize::from(across > ELONGATED * down)] as f32;
-    let scale = ((width - 2.0 * BORDER) / across).min((MOST_HEIGHT - 2.0 * BORDER) / down);
+    let scale = ((width - 2.0 * BORDER) / across).min((MAX_HEIGHT - 2.0 * BORDER) / down);
     let height = (scale * down + 2.0 * BORDER).round();
     for [column, row, depth] in places {
         *column = (*column - middle_column) * scale + width / 2.0;

@@ -1,0 +1,129 @@
+//! Grows a tree by Gini impurity, trying a random few features at each split.
+
+use ndarray::ArrayView2;
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use super::tree::{Growth, Tree, build};
+use crate::cloud::Class;
+use crate::support::random::Generator;
+
+/// A tree for the rows in `sample`, which may repeat.
+pub(super) fn grow(
+    examples: ArrayView2<f32>,
+    labels: &[Class],
+    classes: usize,
+    sample: Vec<usize>,
+    split: Splitter,
+    mut random: Generator,
+) -> Tree {
+    let mut features: Vec<usize> = (0..examples.ncols()).collect();
+    let tried = features.len().isqrt();
+    let mut column = Vec::new();
+    build(sample, |rows| {
+        let mut counts = vec![0; classes];
+        rows.iter()
+            .for_each(|&row| counts[usize::from(labels[row])] += 1);
+        if counts.contains(&rows.len()) {
+            return Growth::Leaf(labels[rows[0]]);
+        }
+        features.shuffle(&mut random);
+        // A feature that is constant here offers no split, and does not count as tried.
+        let splits = features.iter().filter_map(|&feature| {
+            column.clear();
+            column.extend(
+                rows.iter()
+                    .map(|&row| (examples[[row, feature]], labels[row])),
+            );
+            Some((feature, split(&mut column, &counts, &mut random)?))
+        });
+        match splits
+            .take(tried)
+            .max_by(|a, b| a.1.purity.total_cmp(&b.1.purity))
+        {
+            Some((feature, Split { threshold, .. })) => {
+                let (low, high) = rows
+                    .iter()
+                    .partition(|&&row| examples[[row, feature]] <= threshold);
+                Growth::Split {
+                    feature,
+                    threshold,
+                    parts: [low, high],
+                }
+            }
+            // The sample is in random order, so a tie favours no class.
+            None => {
+                let present = rows.iter().map(|&row| labels[row]);
+                Growth::Leaf(
+                    present
+                        .max_by_key(|&label| counts[usize::from(label)])
+                        .unwrap_or_default(),
+                )
+            }
+        }
+    })
+}
+
+/// Finds a threshold for the values of one feature, given their labels and the count of each class.
+pub(super) type Splitter = fn(&mut [(f32, Class)], &[usize], &mut Generator) -> Option<Split>;
+
+pub(super) struct Split {
+    threshold: f32,
+    /// Σ count² / size over both sides, which is the number of rows less their total Gini impurity.
+    purity: f64,
+}
+
+pub(super) fn random_split(
+    column: &mut [(f32, Class)],
+    counts: &[usize],
+    random: &mut Generator,
+) -> Option<Split> {
+    let (low, high) = column
+        .iter()
+        .fold((f32::MAX, f32::MIN), |(low, high), &(value, _)| {
+            (low.min(value), high.max(value))
+        });
+    if low == high {
+        return None;
+    }
+    let share: f32 = random.random();
+    let threshold = ((1.0 - share) * low + share * high).clamp(low, high.next_down());
+    let mut low_counts = [0; 1 << Class::BITS];
+    for &(value, label) in &*column {
+        low_counts[usize::from(label)] += u32::from(value <= threshold);
+    }
+    let purity = |count: &dyn Fn(usize) -> f64| {
+        let classes = (0..counts.len()).map(count);
+        classes.clone().map(|count| count * count).sum::<f64>() / classes.sum::<f64>()
+    };
+    let below = |class: usize| f64::from(low_counts[class]);
+    let purity = purity(&below) + purity(&|class| counts[class] as f64 - below(class));
+    Some(Split { threshold, purity })
+}
+
+pub(super) fn best_split(
+    column: &mut [(f32, Class)],
+    counts: &[usize],
+    _: &mut Generator,
+) -> Option<Split> {
+    column.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut low_counts = vec![0; counts.len()];
+    let (mut low_squares, mut high_squares) =
+        (0, counts.iter().map(|count| count * count).sum::<usize>());
+    let mut best: Option<Split> = None;
+    for low_size in 1..column.len() {
+        let ((value, label), (next, _)) = (column[low_size - 1], column[low_size]);
+        let low_count = &mut low_counts[usize::from(label)];
+        low_squares += 2 * *low_count + 1;
+        high_squares -= 2 * (counts[usize::from(label)] - *low_count) - 1;
+        *low_count += 1;
+        let purity = low_squares as f64 / low_size as f64
+            + high_squares as f64 / (column.len() - low_size) as f64;
+        if value < next && best.as_ref().is_none_or(|best| purity > best.purity) {
+            // The midpoint of adjacent floats can round up to the higher one.
+            let threshold = value.midpoint(next).min(next.next_down());
+            best = Some(Split { threshold, purity });
+        }
+    }
+    best
+}

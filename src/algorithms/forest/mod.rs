@@ -1,0 +1,144 @@
+//! Random forests (Breiman, 2001) on any number of features.
+
+mod grow;
+mod grow_linfa;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rand::Rng;
+use rand::seq::index;
+use rayon::prelude::*;
+
+use crate::cloud::Class;
+use crate::support::random::generator;
+use crate::support::simd::vectorised;
+use tree::{Ballot, Tree};
+
+/// Rows that a thread votes on with one working space.
+const ROWS_PER_TASK: usize = 4096;
+
+/// What grows the trees. All kinds vote through the same code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Learner {
+    /// Tries √d of the d features at each split, on a bootstrap sample. A seed fixes the forest.
+    Own,
+    /// `linfa-trees`, which gets the same samples, tries every feature and breaks ties in hash order.
+    Linfa,
+    /// Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006): all examples, and one random threshold for each
+    /// of √d features. Their vote changes smoothly between the examples, which suits few of them.
+    Extra,
+}
+
+/// How to grow a forest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Settings {
+    /// How many trees.
+    pub trees: usize,
+    /// What grows them.
+    pub learner: Learner,
+    /// The seed of the bootstrap samples and of the features tried.
+    pub seed: u64,
+}
+
+/// Why a forest cannot be grown or used.
+#[derive(Debug, thiserror::Error)]
+pub enum ForestError {
+    /// There is nothing to learn from, or nothing to vote with.
+    #[error("a forest needs at least one example, one feature and one tree")]
+    Empty,
+    /// The labels do not fit the examples.
+    #[error("each of the {examples} examples needs one label below {classes}")]
+    Labels {
+        /// The number of examples.
+        examples: usize,
+        /// The number of classes.
+        classes: usize,
+    },
+    /// An example has a NaN or an infinity.
+    #[error("a training example has a feature that is not a finite number")]
+    NotFinite,
+    /// The rows to classify have another number of features than this one.
+    #[error("the forest was grown on {0} features")]
+    FeatureCount(usize),
+    /// `linfa-trees` refused.
+    #[error(transparent)]
+    Linfa(#[from] linfa::Error),
+}
+
+/// Trees that have been grown.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Forest {
+    trees: Vec<Tree>,
+    features: usize,
+    classes: usize,
+}
+
+impl Forest {
+    /// Grows each tree until its leaves are pure, on `examples`, which has a row for each label.
+    pub fn fit(
+        examples: ArrayView2<f32>,
+        labels: &[Class],
+        classes: usize,
+        settings: Settings,
+    ) -> Result<Self, ForestError> {
+        let (count, features) = examples.dim();
+        if examples.is_empty() || settings.trees == 0 {
+            return Err(ForestError::Empty);
+        }
+        if labels.len() != count || labels.iter().any(|&label| usize::from(label) >= classes) {
+            return Err(ForestError::Labels {
+                examples: count,
+                classes,
+            });
+        }
+        if !examples.iter().all(|value| value.is_finite()) {
+            return Err(ForestError::NotFinite);
+        }
+        // Growing reads one feature of many examples at a time.
+        let by_feature = examples.t().as_standard_layout().into_owned();
+        let examples = by_feature.t();
+        let grow = |index: usize| {
+            let mut random = generator(settings.seed, "tree", index as u64);
+            let mut bootstrap = || (0..count).map(|_| random.random_range(0..count)).collect();
+            let (sample, split): (_, grow::Splitter) = match settings.learner {
+                Learner::Own => (bootstrap(), grow::best_split),
+                Learner::Extra => (
+                    index::sample(&mut random, count, count).into_vec(),
+                    grow::random_split,
+                ),
+                Learner::Linfa => return grow_linfa::grow(examples, labels, bootstrap()),
+            };
+            Ok(grow::grow(examples, labels, classes, sample, split, random))
+        };
+        let trees = (0..settings.trees)
+            .into_par_iter()
+            .map(grow)
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            trees,
+            features,
+            classes,
+        })
+    }
+
+    /// The share of the trees that vote for each class, with a row for each of `rows`.
+    pub fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>, ForestError> {
+        if rows.ncols() != self.features {
+            return Err(ForestError::FeatureCount(self.features));
+        }
+        let mut shares = Array2::zeros((rows.nrows(), self.classes));
+        let tasks: Vec<_> = (rows.axis_chunks_iter(Axis(0), ROWS_PER_TASK))
+            .zip(shares.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK))
+            .collect();
+        tasks.into_par_iter().for_each(|(rows, shares)| {
+            let mut ballot = Ballot::new(self.features, self.classes);
+            vectorised(
+                #[inline(always)]
+                || ballot.hold(&self.trees, rows, shares),
+            );
+        });
+        Ok(shares)
+    }
+}

@@ -1,0 +1,256 @@
+//! The exact k nearest neighbours of every point of a [`KdTree`].
+//!
+//! Consecutive ranks lie close together, so one point's k-th distance predicts the next one's. A search gathers
+//! everything within the predicted radius and sorts it once, which is much cheaper than keeping a heap. It tries
+//! a wider radius if it found too few.
+
+use rayon::prelude::*;
+
+use super::kd_tree::{KdTree, squared_length};
+use crate::cloud::Point;
+use crate::support::simd::{LANES, at_most, first_lanes, vectorised};
+
+/// Consecutive ranks that one thread searches in a row.
+const RUN: usize = 1024;
+/// The squared radii to try before an unbounded search, as multiples of the previous point's.
+const WIDENINGS: [f32; 2] = [1.35, 4.0];
+/// Insertion sort is quadratic in the size of a bucket, so fuller buckets go to the standard sort.
+const FULLEST_BUCKET: u32 = 24;
+
+/// One of the nearest points to a query.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Neighbour {
+    /// Its place in the tree: see [`KdTree::order`] and [`KdTree::point`].
+    pub rank: u32,
+    /// Its squared distance from the query.
+    pub squared_distance: f32,
+}
+
+impl KdTree {
+    /// Calls `visit` with the `k` nearest neighbours of every point, nearest first and starting with the point
+    /// itself, and with the point's own item of `by_rank`. A cloud of fewer than `k` points gives all that it has.
+    ///
+    /// The lists are not kept, so memory does not grow with `k`. Each thread gets its working space from `scratch`.
+    pub fn for_each_neighbourhood<T: Send, S>(
+        &self,
+        k: usize,
+        by_rank: impl IndexedParallelIterator<Item = T>,
+        scratch: impl Fn() -> S + Sync + Send,
+        visit: impl Fn(&mut S, &[Neighbour], T) + Sync + Send,
+    ) {
+        let count = self.order().len();
+        let k = k.min(count);
+        by_rank.zip(0..count).with_min_len(RUN).for_each_init(
+            || (Search::new(self, k), scratch()),
+            |(search, scratch), (item, rank)| {
+                if k > 0 {
+                    vectorised(
+                        #[inline(always)]
+                        || search.find(rank),
+                    );
+                }
+                visit(scratch, &search.neighbours, item);
+            },
+        );
+    }
+}
+
+/// Orders candidates by distance, then by how far their rank is from the query's. The second part lets a search
+/// skip cells full of repeated points, and links such points in a chain rather than all to the same few.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Key(u64);
+
+impl Key {
+    #[inline(always)]
+    fn new(squared_distance: f32, rank_offset: i32) -> Self {
+        let zigzag = ((rank_offset << 1) ^ (rank_offset >> 31)) as u32;
+        Self(u64::from(squared_distance.to_bits()) << 32 | u64::from(zigzag))
+    }
+
+    #[inline(always)]
+    fn squared_distance(self) -> f32 {
+        f32::from_bits((self.0 >> 32) as u32)
+    }
+
+    #[inline(always)]
+    fn rank_offset(self) -> i32 {
+        (self.0 as u32 >> 1) as i32 ^ -((self.0 & 1) as i32)
+    }
+}
+
+struct Search<'a> {
+    tree: &'a KdTree,
+    k: usize,
+    query: Point,
+    rank: i32,
+    /// No candidate beyond this is needed.
+    limit: Key,
+    /// The first `found` are in use. The rest is room for at least one leaf.
+    candidates: Vec<Key>,
+    found: usize,
+    /// Cells still to visit, as level and index.
+    cells: Vec<(usize, usize)>,
+    buckets: Vec<u32>,
+    sorted: Vec<Key>,
+    neighbours: Vec<Neighbour>,
+}
+
+impl<'a> Search<'a> {
+    fn new(tree: &'a KdTree, k: usize) -> Self {
+        let room = 3 * k + LANES;
+        Self {
+            tree,
+            k,
+            query: [0.0; 3],
+            rank: 0,
+            limit: Key::default(),
+            candidates: vec![Key::default(); room],
+            found: 0,
+            cells: Vec::new(),
+            buckets: vec![0; 3 * k],
+            sorted: vec![Key::default(); room],
+            neighbours: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn find(&mut self, rank: usize) {
+        (self.query, self.rank) = (self.tree.point(rank), rank as i32);
+        let previous = self
+            .neighbours
+            .last()
+            .map_or(f32::INFINITY, |last| last.squared_distance);
+        for squared_radius in [
+            previous * WIDENINGS[0],
+            previous * WIDENINGS[1],
+            f32::INFINITY,
+        ] {
+            self.gather(squared_radius);
+            if self.found >= self.k {
+                break;
+            }
+        }
+        self.sort();
+        self.neighbours.clear();
+        self.neighbours
+            .extend(self.sorted[..self.k].iter().map(|key| Neighbour {
+                rank: (rank as i32 + key.rank_offset()) as u32,
+                squared_distance: key.squared_distance(),
+            }));
+    }
+
+    /// Climbs from the query's own leaf to the root, searching the other half at each level.
+    #[inline(always)]
+    fn gather(&mut self, squared_radius: f32) {
+        (self.limit, self.found) = (Key::new(squared_radius, i32::MIN), 0);
+        let home = self.rank as usize / LANES;
+        self.scan(home);
+        for level in 0..self.tree.levels.len() - 1 {
+            let mut next = Some((level, (home >> level) ^ 1));
+            while let Some((level, cell)) = next {
+                next = self.enter(level, cell).or_else(|| self.cells.pop());
+            }
+        }
+    }
+
+    /// Scans a leaf, or returns the nearer half of a larger cell and leaves the other for later.
+    #[inline(always)]
+    fn enter(&mut self, level: usize, cell: usize) -> Option<(usize, usize)> {
+        if self.least_key(level, cell) > self.limit {
+            return None;
+        }
+        let Some(below) = level.checked_sub(1) else {
+            self.scan(cell);
+            return None;
+        };
+        // The order only matters once the limit has begun to shrink.
+        let shrinking =
+            self.limit.rank_offset() != i32::MIN || self.limit.squared_distance() == f32::INFINITY;
+        let swap =
+            shrinking && self.least_key(below, 2 * cell + 1) < self.least_key(below, 2 * cell);
+        let nearer = 2 * cell + usize::from(swap);
+        self.cells.push((below, nearer ^ 1));
+        Some((below, nearer))
+    }
+
+    /// No point of the cell, which is not the query's own, has a lower key.
+    #[inline(always)]
+    fn least_key(&self, level: usize, cell: usize) -> Key {
+        let Some(bounds) = self.tree.levels[level].get(cell) else {
+            return Key(u64::MAX);
+        };
+        let (first, end) = ((cell << level) * LANES, ((cell + 1) << level) * LANES);
+        let closest_rank = (self.rank as usize).max(first).min(end - 1);
+        Key::new(
+            bounds.squared_distance(self.query),
+            closest_rank as i32 - self.rank,
+        )
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, leaf: usize) {
+        let ([xs, ys, zs], [x, y, z]) = (&self.tree.leaves[leaf], self.query);
+        let mut distances = [0.0; LANES];
+        for lane in 0..LANES {
+            distances[lane] = squared_length(xs[lane] - x, ys[lane] - y, zs[lane] - z);
+        }
+        let occupied = first_lanes(self.tree.order().len() - leaf * LANES);
+        let mut hits = at_most(&distances, self.limit.squared_distance()) & occupied;
+        let first_offset = (leaf * LANES) as i32 - self.rank;
+        let slots = &mut self.candidates[self.found..][..hits.count_ones() as usize];
+        self.found += slots.len();
+        for slot in slots {
+            let lane = hits.trailing_zeros() as usize % LANES;
+            *slot = Key::new(distances[lane], first_offset + lane as i32);
+            hits &= hits - 1;
+        }
+        if self.found + LANES > self.candidates.len() {
+            self.limit = *self.candidates[..self.found]
+                .select_nth_unstable(self.k - 1)
+                .1;
+            self.found = self.k;
+        }
+    }
+
+    /// Puts the `k` least candidates in order at the start of `sorted`. Squared distances on a surface are spread
+    /// evenly, so a counting sort leaves little for an insertion sort to do.
+    #[inline(always)]
+    fn sort(&mut self) {
+        let (candidates, sorted) = (
+            &self.candidates[..self.found],
+            &mut self.sorted[..self.found],
+        );
+        let buckets = self.buckets.as_mut_slice();
+        let last = buckets.len() as u32 - 1;
+        let scale = last as f32 / self.limit.squared_distance();
+        let bucket = |key: Key| ((key.squared_distance() * scale) as u32).min(last) as usize;
+
+        buckets.fill(0);
+        for &key in candidates {
+            buckets[bucket(key)] += 1;
+        }
+        if !scale.is_normal()
+            || buckets.iter().fold(0, |most, &count| count.max(most)) > FULLEST_BUCKET
+        {
+            sorted.copy_from_slice(candidates);
+            return sorted.sort_unstable();
+        }
+        let mut total = 0;
+        for start in buckets.iter_mut() {
+            total += std::mem::replace(start, total);
+        }
+        for &key in candidates {
+            let place = &mut buckets[bucket(key)];
+            sorted[*place as usize] = key;
+            *place += 1;
+        }
+        for end in 1..buckets[bucket(sorted[self.k - 1])] as usize {
+            let (key, mut place) = (sorted[end], end);
+            while place > 0 && sorted[place - 1] > key {
+                sorted[place] = sorted[place - 1];
+                place -= 1;
+            }
+            sorted[place] = key;
+        }
+    }
+}

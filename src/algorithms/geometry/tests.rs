@@ -1,0 +1,228 @@
+use rand::Rng;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+
+use super::*;
+use crate::cloud::Point;
+use crate::support::random::generator;
+
+/// Calls `work` with a pool of this many threads.
+pub(crate) fn with_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.unwrap().install(work)
+}
+
+/// A rough floor, a wall and a dense clump, far from the origin.
+pub(crate) fn scene(seed: u64, count: usize) -> Vec<Point> {
+    let mut random = generator(seed, "test scene", 0);
+    let point = |index: usize| {
+        let size = [[10.0, 10.0, 0.05], [10.0, 0.05, 4.0], [0.1, 0.1, 0.1]][index % 3];
+        size.map(|side: f32| 100.0 + side * random.random::<f32>())
+    };
+    (0..count).map(point).collect()
+}
+
+fn neighbourhoods(tree: &KdTree, k: usize) -> Vec<Vec<Neighbour>> {
+    let mut lists = vec![Vec::new(); tree.order().len()];
+    tree.for_each_neighbourhood(
+        k,
+        lists.par_iter_mut(),
+        || (),
+        |(), found, list| *list = found.to_vec(),
+    );
+    lists
+}
+
+fn squared_distance(a: Point, b: Point) -> f32 {
+    (0..3)
+        .map(|axis| (a[axis] - b[axis]) * (a[axis] - b[axis]))
+        .sum()
+}
+
+fn features_of(points: &[Point]) -> Vec<Features> {
+    eigen_features(&KdTree::new(points).unwrap(), 10..=100)
+}
+
+fn assert_near(found: Features, expected: Features, tolerance: f32) {
+    let is_near = found
+        .iter()
+        .zip(expected)
+        .all(|(a, b)| (a - b).abs() <= tolerance);
+    assert!(is_near, "{found:?} is not {expected:?}");
+}
+
+#[test]
+fn neighbours_match_brute_force() {
+    for seed in 0..60 {
+        let mut random = generator(seed, "neighbour test", 0);
+        let mut points = scene(seed, random.random_range(0..700));
+        match seed % 4 {
+            // A coarse grid gives ties and repeated points, and a huge scale overflows the distances.
+            0 => points
+                .iter_mut()
+                .for_each(|point| *point = point.map(f32::round)),
+            1 => points
+                .iter_mut()
+                .step_by(9)
+                .for_each(|point| point[0] *= 1e30),
+            _ => (),
+        }
+        let k = [1, 2, 11, 100, 1000][seed as usize % 5];
+        let tree = KdTree::new(&points).unwrap();
+        for (rank, found) in neighbourhoods(&tree, k).iter().enumerate() {
+            let query = points[tree.order()[rank] as usize];
+            let mut expected: Vec<f32> = points
+                .iter()
+                .map(|&point| squared_distance(point, query))
+                .collect();
+            expected.sort_by(f32::total_cmp);
+            expected.truncate(k);
+            let measure = |n: &Neighbour| {
+                squared_distance(points[tree.order()[n.rank as usize] as usize], query)
+            };
+            assert!(found.iter().map(measure).eq(expected), "seed {seed}");
+            assert!(found.iter().all(|n| n.squared_distance == measure(n)));
+            assert_eq!(found[0].rank as usize, rank);
+            let distinct: std::collections::HashSet<_> = found.iter().map(|n| n.rank).collect();
+            assert_eq!(distinct.len(), found.len());
+        }
+    }
+}
+
+#[test]
+fn a_heap_of_repeated_points_is_searched_as_a_chain() {
+    let mut points = vec![[101.0, 101.0, 101.0]; 200_000];
+    points.extend(scene(0, 3000));
+    let tree = KdTree::new(&points).unwrap();
+    let mut times_found = vec![0; points.len()];
+    for neighbour in neighbourhoods(&tree, 11).concat() {
+        times_found[neighbour.rank as usize] += 1;
+    }
+    assert!(times_found.iter().all(|&times| times < 100));
+}
+
+#[test]
+fn a_line_a_plane_and_a_ball_have_their_own_features() {
+    let line = |direction: Point| {
+        (0..150)
+            .map(|i| direction.map(|c| c * i as f32))
+            .collect::<Vec<_>>()
+    };
+    assert_near(
+        features_of(&line([0.0, 0.0, 1.0]))[70],
+        [1.0, 0.0, 0.0, 1.0],
+        1e-6,
+    );
+    assert_near(
+        features_of(&line([3.0, 4.0, 0.0]))[70],
+        [1.0, 0.0, 0.0, 0.0],
+        1e-6,
+    );
+
+    // Whole shells of a lattice have the same spread in every direction.
+    let lattice = |sides: [i32; 3], size: usize| {
+        let span = |axis: usize| -sides[axis]..=sides[axis];
+        let points = span(0).flat_map(|x| {
+            span(1).flat_map(move |y| span(2).map(move |z| [x, y, z].map(|c| c as f32)))
+        });
+        let features = eigen_features(
+            &KdTree::new(&points.collect::<Vec<_>>()).unwrap(),
+            size..=size,
+        );
+        features[features.len() / 2]
+    };
+    assert_near(lattice([5, 5, 0], 21), [0.0, 1.0, 0.0, 0.0], 1e-6);
+    assert_near(
+        lattice([5, 0, 5], 21),
+        [0.0, 1.0, 0.0, 0.5_f32.sqrt()],
+        1e-6,
+    );
+    assert_near(
+        lattice([3, 3, 3], 33),
+        [0.0, 0.0, 1.0, 3.0_f32.sqrt().recip()],
+        1e-6,
+    );
+}
+
+#[test]
+fn tiny_and_repeated_clouds_have_finite_features() {
+    for count in [0, 1, 2, 300] {
+        assert_eq!(
+            features_of(&vec![[1.0, 2.0, 3.0]; count]),
+            vec![[0.0; 4]; count]
+        );
+    }
+    assert_eq!(
+        features_of(&[[0.0; 3], [0.0, 0.0, 1.0]]),
+        [[1.0, 0.0, 0.0, 1.0]; 2]
+    );
+    let extreme = features_of(&[[f32::MAX; 3], [f32::MIN; 3], [0.0, 1e-40, 0.0]]);
+    assert!(
+        extreme
+            .iter()
+            .flatten()
+            .all(|value| (0.0..=1.0).contains(value))
+    );
+}
+
+#[test]
+fn features_match_a_plain_search_over_every_size() {
+    let points = scene(1, 600);
+    let tree = KdTree::new(&points).unwrap();
+    let found = eigen_features(&tree, 10..=100);
+    for (rank, neighbours) in neighbourhoods(&tree, 100).iter().enumerate() {
+        let around: Vec<_> = neighbours
+            .iter()
+            .map(|n| tree.point(n.rank as usize).map(f64::from))
+            .collect();
+        let decompose = |size: usize| {
+            let mean = [0, 1, 2]
+                .map(|axis| around[..size].iter().map(|p| p[axis]).sum::<f64>() / size as f64);
+            let spread = |(a, b): (usize, usize)| {
+                around[..size]
+                    .iter()
+                    .map(|p| (p[a] - mean[a]) * (p[b] - mean[b]))
+                    .sum()
+            };
+            Eigen::of([(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)].map(spread))
+        };
+        let entropy = |eigen: &Eigen| {
+            let shares = eigen
+                .values
+                .map(|value| value / eigen.values.iter().sum::<f64>());
+            -shares.iter().map(|share| share * share.ln()).sum::<f64>()
+        };
+        let best = (10..=100)
+            .map(decompose)
+            .min_by(|a, b| entropy(a).total_cmp(&entropy(b)));
+        assert_near(
+            found[tree.order()[rank] as usize],
+            features::describe(best.unwrap()),
+            1e-6,
+        );
+    }
+}
+
+#[test]
+fn features_depend_on_neither_threads_nor_point_order() {
+    // Rounding gives ties between distances, which the order of the points must not break.
+    let mut points: Vec<_> = scene(2, 9000)
+        .iter()
+        .map(|point| point.map(|c| (c * 20.0).round()))
+        .collect();
+    // Sorted, because points at one position may trade places.
+    let described = |points: &[Point]| {
+        let mut pairs: Vec<_> = points.iter().copied().zip(features_of(points)).collect();
+        pairs.sort_by(|a, b| a.partial_cmp(b).unwrap());
+        pairs
+    };
+    let expected = with_threads(1, || described(&points));
+    points.shuffle(&mut generator(0, "shuffle", 0));
+    assert!(with_threads(3, || described(&points)) == expected);
+}
+
+#[test]
+fn a_nan_is_refused() {
+    let error = KdTree::new(&[[0.0; 3], [0.0, f32::NAN, 0.0]]).unwrap_err();
+    assert_eq!(error, GeometryError::NotFinite(1));
+}

@@ -1,0 +1,51 @@
+//! The voxel grid filter: one point for each occupied cube.
+
+use rayon::prelude::*;
+
+use super::Cells;
+use crate::cloud::Point;
+
+/// Coordinates are summed as whole multiples of one over this, so that the order of the points cannot matter.
+const STEPS_PER_METRE: f64 = 1_048_576.0;
+
+/// The points of a cloud, merged cube by cube. Their order depends on their positions alone.
+#[derive(Debug)]
+pub struct Voxels {
+    /// The points that each voxel stands for.
+    pub cells: Cells,
+    /// The mean position of each.
+    pub centres: Vec<Point>,
+}
+
+impl Voxels {
+    /// Merges `points` in cubes of the given side.
+    pub fn new(points: &[Point], side: f32) -> Self {
+        let cells = Cells::new(points, side);
+        let centres = means(&cells, |point| points[point]);
+        Self { cells, centres }
+    }
+
+    /// The centres alone, with the memory of the cells given back.
+    pub fn into_centres(self) -> Vec<Point> {
+        self.centres
+    }
+
+    /// The mean in each voxel of a `value` that each point has, such as its colour.
+    pub fn means<const N: usize>(&self, value: impl Fn(usize) -> [f32; N] + Sync) -> Vec<[f32; N]> {
+        means(&self.cells, value)
+    }
+}
+
+fn means<const N: usize>(cells: &Cells, value: impl Fn(usize) -> [f32; N] + Sync) -> Vec<[f32; N]> {
+    let mean = |cell| {
+        let members = cells.members(cell);
+        let mut sums = [0_i128; N];
+        for &member in members {
+            for (sum, part) in sums.iter_mut().zip(value(member as usize)) {
+                *sum += i128::from((f64::from(part) * STEPS_PER_METRE) as i64);
+            }
+        }
+        sums.map(|sum| (sum as f64 / STEPS_PER_METRE / members.len() as f64) as f32)
+    };
+    (0..cells.count()).into_par_iter().map(mean).collect()
+}

@@ -1,0 +1,116 @@
+//! A division of a graph's nodes into segments, and the graphs within and between them.
+
+use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
+
+use super::Graph;
+use super::adjacency::RUN;
+use crate::support::collections::{group_by, group_sizes};
+use crate::support::union_find::UnionFind;
+
+/// A segment for each node. No segment is empty.
+///
+/// Its methods take the graph that it divides, or a row for each node of that graph.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Partition {
+    pub(super) segment_of: Vec<u32>,
+    pub(super) count: usize,
+}
+
+impl Partition {
+    /// The connected components of `graph`, using only the edges whose ends are `together`, which must be symmetric.
+    pub fn components(graph: &Graph, together: impl Fn(usize, usize) -> bool + Sync) -> Self {
+        let sets = UnionFind::new(graph.node_count());
+        let nodes = (0..graph.node_count()).into_par_iter().with_min_len(RUN);
+        nodes.for_each(|node| {
+            let lower = graph
+                .neighbours(node)
+                .map(|(other, _)| other)
+                .take_while(|&other| other < node);
+            sets.join(
+                node as u32,
+                lower
+                    .filter(|&other| together(node, other))
+                    .map(|other| other as u32),
+            );
+        });
+        let (segment_of, count) = sets.numbered();
+        Self { segment_of, count }
+    }
+
+    /// From a name below `bound` for the segment of each node. Segments are numbered as they first appear.
+    pub(super) fn renumbered(names: impl Iterator<Item = u32>, bound: usize) -> Self {
+        let (mut numbers, mut count) = (vec![None; bound], 0);
+        let number = |name: u32| {
+            *numbers[name as usize].get_or_insert_with(|| {
+                count += 1;
+                count as u32 - 1
+            })
+        };
+        Self {
+            segment_of: names.map(number).collect(),
+            count,
+        }
+    }
+
+    /// The number of segments.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The segment of each node.
+    pub fn segment_of(&self) -> &[u32] {
+        &self.segment_of
+    }
+
+    /// The number of nodes in each segment.
+    pub fn sizes(&self) -> Vec<usize> {
+        group_sizes(&self.segment_of, self.count)
+    }
+
+    /// The mean of the `rows` in each segment.
+    pub fn means(&self, rows: ArrayView2<f32>) -> Array2<f64> {
+        let mut sums = Array2::zeros((self.count, rows.ncols()));
+        for (node, &segment) in self.segment_of.iter().enumerate() {
+            for column in 0..rows.ncols() {
+                sums[[segment as usize, column]] += f64::from(rows[[node, column]]);
+            }
+        }
+        for (mut sum, size) in sums.rows_mut().into_iter().zip(self.sizes()) {
+            sum /= size as f64;
+        }
+        sums
+    }
+
+    /// Gives each node the value of its segment.
+    pub fn spread<T: Copy>(&self, by_segment: &[T]) -> Vec<T> {
+        self.segment_of
+            .iter()
+            .map(|&segment| by_segment[segment as usize])
+            .collect()
+    }
+
+    /// The graph of the segments. An edge weighs as much as all the edges that cross between its two segments.
+    pub fn segment_graph(&self, graph: &Graph) -> Graph {
+        let add_crossings = |mut crossing: Vec<_>, (node, &segment): (usize, &u32)| {
+            for (other, weight) in graph.neighbours(node) {
+                if self.segment_of[other] > segment {
+                    crossing.push((segment, self.segment_of[other], weight));
+                }
+            }
+            crossing
+        };
+        let crossing: Vec<_> = self
+            .segment_of
+            .par_iter()
+            .enumerate()
+            .fold(Vec::new, add_crossings)
+            .collect();
+        Graph::from_valid_edges(self.count, crossing.concat())
+    }
+
+    /// Deals the `items`, one for each node, to the segments, keeping their order.
+    pub(crate) fn groups(&self, items: impl Iterator<Item = u32>) -> Vec<Vec<u32>> {
+        group_by(items, &self.segment_of, self.count)
+    }
+}

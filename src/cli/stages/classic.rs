@@ -1,0 +1,87 @@
+//! The stages of `forest`, `crf` and `seg-aided`, at their default settings.
+
+use rayon::prelude::*;
+
+use super::{Input, Timing};
+use crate::algorithms::geometry::{KdTree, eigen_features};
+use crate::algorithms::graph::{Potts, cut_pursuit};
+use crate::methods::crf::{self, Crf};
+use crate::methods::scene_geometry::{self, FEATURE_SIZES};
+use crate::methods::seg_aided::{CUT_STRENGTH, SegAided};
+use crate::methods::{Context, Method, MethodError, Params, forest};
+use crate::nn::Device;
+
+/// Builds the tree and keeps every list, as other libraries do, although the methods keep none.
+pub(super) fn knn(input: &Input, _: &Context) -> Result<Timing, MethodError> {
+    let (points, k) = (&input.draw.task().cloud.points, *FEATURE_SIZES.end());
+    Timing::of(points.len(), || {
+        let tree = KdTree::new(points)?;
+        let mut lists = vec![(0, 0.0); points.len() * k];
+        tree.for_each_neighbourhood(
+            k,
+            lists.par_chunks_mut(k),
+            || (),
+            |(), neighbours, list| {
+                for (kept, neighbour) in list.iter_mut().zip(neighbours) {
+                    *kept = (
+                        tree.order()[neighbour.rank as usize],
+                        neighbour.squared_distance,
+                    );
+                }
+            },
+        );
+        Ok(lists)
+    })
+}
+
+pub(super) fn features(input: &Input, _: &Context) -> Result<Timing, MethodError> {
+    let points = &input.draw.task().cloud.points;
+    Timing::of(points.len(), || {
+        Ok(eigen_features(&KdTree::new(points)?, FEATURE_SIZES))
+    })
+}
+
+pub(super) fn forest(input: &Input, context: &Context) -> Result<Timing, MethodError> {
+    let task = input.draw.task();
+    let features = scene_geometry::features(task.cloud, context)?;
+    let settings = forest::settings(&defaults(&Crf, input), context)?;
+    Timing::of(features.len(), || forest::vote(&task, &features, settings))
+}
+
+pub(super) fn crf(input: &Input, context: &Context) -> Result<Timing, MethodError> {
+    let (task, params) = (input.draw.task(), defaults(&Crf, input));
+    let costs = crf::costs(&task, &params, context)?;
+    let neighbours = scene_geometry::neighbour_graph(task.cloud, context)?;
+    Timing::of(costs.nrows(), || {
+        let energy = Potts::new(
+            neighbours.graph(),
+            costs.view(),
+            params.number(crf::STRENGTH)?,
+        )?;
+        Ok(energy.alpha_expansion(params.integer(crf::CYCLES)?))
+    })
+}
+
+pub(super) fn segments(input: &Input, context: &Context) -> Result<Timing, MethodError> {
+    let cloud = input.draw.task().cloud;
+    let neighbours = scene_geometry::neighbour_graph(cloud, context)?;
+    let features = neighbours.by_node(&scene_geometry::features(cloud, context)?);
+    let strength = defaults(&SegAided, input).number(CUT_STRENGTH)?;
+    Timing::of(features.len(), || {
+        Ok(cut_pursuit(neighbours.graph(), &features, strength)?)
+    })
+}
+
+pub(super) fn file_to_crf(input: &Input, context: &Context) -> Result<Timing, MethodError> {
+    let (task, params) = (input.draw.task(), defaults(&Crf, input));
+    let unshared = Context::new(context.seed(), Device::cpu());
+    let mut timing = Timing::of(task.cloud.points.len(), || {
+        Crf.run(&task, &params, &unshared)
+    })?;
+    timing.time += input.load_time;
+    Ok(timing)
+}
+
+fn defaults(method: &impl Method, input: &Input) -> Params {
+    Params::defaults(&method.parameters(), input.defaults)
+}

@@ -1,0 +1,25 @@
+//! The image encoders, on one image of noise that is as large as those of KITTI.
+
+use rand::Rng;
+
+use super::Timing;
+use super::networks::repeatedly;
+use crate::cloud::Image;
+use crate::methods::{Context, MethodError};
+use crate::nn::fcn::{Encoder, EncoderKind, Skips};
+use crate::support::random::generator;
+
+const SIZE: [usize; 2] = [1248, 384];
+
+/// The time does not depend on the weights, so random ones save the download.
+pub(super) fn encode(
+    kind: EncoderKind,
+    skips: Skips,
+    context: &Context,
+) -> Result<Timing, MethodError> {
+    let encoder = Encoder::new(kind, skips, None).map_err(MethodError::failed)?;
+    let extractor = context.device().extractor(&encoder)?;
+    let mut random = generator(0, "bench image", 0);
+    let images = [Image::from_fn(SIZE, |_| random.random())];
+    repeatedly(1, || extractor.features(&images))
+}

@@ -1,0 +1,82 @@
+//! Training and prediction on full balls of random points, augmentation and gathering included.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rand::Rng;
+
+use super::Timing;
+use crate::algorithms::geometry::Balls;
+use crate::cloud::{Class, Point};
+use crate::methods::{Context, MethodError};
+use crate::nn::{Architecture, BATCH_SIZE, Classifier, DeviceError, Example, NetworkSpec};
+use crate::support::random::generator;
+
+/// Few enough for a software renderer, and enough to fill a GPU for a call.
+const POINTS: u32 = 8192;
+const UPDATES: usize = 25;
+const CLASSES: usize = 5;
+
+/// Calls are repeated until they have taken this long.
+const MIN_TIME: Duration = Duration::from_secs(3);
+
+pub(super) fn train(architecture: Architecture, context: &Context) -> Result<Timing, MethodError> {
+    let mut classifier = classifier(architecture, context)?;
+    let mut random = generator(0, "bench batches", 0);
+    let mut example = |_| Example {
+        point: random.random_range(0..POINTS),
+        class: random.random_range(0..CLASSES as Class),
+    };
+    let batches: Vec<[Example; BATCH_SIZE]> = (0..UPDATES)
+        .map(|_| std::array::from_fn(&mut example))
+        .collect();
+    repeatedly(UPDATES * BATCH_SIZE, || classifier.train(&batches))
+}
+
+pub(super) fn predict(
+    architecture: Architecture,
+    context: &Context,
+) -> Result<Timing, MethodError> {
+    let classifier = classifier(architecture, context)?;
+    let points: Vec<u32> = (0..POINTS).collect();
+    repeatedly(points.len(), || classifier.predict(&points))
+}
+
+fn classifier(
+    architecture: Architecture,
+    context: &Context,
+) -> Result<Box<dyn Classifier>, MethodError> {
+    let mut random = generator(0, "bench cloud", 0);
+    // So dense that every ball is full, even in a corner.
+    let cloud: Vec<Point> = (0..POINTS)
+        .map(|_| [(); 3].map(|()| random.random_range(0.0..3.5)))
+        .collect();
+    let blueprint = NetworkSpec {
+        architecture,
+        balls: &Arc::new(Balls::sample(&cloud, 1.0, 0)),
+        colours: None,
+        classes: CLASSES,
+        seed: 0,
+    };
+    context
+        .device()
+        .classifier(&blueprint)
+        .map_err(MethodError::failed)
+}
+
+/// Leaves out the first call, in which a GPU compiles its kernels.
+pub(super) fn repeatedly<T>(
+    samples: usize,
+    mut call: impl FnMut() -> Result<T, DeviceError>,
+) -> Result<Timing, MethodError> {
+    call().map_err(MethodError::failed)?;
+    let (start, mut items) = (Instant::now(), 0);
+    while start.elapsed() < MIN_TIME {
+        call().map_err(MethodError::failed)?;
+        items += samples;
+    }
+    Ok(Timing {
+        items,
+        time: start.elapsed(),
+    })
+}

@@ -1,0 +1,10 @@
+//! Small utilities that every layer may use.
+
+pub mod collections;
+pub mod files;
+pub mod names;
+pub mod panics;
+pub mod progress;
+pub mod random;
+pub mod simd;
+pub mod union_find;
