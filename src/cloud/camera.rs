@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use glam::{DMat3, DVec3};
+
 use super::{Image, Pose};
 
 /// A photograph, and where it was taken from.
@@ -11,7 +13,7 @@ use super::{Image, Pose};
 pub struct Camera {
     /// The picture.
     pub photo: Photo,
-    /// The lens and the pose.
+    /// The intrinsics and the pose.
     pub viewpoint: Viewpoint,
 }
 
@@ -25,7 +27,7 @@ impl Camera {
     }
 }
 
-/// A pinhole camera with a lens, somewhere in a cloud.
+/// The intrinsics and the pose of a pinhole camera with lens distortion.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Viewpoint {
     /// The image's width and height, in pixels.
@@ -41,20 +43,19 @@ pub struct Viewpoint {
 }
 
 impl Viewpoint {
-    /// A perfect lens at `eye`, with the horizon level. `heading` is from x towards y and `pitch` upwards, in radians.
+    /// A camera without distortion at `eye`, with the horizon level. `heading` is from x towards y and `pitch` upwards, in radians.
     pub fn level(size: [usize; 2], focal: f64, eye: [f64; 3], heading: f64, pitch: f64) -> Self {
-        let ((sin, cos), (rise, run)) = (heading.sin_cos(), pitch.sin_cos());
-        let turn = Pose([
-            [sin, -cos, 0.0, 0.0],
-            [rise * cos, rise * sin, -run, 0.0],
-            [run * cos, run * sin, rise, 0.0],
-        ]);
+        let ((sin, cos), (sin_pitch, cos_pitch)) = (heading.sin_cos(), pitch.sin_cos());
+        let right = DVec3::new(sin, -cos, 0.0);
+        let down = DVec3::new(sin_pitch * cos, sin_pitch * sin, -cos_pitch);
+        let forward = DVec3::new(cos_pitch * cos, cos_pitch * sin, sin_pitch);
+        let rotation = Pose::from(DMat3::from_rows(right, down, forward));
         Self {
             size,
             focal: [focal; 2],
             centre: size.map(|side| (side as f64 - 1.0) / 2.0),
             distortion: [0.0; 5],
-            cloud_to_camera: Pose::translation(eye.map(|at| -at)).then(&turn),
+            cloud_to_camera: Pose::translation(-DVec3::from(eye)).then(&rotation),
         }
     }
 

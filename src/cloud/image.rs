@@ -1,7 +1,5 @@
 //! Pictures in memory.
 
-use super::Class;
-
 /// A column and a row, from the top left.
 pub type Pixel = [usize; 2];
 
@@ -41,7 +39,7 @@ impl<Value: Copy> Image<Value> {
 }
 
 impl Image {
-    /// The means of squares of `factor` pixels a side. Those at the right and the bottom may be cut.
+    /// Downsamples by averaging blocks of `factor` × `factor` pixels. Those at the right and the bottom may be partial.
     pub fn shrunk(self, factor: usize) -> Self {
         if factor == 1 {
             return self;
@@ -76,22 +74,12 @@ pub fn pixels_of([width, height]: [usize; 2]) -> impl Iterator<Item = Pixel> + C
     (0..height).flat_map(move |row| (0..width).map(move |column| [column, row]))
 }
 
-/// The colour of a class in every picture: bright on a dark ground, and not red, white or grey.
-pub fn class_colour(class: Class) -> [u8; 3] {
-    const COLOURS: [u32; 14] = [
-        0x4cbb55, 0xffe119, 0xf040e0, 0xb8956a, 0x4c8df0, 0xf58231, 0x46f0f0, 0x9a5cf0, 0xc4f05c,
-        0xfab0c8, 0x10908c, 0xc8c0ff, 0x8c5020, 0x7c8410,
-    ];
-    let [_, colour @ ..] = COLOURS[usize::from(class) % COLOURS.len()].to_be_bytes();
-    colour
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn shrinking_averages_whole_and_cut_squares() {
+    fn shrinking_averages_whole_and_partial_blocks() {
         let image = Image::from_fn([3, 2], |[x, y]| [(10 * x + 100 * y) as u8; 3]);
         assert_eq!(image.shrunk(2).pixels, [[55; 3], [70; 3]]);
     }

@@ -1,22 +1,19 @@
 //! Point clouds, and the classes of their points.
 
 mod camera;
+mod class;
 mod image;
 mod pose;
 
 pub use camera::{Camera, Photo, PhotoSource, Viewpoint};
-pub use image::{Image, Pixel, class_colour, pixels_of};
+pub use class::{Class, MAX_CLASSES, class_colour};
+use glam::DVec3;
+pub use image::{Image, Pixel, pixels_of};
 pub use pose::Pose;
 use rayon::prelude::*;
 
 /// A position in metres from the origin of its cloud, with z up.
 pub type Point = [f32; 3];
-
-/// An index into the class names of a scene.
-pub type Class = u8;
-
-/// The store keeps a label in a byte, and needs one value for a point without a class.
-pub const MAX_CLASSES: usize = Class::MAX as usize;
 
 /// Points with their optional attributes. It holds no labels, so a method cannot read the truth from it.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -36,56 +33,44 @@ pub struct Cloud {
 impl Cloud {
     /// A cloud of positions alone, whose origin is near the middle of `coordinates`, so that `f32` keeps their detail.
     pub fn from_coordinates(coordinates: &[[f64; 3]]) -> Self {
-        Self::around(
-            middles(coordinates).map(f64::round),
-            coordinates,
-            |offset| offset,
-        )
+        Self::relative_to(middles(coordinates).round(), coordinates, |offset| offset)
     }
 
     /// The same with an origin that is not rounded, so that a copy that was moved by any amount has the same points.
     pub fn centred(coordinates: &[[f64; 3]]) -> Self {
         // Whole micrometres drop the rounding errors of map coordinates.
-        Self::around(middles(coordinates), coordinates, |offset| {
-            (offset * 1e6).round() / 1e6 + 0.0
-        })
+        let to_micrometres = |offset: DVec3| (offset * 1e6).round() / 1e6 + 0.0;
+        Self::relative_to(middles(coordinates), coordinates, to_micrometres)
     }
 
-    fn around(
-        origin: [f64; 3],
-        coordinates: &[[f64; 3]],
-        tidy: impl Fn(f64) -> f64 + Sync,
+    fn relative_to(
+        origin: DVec3,
+        points: &[[f64; 3]],
+        round: impl Fn(DVec3) -> DVec3 + Sync,
     ) -> Self {
-        let local =
-            |point: &[f64; 3]| std::array::from_fn(|axis| tidy(point[axis] - origin[axis]) as f32);
+        let local = |&point| round(DVec3::from(point) - origin).as_vec3().to_array();
         Self {
-            origin,
-            points: coordinates.par_iter().map(local).collect(),
+            origin: origin.into(),
+            points: points.par_iter().map(local).collect(),
             ..Self::default()
         }
     }
 }
 
-fn middles(coordinates: &[[f64; 3]]) -> [f64; 3] {
-    std::array::from_fn(|axis| {
-        middle(coordinates.par_iter().map(|point| point[axis]).collect()).unwrap_or(0.0)
-    })
+fn middles(coordinates: &[[f64; 3]]) -> DVec3 {
+    let along = |axis: usize| middle(coordinates.par_iter().map(|point| point[axis]).collect());
+    [0, 1, 2].map(|axis| along(axis).unwrap_or(0.0)).into()
 }
 
 /// Halfway between the extremes, but near the median: a stray `0 0 0` among map coordinates would move it far away.
 fn middle(mut values: Vec<f64>) -> Option<f64> {
     const MAX_FROM_MEDIAN: f64 = 500.0;
-    let (low, high) = (
-        values.iter().copied().reduce(f64::min)?,
-        values.iter().copied().reduce(f64::max)?,
-    );
+    let low = values.iter().copied().reduce(f64::min)?;
+    let high = values.iter().copied().reduce(f64::max)?;
     let half = values.len() / 2;
     let median = *values.select_nth_unstable_by(half, f64::total_cmp).1;
-    Some(
-        low.midpoint(high)
-            .max(median - MAX_FROM_MEDIAN)
-            .min(median + MAX_FROM_MEDIAN),
-    )
+    let (min, max) = (median - MAX_FROM_MEDIAN, median + MAX_FROM_MEDIAN);
+    Some(low.midpoint(high).max(min).min(max))
 }
 
 #[cfg(test)]
@@ -94,11 +79,8 @@ mod tests {
 
     #[test]
     fn a_stray_point_does_not_coarsen_the_others() {
-        let cloud = Cloud::from_coordinates(&[
-            [0.0; 3],
-            [0.0, 4_476_000.01, 0.0],
-            [0.0, 4_476_000.02, 0.0],
-        ]);
+        let cloud =
+            Cloud::from_coordinates(&[0.0, 4_476_000.01, 4_476_000.02].map(|y| [0.0, y, 0.0]));
         assert!((cloud.points[2][1] - cloud.points[1][1] - 0.01).abs() < 1e-4);
     }
 

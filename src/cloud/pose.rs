@@ -1,60 +1,71 @@
-//! Rigid motions.
+//! Rigid transformations.
 
-use std::array::from_fn;
+use std::fmt;
 
-/// A rotation followed by a translation, as the three rows of the matrix `[R | t]`.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Pose(pub [[f64; 4]; 3]);
+use glam::{DAffine3, DMat3, DVec3};
+
+/// A rotation followed by a translation.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Pose(DAffine3);
 
 impl Pose {
-    /// The motion that only shifts by `offset`.
-    pub fn translation([x, y, z]: [f64; 3]) -> Self {
-        Self([[1.0, 0.0, 0.0, x], [0.0, 1.0, 0.0, y], [0.0, 0.0, 1.0, z]])
+    /// From the rows of the matrix `[R | t]`.
+    pub fn from_rows(rows: [[f64; 4]; 3]) -> Self {
+        let columns = [0, 1, 2, 3].map(|column| rows.map(|row| row[column]));
+        Self(DAffine3::from_cols_array_2d(&columns))
     }
 
-    /// The turn by `angle` radians about the unit vector `axis` (Rodrigues' formula).
-    pub fn rotation(axis @ [x, y, z]: [f64; 3], angle: f64) -> Self {
-        let (sin, cos) = angle.sin_cos();
-        let fixed = [
-            [cos, -sin * z, sin * y],
-            [sin * z, cos, -sin * x],
-            [-sin * y, sin * x, cos],
-        ];
-        Self(from_fn(|row| {
-            let [a, b, c] =
-                from_fn(|column| fixed[row][column] + (1.0 - cos) * axis[row] * axis[column]);
-            [a, b, c, 0.0]
-        }))
+    /// A translation by `offset`.
+    pub fn translation(offset: impl Into<DVec3>) -> Self {
+        Self(DAffine3::from_translation(offset.into()))
     }
 
-    /// Where `point` goes.
-    pub fn apply(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {
-        self.0.map(|[a, b, c, shift]| a * x + b * y + c * z + shift)
+    /// A rotation by `angle` radians about the unit vector `axis`.
+    pub fn rotation(axis: [f64; 3], angle: f64) -> Self {
+        // Rodrigues' formula. `DMat3::from_axis_angle` rounds differently, which could change stored results.
+        let (axis, (sin, cos)) = (DVec3::from(axis), angle.sin_cos());
+        let column = |i: usize| {
+            cos * DVec3::AXES[i] + sin * axis.cross(DVec3::AXES[i]) + (1.0 - cos) * axis * axis[i]
+        };
+        DMat3::from_cols(column(0), column(1), column(2)).into()
     }
 
-    /// This motion and then `next`: the product `next · self`.
+    /// Transforms `point`.
+    #[inline]
+    pub fn apply<P: Into<DVec3> + From<DVec3>>(&self, point: P) -> P {
+        self.0.transform_point3(point.into()).into()
+    }
+
+    /// This transformation and then `next`: the product `next · self`.
     #[must_use]
     pub fn then(&self, next: &Self) -> Self {
-        Self(next.0.map(|row| {
-            let mut product = from_fn(|column| (0..3).map(|k| row[k] * self.0[k][column]).sum());
-            product[3] += row[3];
-            product
-        }))
+        Self(next.0 * self.0)
     }
 
-    /// The motion that undoes this one.
+    /// The inverse, which takes the rotation to be orthonormal.
     #[must_use]
     pub fn inverse(&self) -> Self {
-        let [a, b, c] = self.0;
-        let turn_back = Self(from_fn(|axis| [a[axis], b[axis], c[axis], 0.0]));
-        Self::translation([-a[3], -b[3], -c[3]]).then(&turn_back)
+        Self::translation(-self.0.translation).then(&self.0.matrix3.transpose().into())
     }
 
-    /// Whether it is finite and keeps lengths, to the digits that files give.
+    /// Whether it is finite and preserves lengths, to the digits that files give.
     pub fn is_rigid(&self) -> bool {
-        let (there_and_back, rest) = (self.then(&self.inverse()), Self::translation([0.0; 3]));
-        let mut pairs = (there_and_back.0.as_flattened().iter()).zip(rest.0.as_flattened());
-        pairs.all(|(found, wanted)| (found - wanted).abs() < 1e-3)
+        let round_trip = self.then(&self.inverse());
+        round_trip.0.abs_diff_eq(DAffine3::IDENTITY, 1e-3)
+    }
+}
+
+impl From<DMat3> for Pose {
+    fn from(rotation: DMat3) -> Self {
+        Self(DAffine3::from_mat3(rotation))
+    }
+}
+
+/// Prints the rows of `[R | t]`. A scene's hash covers this text, so it must not follow the library's format.
+impl fmt::Debug for Pose {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = [0, 1, 2].map(|row| self.0.to_cols_array_2d().map(|column| column[row]));
+        write!(formatter, "Pose({rows:?})")
     }
 }
 
@@ -63,13 +74,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn motions_compose_in_order_and_can_be_undone() {
-        let turn = Pose([[0., -1., 0., 0.], [1., 0., 0., 0.], [0., 0., 1., 0.]]);
-        let both = turn.then(&Pose::translation([10.0, 0.0, 1.0]));
+    fn poses_compose_in_order_and_invert() {
+        let rotation = Pose::from_rows([[0., -1., 0., 0.], [1., 0., 0., 0.], [0., 0., 1., 0.]]);
+        let both = rotation.then(&Pose::translation([10.0, 0.0, 1.0]));
         assert_eq!(both.apply([1.0, 2.0, 3.0]), [8.0, 1.0, 4.0]);
         assert_eq!(both.inverse().apply([8.0, 1.0, 4.0]), [1.0, 2.0, 3.0]);
         assert!(both.is_rigid());
-        assert!(!Pose([[1.0; 4]; 3]).is_rigid());
+        assert!(!Pose::from_rows([[1.0; 4]; 3]).is_rigid());
         assert!(!Pose::translation([f64::NAN; 3]).is_rigid());
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use glam::{DMat3, DVec3};
 use serde::Deserialize;
 
 use super::rows::LARGEST_COORDINATE;
@@ -38,65 +39,52 @@ pub fn read(path: &Path) -> Result<Vec<Camera>, FormatError> {
     }
     let camera = |(entry, number): (Entry, usize)| {
         let file = path.with_file_name("").join(&entry.image);
-        let fault = |cause: &dyn std::fmt::Display| {
+        let error = |cause: &dyn std::fmt::Display| {
             let name = entry.image.display();
             FormatError::content(path, format!("camera {number} ({name}): {cause}"))
         };
-        let (photo, size) = image::open(&file).map_err(|cause| fault(&cause))?;
-        let viewpoint = entry.viewpoint(size);
-        Ok(Camera {
-            photo,
-            viewpoint: viewpoint.map_err(|cause| fault(&cause))?,
-        })
+        let (photo, size) = image::open(&file).map_err(|cause| error(&cause))?;
+        let viewpoint = entry.viewpoint(size).map_err(|cause| error(&cause))?;
+        Ok(Camera { photo, viewpoint })
     };
     entries.into_iter().zip(1..).map(camera).collect()
 }
 
 impl Entry {
     fn viewpoint(&self, size: [usize; 2]) -> Result<Viewpoint, String> {
-        let rows = self.rotation.map(|[a, b, c]| [a, b, c, 0.0]);
-        let [[a, b, c], [d, e, f], [g, h, i]] = self.rotation;
-        let determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g);
-        let is_inside = |axis: usize| (0.0..size[axis] as f64).contains(&self.centre[axis]);
-        let is_near = |at: &f64| at.abs() <= LARGEST_COORDINATE;
+        let require =
+            |is_met: bool, rule: &str| is_met.then_some(()).ok_or_else(|| rule.to_owned());
         let [width, height] = size;
-        let demands = [
-            (
-                self.size.is_none_or(|stated| stated == size),
-                format!("`size` must be that of the image, [{width}, {height}]"),
-            ),
-            (
-                self.focal.iter().all(|focal| (1.0..1e7).contains(focal)),
-                "`focal` must be two lengths in pixels, of at least 1".to_owned(),
-            ),
-            (
-                is_inside(0) && is_inside(1),
-                format!("`centre` must lie within the image of {width} × {height} pixels"),
-            ),
-            (
-                self.distortion.iter().all(|term| term.is_finite()),
-                "`distortion` must be finite".to_owned(),
-            ),
-            (
-                self.position.iter().all(is_near),
-                format!("`position` must be finite within ±{LARGEST_COORDINATE:e}"),
-            ),
-            (
-                Pose(rows).is_rigid() && determinant > 0.0,
-                "`rotation` must be a rotation: orthonormal to three decimals, and no mirror"
-                    .to_owned(),
-            ),
-        ];
-        if let Some((_, demand)) = demands.into_iter().find(|(is_met, _)| !is_met) {
-            return Err(demand);
-        }
-        let to_eye = Pose::translation(self.position.map(|at| -at));
+        require(
+            self.size.is_none_or(|stated| stated == size),
+            &format!("`size` must be that of the image, [{width}, {height}]"),
+        )?;
+        require(
+            self.focal.iter().all(|focal| (1.0..1e7).contains(focal)),
+            "`focal` must be two lengths in pixels, of at least 1",
+        )?;
+        require(
+            (0..2).all(|axis| (0.0..size[axis] as f64).contains(&self.centre[axis])),
+            &format!("`centre` must lie within the image of {width} × {height} pixels"),
+        )?;
+        let is_finite = self.distortion.iter().all(|term| term.is_finite());
+        require(is_finite, "`distortion` must be finite")?;
+        require(
+            self.position.iter().all(|x| x.abs() <= LARGEST_COORDINATE),
+            &format!("`position` must be finite within ±{LARGEST_COORDINATE:e}"),
+        )?;
+        let rotation = DMat3::from_cols_array_2d(&self.rotation).transpose();
+        require(
+            Pose::from(rotation).is_rigid() && rotation.determinant() > 0.0,
+            "`rotation` must be a rotation: orthonormal to three decimals, and no mirror",
+        )?;
+        let to_eye = Pose::translation(-DVec3::from(self.position));
         Ok(Viewpoint {
             size,
             focal: self.focal,
             centre: self.centre,
             distortion: self.distortion,
-            cloud_to_camera: to_eye.then(&Pose(rows).inverse()),
+            cloud_to_camera: to_eye.then(&Pose::from(rotation).inverse()),
         })
     }
 }

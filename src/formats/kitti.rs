@@ -36,13 +36,10 @@ impl Calibration {
         // P2 is K · [I | t], since the images are rectified.
         match named("P2")? {
             [[fx, 0.0, cx, x], [0.0, fy, cy, y], [0.0, 0.0, 1.0, z]] if fx > 0.0 && fy > 0.0 => {
+                let offset = [(x - cx * z) / fx, (y - cy * z) / fy, z];
                 Ok(Self {
                     scanner_to_reference,
-                    reference_to_camera: Pose::translation([
-                        (x - cx * z) / fx,
-                        (y - cy * z) / fy,
-                        z,
-                    ]),
+                    reference_to_camera: Pose::translation(offset),
                     focal: [fx, fy],
                     centre: [cx, cy],
                 })
@@ -68,7 +65,7 @@ impl Calibration {
     }
 }
 
-/// Reads `poses.txt`: for each frame, the motion from the reference camera's frame to that of the first frame.
+/// Reads `poses.txt`: for each frame, the transformation from the reference camera's frame to that of the first frame.
 pub fn read_poses(path: &Path) -> Result<Vec<Pose>, FormatError> {
     let matrices = rows::parse_all(rows::open(path)?, path, matrix)?;
     let pose = |(frame, matrix)| rigid(matrix, path, &format!("the pose of frame {frame}"));
@@ -88,16 +85,12 @@ pub fn read_scan(scan: &Path, labels: &Path) -> Result<Vec<(Record, u32)>, Forma
         );
         return Err(FormatError::content(scan, cause));
     }
-    let (points, codes) = (
-        values.as_chunks::<4>().0.as_chunks::<4>().0,
-        codes.as_chunks::<4>().0,
-    );
+    let points = values.as_chunks::<4>().0.as_chunks::<4>().0;
+    let codes = codes.as_chunks::<4>().0;
     let parse = |(index, (point, &code)): (usize, (&[[u8; 4]; 4], &[u8; 4]))| {
         let values @ [x, y, z, remission] = point.map(f32::from_le_bytes);
-        if !values
-            .iter()
-            .all(|value| f64::from(value.abs()) <= LARGEST_COORDINATE)
-        {
+        let is_in_range = |value: &f32| f64::from(value.abs()) <= LARGEST_COORDINATE;
+        if !values.iter().all(is_in_range) {
             let cause = format!("point {index} is not finite within ±{LARGEST_COORDINATE:e}");
             return Err(FormatError::content(scan, cause));
         }
@@ -106,7 +99,7 @@ pub fn read_scan(scan: &Path, labels: &Path) -> Result<Vec<(Record, u32)>, Forma
             colour: None,
             intensity: Some(remission),
         };
-        // The high half numbers the object.
+        // The high 16 bits are the instance id.
         Ok((record, u32::from_le_bytes(code) & 0xffff))
     };
     points.iter().zip(codes).enumerate().map(parse).collect()
@@ -122,10 +115,10 @@ fn matrix(line: &str) -> Result<[[f64; 4]; 3], Fault> {
 }
 
 fn rigid(matrix: [[f64; 4]; 3], path: &Path, name: &str) -> Result<Pose, FormatError> {
-    let is_near = matrix.iter().all(|row| row[3].abs() <= LARGEST_COORDINATE);
-    Some(Pose(matrix))
-        .filter(|pose| is_near && pose.is_rigid())
-        .ok_or_else(|| {
-            FormatError::content(path, format!("{name} is not a rotation and a translation"))
-        })
+    let pose = Pose::from_rows(matrix);
+    if pose.is_rigid() && matrix.iter().all(|row| row[3].abs() <= LARGEST_COORDINATE) {
+        return Ok(pose);
+    }
+    let cause = format!("{name} is not a rotation and a translation");
+    Err(FormatError::content(path, cause))
 }

@@ -1,10 +1,11 @@
 //! What stands along the street. It runs along x, on level ground at z = 0, in metres.
 
+use glam::DVec3;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::Kind;
-use super::shapes::{Form, Shape, Vector};
+use super::classes::Kind;
+use super::primitives::{Form, Primitive};
 use crate::support::random::{Generator, generator};
 
 /// The street is laid out block by block, each with every class on both sides.
@@ -17,8 +18,13 @@ const EDGE: f64 = 20.0;
 const STOREY: f64 = 3.0;
 
 type Colour = [u8; 3];
+type Material = (Kind, Colour);
 
 const GLASS: Colour = [45, 60, 75];
+const TYRE: Material = (Kind::Car, [25, 25, 25]);
+const BARK: Material = (Kind::Tree, [90, 70, 50]);
+const METAL: Material = (Kind::Streetlight, [125, 130, 135]);
+const LAMP: Material = (Kind::Streetlight, [220, 220, 205]);
 const PAINTS: [Colour; 5] = [
     [170, 30, 35],
     [225, 225, 225],
@@ -36,10 +42,10 @@ const LEAVES: [Colour; 3] = [[55, 105, 45], [80, 125, 50], [60, 95, 55]];
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Solid {
-    pub shape: Shape,
+    pub primitive: Primitive,
     pub kind: Kind,
     pub colour: Colour,
-    /// How far a ray goes into it on average: 0 unless it is foliage.
+    /// The mean free path of a ray inside it: 0 unless it is foliage.
     pub free_path: f64,
 }
 
@@ -94,8 +100,7 @@ impl Side {
         ];
         for (near, far, top, colour) in strips {
             self.cuboid(
-                Kind::Ground,
-                colour,
+                (Kind::Ground, colour),
                 [0.0, near, -1.0],
                 [BLOCK_LENGTH, far, top],
             );
@@ -104,67 +109,36 @@ impl Side {
 
     /// A dark core behind piers and bands of wall, which leaves recessed windows.
     fn building(&mut self) {
-        let (left, right) = (
-            self.between(0.0, 3.0),
-            BLOCK_LENGTH - self.between(0.0, 3.0),
-        );
+        let left = self.between(0.0, 3.0);
+        let right = BLOCK_LENGTH - self.between(0.0, 3.0);
         let (front, storeys) = (self.between(11.0, 13.5), self.random.random_range(2..=5));
-        let (wall, height) = (self.one_of(&WALLS), f64::from(storeys) * STOREY + 1.0);
+        let height = f64::from(storeys) * STOREY + 1.0;
+        let [wall, glass] = [self.one_of(&WALLS), GLASS].map(|colour| (Kind::Building, colour));
         self.cuboid(
-            Kind::Building,
-            GLASS,
+            glass,
             [left + 0.2, front + 0.2, 0.0],
             [right - 0.2, EDGE, height],
         );
         let bays = self.random.random_range(4..=6);
         for pier in 0..=bays {
             let x = left + (right - left - 1.4) * f64::from(pier) / f64::from(bays);
-            self.cuboid(
-                Kind::Building,
-                wall,
-                [x, front, 0.0],
-                [x + 1.4, EDGE, height],
-            );
+            self.cuboid(wall, [x, front, 0.0], [x + 1.4, EDGE, height]);
         }
         for floor in (0..=storeys).map(|storey| f64::from(storey) * STOREY) {
-            self.cuboid(
-                Kind::Building,
-                wall,
-                [left, front, floor - 0.5],
-                [right, EDGE, floor + 1.0],
-            );
+            self.cuboid(wall, [left, front, floor - 0.5], [right, EDGE, floor + 1.0]);
         }
     }
 
     fn car(&mut self, x: f64) {
-        let (y, half_length, waist) = (
-            KERB - self.between(1.0, 1.3),
-            self.between(1.9, 2.4),
-            self.between(0.8, 1.05),
-        );
-        let paint = self.one_of(&PAINTS);
-        self.cuboid(
-            Kind::Car,
-            paint,
-            [x - half_length, y - 0.85, 0.28],
-            [x + half_length, y + 0.85, waist],
-        );
-        self.add(
-            Kind::Car,
-            GLASS,
-            Form::Ellipsoid,
-            [x - 0.2, y, waist],
-            [0.7 * half_length, 0.82, 0.6],
-        );
+        let y = KERB - self.between(1.0, 1.3);
+        let (half_length, waist) = (self.between(1.9, 2.4), self.between(0.8, 1.05));
+        let [paint, glass] = [self.one_of(&PAINTS), GLASS].map(|colour| (Kind::Car, colour));
+        let (back, front) = (x - half_length, x + half_length);
+        self.cuboid(paint, [back, y - 0.85, 0.28], [front, y + 0.85, waist]);
+        self.ellipsoid(glass, [x - 0.2, y, waist], [0.7 * half_length, 0.82, 0.6]);
         for (along, across) in [(-0.62, -0.8), (-0.62, 0.8), (0.62, -0.8), (0.62, 0.8)] {
             let hub = [x + along * half_length, y + across, 0.32];
-            self.add(
-                Kind::Car,
-                [25, 25, 25],
-                Form::Ellipsoid,
-                hub,
-                [0.33, 0.13, 0.33],
-            );
+            self.ellipsoid(TYRE, hub, [0.33, 0.13, 0.33]);
         }
     }
 
@@ -175,85 +149,50 @@ impl Side {
     }
 
     fn tree(&mut self, x: f64) {
-        let (y, trunk, crown) = (
-            LAWN + self.between(-0.8, 0.5),
-            self.between(2.4, 3.6),
-            self.between(1.5, 2.3),
-        );
-        let girth = self.between(0.13, 0.25);
-        self.post(Kind::Tree, [90, 70, 50], [x, y], girth, trunk + crown);
+        let y = LAWN + self.between(-0.8, 0.5);
+        let (trunk, crown) = (self.between(2.4, 3.6), self.between(1.5, 2.3));
+        let radius = self.between(0.13, 0.25);
+        self.post(BARK, [x, y], radius, trunk + crown);
+        let half_size = [0.8 * crown, 0.8 * crown, 0.9 * crown];
         for _ in 0..4 {
             let centre =
                 [x, y, trunk + crown].map(|middle| middle + self.between(-0.5, 0.5) * crown);
-            self.foliage(
-                Kind::Tree,
-                centre,
-                [0.8 * crown, 0.8 * crown, 0.9 * crown],
-                0.9,
-            );
+            self.foliage(Kind::Tree, centre, half_size, 0.9);
         }
     }
 
     fn streetlight(&mut self, x: f64) {
-        let (y, height, metal) = (KERB + 0.5, self.between(6.0, 8.0), [125, 130, 135]);
-        self.post(Kind::Streetlight, metal, [x, y], 0.1, height);
-        self.cuboid(
-            Kind::Streetlight,
-            metal,
-            [x - 0.05, y - 1.6, height - 0.1],
-            [x + 0.05, y, height],
-        );
-        self.add(
-            Kind::Streetlight,
-            [220, 220, 205],
-            Form::Ellipsoid,
-            [x, y - 1.8, height - 0.1],
-            [0.22, 0.45, 0.12],
-        );
+        let (y, top) = (KERB + 0.5, self.between(6.0, 8.0));
+        self.post(METAL, [x, y], 0.1, top);
+        self.cuboid(METAL, [x - 0.05, y - 1.6, top - 0.1], [x + 0.05, y, top]);
+        self.ellipsoid(LAMP, [x, y - 1.8, top - 0.1], [0.22, 0.45, 0.12]);
     }
 
-    fn foliage(&mut self, kind: Kind, centre: Vector, half_size: Vector, free_path: f64) {
-        let colour = self.one_of(&LEAVES);
-        self.add(kind, colour, Form::Ellipsoid, centre, half_size)
-            .free_path = free_path;
+    fn foliage(&mut self, kind: Kind, centre: [f64; 3], half_size: [f64; 3], free_path: f64) {
+        let leaves = (kind, self.one_of(&LEAVES));
+        self.ellipsoid(leaves, centre, half_size).free_path = free_path;
     }
 
-    fn post(&mut self, kind: Kind, colour: Colour, [x, y]: [f64; 2], radius: f64, height: f64) {
-        self.add(
-            kind,
-            colour,
-            Form::Cylinder,
-            [x, y, height / 2.0],
-            [radius, radius, height / 2.0],
-        );
+    fn ellipsoid(&mut self, material: Material, centre: [f64; 3], radii: [f64; 3]) -> &mut Solid {
+        self.add(material, Primitive::new(Form::Ellipsoid, centre, radii))
     }
 
-    fn cuboid(&mut self, kind: Kind, colour: Colour, low: Vector, high: Vector) {
-        let centre = std::array::from_fn(|axis| low[axis].midpoint(high[axis]));
-        self.add(
-            kind,
-            colour,
-            Form::Cuboid,
-            centre,
-            std::array::from_fn(|axis| high[axis] - centre[axis]),
-        );
+    fn post(&mut self, material: Material, [x, y]: [f64; 2], radius: f64, height: f64) {
+        let (centre, half_size) = ([x, y, height / 2.0], [radius, radius, height / 2.0]);
+        self.add(material, Primitive::new(Form::Cylinder, centre, half_size));
     }
 
-    fn add(
-        &mut self,
-        kind: Kind,
-        colour: Colour,
-        form: Form,
-        [x, y, z]: Vector,
-        half_size: Vector,
-    ) -> &mut Solid {
-        let shape = Shape {
-            form,
-            centre: [self.start + x, self.sign * y, z],
-            half_size,
-        };
+    fn cuboid(&mut self, material: Material, low: [f64; 3], high: [f64; 3]) {
+        let centre = DVec3::from(low).midpoint(high.into());
+        let half_size = DVec3::from(high) - centre;
+        self.add(material, Primitive::new(Form::Cuboid, centre, half_size));
+    }
+
+    fn add(&mut self, (kind, colour): Material, mut primitive: Primitive) -> &mut Solid {
+        primitive.centre.x += self.start;
+        primitive.centre.y *= self.sign;
         self.solids.push_mut(Solid {
-            shape,
+            primitive,
             kind,
             colour,
             free_path: 0.0,
@@ -265,8 +204,7 @@ impl Side {
     }
 
     fn one_of(&mut self, colours: &[Colour]) -> Colour {
-        *colours
-            .choose(&mut self.random)
-            .expect("no palette is empty")
+        let chosen = colours.choose(&mut self.random);
+        *chosen.expect("no palette is empty")
     }
 }

@@ -1,14 +1,17 @@
 //! The simulated street, with the six classes of Ponciano et al. 2021.
 
+mod classes;
 mod layout;
+mod primitives;
 mod rig;
 mod scanner;
-mod shapes;
+
 mod terrain;
 
 use rand::Rng;
 pub(super) use rig::annotated_images;
 
+use self::classes::CLASSES;
 use self::rig::Street;
 use self::terrain::Terrain;
 use super::{DatasetError, Scene};
@@ -29,29 +32,14 @@ pub(super) const SEED: Parameter = Parameter::integer(
     "Seed of the simulated street's layout",
 );
 
-/// A larger street is longer, not denser. One too small for the fewest blocks is sparser.
+/// A larger street is longer, not denser. One with too few points for `MIN_BLOCKS` is sparser.
 const POINTS_PER_BLOCK: usize = 30_000;
 const MIN_BLOCKS: usize = 2;
 
-const CLASSES: [&str; 6] = ["car", "bush", "tree", "ground", "streetlight", "building"];
-
-/// In the order of [`CLASSES`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Kind {
-    Car,
-    Bush,
-    Tree,
-    Ground,
-    Streetlight,
-    Building,
-}
-
 /// A street of exactly `points` points.
 pub(super) fn simulate(name: &str, points: usize, seed: u64) -> Result<Scene, DatasetError> {
-    let blocks = (points / POINTS_PER_BLOCK).max(MIN_BLOCKS) as u64;
-    let blocks: Vec<_> = (0..blocks)
-        .map(|index| layout::block(seed, index))
-        .collect();
+    let count = (points / POINTS_PER_BLOCK).max(MIN_BLOCKS) as u64;
+    let blocks = Vec::from_iter((0..count).map(|index| layout::block(seed, index)));
 
     // Rays into the sky return nothing, so a sparse first pass tells how many to cast.
     let mut rays = points as f64 / 8.0;
@@ -61,7 +49,7 @@ pub(super) fn simulate(name: &str, points: usize, seed: u64) -> Result<Scene, Da
         hits = scanner::scan(&blocks, rays, seed);
     }
 
-    // The few hits too many are dropped evenly at random, like lost returns.
+    // The surplus hits are dropped uniformly at random, like lost returns.
     let mut random = generator(seed, "street", 0);
     let (mut wanted, mut left) = (points, hits.len());
     hits.retain(|_| {
@@ -71,29 +59,27 @@ pub(super) fn simulate(name: &str, points: usize, seed: u64) -> Result<Scene, Da
     });
 
     let terrain = Terrain::new(&mut random);
-    let coordinates: Vec<_> = hits.iter().map(|hit| terrain.lift(hit.position)).collect();
+    let coordinates: Vec<_> = hits
+        .iter()
+        .map(|hit| terrain.lift(hit.position).into())
+        .collect();
     let mut cloud = Cloud {
         colours: Some(hits.iter().map(|hit| hit.colour).collect()),
         ..Cloud::from_coordinates(&coordinates)
     };
-    cloud.cameras = rig::cameras(
-        Street {
-            seed,
-            blocks,
-            terrain,
-        },
-        cloud.origin,
-    );
-    Scene::new(
-        name,
-        cloud,
-        &CLASSES,
-        hits.iter().map(|hit| hit.kind as Class).collect(),
-    )
+    let street = Street {
+        seed,
+        blocks,
+        terrain,
+    };
+    cloud.cameras = rig::cameras(street, cloud.origin);
+    let truth = hits.iter().map(|hit| hit.kind as Class).collect();
+    Scene::new(name, cloud, &CLASSES, truth)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::classes::Kind;
     use super::*;
 
     #[test]
@@ -104,11 +90,8 @@ mod tests {
         for street in &streets {
             assert_eq!(street.cloud().points.len(), 10_000);
             assert_eq!(street.classes(), CLASSES);
-            assert!(
-                street.class_sizes().iter().all(|&size| size > 15),
-                "{:?}",
-                street.class_sizes()
-            );
+            let sizes = street.class_sizes();
+            assert!(sizes.iter().all(|&size| size > 15), "{sizes:?}");
         }
         assert_ne!(streets[0].class_sizes(), streets[1].class_sizes());
         assert_eq!(streets[0], simulate("street", 10_000, 0).unwrap());

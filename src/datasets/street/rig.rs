@@ -3,15 +3,17 @@
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 use std::sync::Arc;
 
+use glam::{DVec2, DVec3};
 use rand::Rng;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::classes::{CLASSES, Kind};
 use super::layout::{self, BLOCK_LENGTH, Solid};
-use super::scanner::{HEIGHT, LANE, shade, stop};
-use super::shapes::{Ray, Shape, Vector};
+use super::primitives::{Primitive, Ray};
+use super::scanner::{HEIGHT, LANE, hit_range, shade};
 use super::terrain::Terrain;
-use super::{CLASSES, Kind};
+
 use crate::cloud::{Camera, Class, Image, Photo, PhotoSource, Viewpoint, pixels_of};
 use crate::methods::Annotated;
 use crate::support::random::generator;
@@ -22,7 +24,7 @@ const SIZE: [usize; 2] = [192, 160];
 /// 96° across, so that neighbouring pictures overlap.
 const FOCAL: f64 = 86.0;
 /// Blocks further away are lost in the haze.
-const BLOCKS_IN_SIGHT: usize = 5;
+const VISIBLE_BLOCKS: usize = 5;
 const SKY: [u8; 3] = [170, 200, 235];
 /// The streets of the training images have seeds from here on, which `scene_seed` cannot reach.
 const TRAINING_SEEDS: u64 = 1 << 32;
@@ -74,45 +76,37 @@ impl Street {
         CAMERAS * (self.blocks.len() as f64 * BLOCK_LENGTH / SPACING) as usize
     }
 
-    fn eye(&self, shot: usize) -> Vector {
-        self.terrain
-            .lift([((shot / CAMERAS) as f64 + 0.5) * SPACING, LANE, HEIGHT])
+    fn eye(&self, shot: usize) -> DVec3 {
+        let x = ((shot / CAMERAS) as f64 + 0.5) * SPACING;
+        self.terrain.lift(DVec3::new(x, LANE, HEIGHT))
     }
 
     fn viewpoint(&self, shot: usize) -> Viewpoint {
         let heading = FRAC_PI_4 + FRAC_PI_2 * (shot % CAMERAS) as f64;
-        Viewpoint::level(SIZE, FOCAL, self.eye(shot), heading, 0.0)
+        Viewpoint::level(SIZE, FOCAL, self.eye(shot).into(), heading, 0.0)
     }
 
     /// The picture of `shot`, and what each of its pixels shows.
     fn photograph(&self, shot: usize) -> (Image, Image<Option<Kind>>) {
-        let (viewpoint, from) = (self.viewpoint(shot), self.eye(shot));
+        let (viewpoint, origin) = (self.viewpoint(shot), self.eye(shot));
         let to_world = viewpoint.cloud_to_camera.inverse();
         let directions = Image::from_fn(SIZE, |pixel| {
             let [x, y] = [0, 1].map(|axis| (pixel[axis] as f64 - viewpoint.centre[axis]) / FOCAL);
-            let through =
-                to_world.apply([x, y, 1.0].map(|part| part / (x * x + y * y + 1.0).sqrt()));
-            [0, 1, 2].map(|axis| through[axis] - from[axis])
+            let in_camera = DVec3::new(x, y, 1.0);
+            to_world.apply(in_camera / in_camera.length()) - origin
         });
 
         let mut random = generator(self.seed, "street photograph", shot as u64);
         let mut nearest = Image::filled(SIZE, (f64::INFINITY, None));
-        let first = ((from[0] / BLOCK_LENGTH) as usize).saturating_sub(BLOCKS_IN_SIGHT);
-        for solid in self.blocks[first..]
-            .iter()
-            .take(2 * BLOCKS_IN_SIGHT + 1)
-            .flatten()
-        {
-            let flatten = self.terrain.flattening_at(solid.shape.centre);
-            let [corner, sides] = self.frame(&solid.shape, &viewpoint);
-            for pixel in pixels_of(sides).map(|[x, y]| [corner[0] + x, corner[1] + y]) {
-                let ray = flatten(Ray {
-                    from,
-                    direction: directions[pixel],
-                });
-                if let Some(range) =
-                    stop(&ray, solid, &mut random).filter(|&range| range < nearest[pixel].0)
-                {
+        let first = ((origin.x / BLOCK_LENGTH) as usize).saturating_sub(VISIBLE_BLOCKS);
+        let visible = self.blocks[first..].iter().take(2 * VISIBLE_BLOCKS + 1);
+        for solid in visible.flatten() {
+            let flatten = self.terrain.flattening_at(solid.primitive.centre.x);
+            let [corner, size] = self.bounding_rectangle(&solid.primitive, &viewpoint);
+            for pixel in pixels_of(size).map(|[x, y]| [corner[0] + x, corner[1] + y]) {
+                let direction = directions[pixel];
+                let range = hit_range(&flatten(Ray { origin, direction }), solid, &mut random);
+                if let Some(range) = range.filter(|&range| range < nearest[pixel].0) {
                     nearest[pixel] = (range, Some(solid));
                 }
             }
@@ -123,34 +117,24 @@ impl Street {
         )
     }
 
-    /// The top left corner and the sides of a rectangle outside which `shape` cannot show.
-    fn frame(&self, shape: &Shape, viewpoint: &Viewpoint) -> [[usize; 2]; 2] {
-        const NEAREST: f64 = 0.01;
-        let corners = (0..8).map(|corner: usize| {
-            let side = |axis: usize| if corner >> axis & 1 == 0 { -1.0 } else { 1.0 };
-            let position =
-                [0, 1, 2].map(|axis| shape.centre[axis] + side(axis) * shape.half_size[axis]);
-            viewpoint.cloud_to_camera.apply(self.terrain.lift(position))
-        });
-        let [lows, highs] = [f64::min, f64::max].map(|pick| {
-            [0, 1, 2].map(|axis| {
-                corners
-                    .clone()
-                    .map(|corner| corner[axis])
-                    .fold(f64::NAN, pick)
-            })
-        });
-        if highs[2] <= NEAREST {
+    /// The top left corner and the size of a rectangle of pixels that contains `primitive`.
+    fn bounding_rectangle(&self, primitive: &Primitive, viewpoint: &Viewpoint) -> [[usize; 2]; 2] {
+        const MIN_DEPTH: f64 = 0.01;
+        let (mut low, mut high) = (DVec3::INFINITY, DVec3::NEG_INFINITY);
+        for corner in 0..8 {
+            let signs = [0, 1, 2].map(|axis| if corner >> axis & 1 == 0 { -1.0 } else { 1.0 });
+            let position = primitive.centre + DVec3::from(signs) * primitive.half_size;
+            let in_camera = viewpoint.cloud_to_camera.apply(self.terrain.lift(position));
+            (low, high) = (low.min(in_camera), high.max(in_camera));
+        }
+        if high.z <= MIN_DEPTH {
             return [[0; 2]; 2];
         }
-        let depths = [lows[2].max(NEAREST), highs[2]];
-        let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
-            let [near, far] = depths.map(|depth| {
-                [lows[axis], highs[axis]].map(|at| FOCAL * at / depth + viewpoint.centre[axis])
-            });
-            [near[0].min(far[0]) - 1.0, near[1].max(far[1]) + 2.0]
-                .map(|at| (at as usize).min(SIZE[axis]))
-        });
+        let (near, far, centre) = (low.z.max(MIN_DEPTH), high.z, DVec2::from(viewpoint.centre));
+        let project = |point: DVec3, depth: f64| FOCAL * point.truncate() / depth + centre;
+        let to_pixel = |point: DVec2| [0, 1].map(|axis| (point[axis] as usize).min(SIZE[axis]));
+        let [left, top] = to_pixel(project(low, near).min(project(low, far)) - 1.0);
+        let [right, bottom] = to_pixel(project(high, near).max(project(high, far)) + 2.0);
         [[left, top], [right - left, bottom - top]]
     }
 }

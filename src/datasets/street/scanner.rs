@@ -1,14 +1,15 @@
-//! A profile scanner on a vehicle: two spinning mirrors, turned to either side and tilted, as mapping vans have.
+//! A profile scanner on a vehicle: two spinning mirrors, yawed to either side and tilted, as mapping vans have.
 
 use std::f64::consts::TAU;
 
+use glam::DVec3;
 use rand::Rng;
 use rand_distr::{Exp1, StandardNormal};
 use rayon::prelude::*;
 
-use super::Kind;
+use super::classes::Kind;
 use super::layout::{BLOCK_LENGTH, Solid};
-use super::shapes::{Ray, Vector};
+use super::primitives::Ray;
 use crate::support::random::{Generator, generator};
 
 pub(super) const HEIGHT: f64 = 2.4;
@@ -19,11 +20,11 @@ const RANGE: f64 = 40.0;
 /// Standard deviations: of the range in metres, and of each colour channel.
 const RANGE_NOISE: f64 = 0.012;
 const COLOUR_NOISE: f64 = 8.0;
-/// Turns of a mirror for each metre, over rays in each turn. It spaces points evenly at about 5 m.
-const TURNS_TO_RAYS: f64 = 1.0 / 30.0;
+/// Profiles per metre, divided by rays per profile. It spaces points evenly at about 5 m.
+const PROFILES_TO_RAYS: f64 = 1.0 / 30.0;
 
 pub(super) struct Hit {
-    pub position: Vector,
+    pub position: DVec3,
     pub colour: [u8; 3],
     pub kind: Kind,
 }
@@ -31,70 +32,68 @@ pub(super) struct Hit {
 /// Drives past all `blocks`, casts about `rays` rays, and returns what they hit in the order of scanning.
 pub(super) fn scan(blocks: &[Vec<Solid>], rays: f64, seed: u64) -> Vec<Hit> {
     let length = blocks.len() as f64 * BLOCK_LENGTH;
-    let rays_a_turn = (rays / length / TURNS_TO_RAYS).sqrt().ceil();
-    let turns = (rays / rays_a_turn).ceil() as usize;
-    let scan_turn = |turn: usize| {
-        let x = length * (turn as f64 + 0.5) / turns as f64;
+    let rays_per_profile = (rays / length / PROFILES_TO_RAYS).sqrt().ceil();
+    let profiles = (rays / rays_per_profile).ceil() as usize;
+    let scan_profile = |index: usize| {
+        let x = length * (index as f64 + 0.5) / profiles as f64;
         let block_at = |x: f64| ((x / BLOCK_LENGTH) as usize).min(blocks.len() - 1);
         let nearby = &blocks[block_at(x - RANGE)..=block_at(x + RANGE)];
-        let yaw = if turn.is_multiple_of(2) { YAW } else { -YAW };
+        let yaw = if index.is_multiple_of(2) { YAW } else { -YAW };
+        let random = generator(seed, "street scan", index as u64);
         profile(
             nearby,
-            [x, LANE, HEIGHT],
+            DVec3::new(x, LANE, HEIGHT),
             yaw,
-            rays_a_turn,
-            generator(seed, "street scan", turn as u64),
+            rays_per_profile,
+            random,
         )
     };
-    (0..turns)
-        .into_par_iter()
-        .flat_map_iter(scan_turn)
-        .collect()
+    let hits = (0..profiles).into_par_iter().flat_map_iter(scan_profile);
+    hits.collect()
 }
 
-/// One turn of a mirror, whose rays lie in one plane.
+/// One revolution of a mirror, whose rays lie in one plane.
 fn profile(
     blocks: &[Vec<Solid>],
-    from: Vector,
+    origin: DVec3,
     yaw: f64,
     rays: f64,
     mut random: Generator,
 ) -> Vec<Hit> {
-    let normal = [yaw.cos() * TILT.cos(), yaw.sin() * TILT.cos(), TILT.sin()];
-    let across = [-yaw.sin(), yaw.cos(), 0.0];
-    let up = [-yaw.cos() * TILT.sin(), -yaw.sin() * TILT.sin(), TILT.cos()];
-    let solids: Vec<_> = blocks
-        .iter()
-        .flatten()
-        .filter(|solid| solid.shape.may_touch_plane(from, normal))
-        .collect();
+    let (sin_yaw, cos_yaw) = yaw.sin_cos();
+    let (sin_tilt, cos_tilt) = TILT.sin_cos();
+    let normal = DVec3::new(cos_yaw * cos_tilt, sin_yaw * cos_tilt, sin_tilt);
+    let across = DVec3::new(-sin_yaw, cos_yaw, 0.0);
+    let up = DVec3::new(-cos_yaw * sin_tilt, -sin_yaw * sin_tilt, cos_tilt);
+    let is_in_plane = |solid: &&Solid| solid.primitive.may_touch_plane(origin, normal);
+    let solids: Vec<_> = blocks.iter().flatten().filter(is_in_plane).collect();
     let phase: f64 = random.random();
     let cast_ray = |step: u32| {
         let (sin, cos) = (TAU * (f64::from(step) + phase) / rays).sin_cos();
-        let direction = std::array::from_fn(|axis| cos * across[axis] + sin * up[axis]);
-        cast(&Ray { from, direction }, &solids, &mut random)
+        let direction = cos * across + sin * up;
+        cast(&Ray { origin, direction }, &solids, &mut random)
     };
     (0..rays as u32).filter_map(cast_ray).collect()
 }
 
 /// The nearest solid stops the ray.
 fn cast(ray: &Ray, solids: &[&Solid], random: &mut Generator) -> Option<Hit> {
-    let stops = solids.iter().filter_map(|solid| {
-        let range = stop(ray, solid, random)?;
+    let hits = solids.iter().filter_map(|solid| {
+        let range = hit_range(ray, solid, random)?;
         (range <= RANGE).then_some((range, solid))
     });
-    let (range, solid) = stops.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (range, solid) = hits.min_by(|a, b| a.0.total_cmp(&b.0))?;
     let range = range + RANGE_NOISE * random.sample::<f64, _>(StandardNormal);
     Some(Hit {
-        position: std::array::from_fn(|axis| ray.from[axis] + range * ray.direction[axis]),
+        position: ray.origin + range * ray.direction,
         colour: shade(solid.colour, random),
         kind: solid.kind,
     })
 }
 
 /// The range at which `solid` stops `ray`. Foliage does so at a random depth, or lets it through.
-pub(super) fn stop(ray: &Ray, solid: &Solid, random: &mut Generator) -> Option<f64> {
-    let (enter, leave) = solid.shape.crossing(ray)?;
+pub(super) fn hit_range(ray: &Ray, solid: &Solid, random: &mut Generator) -> Option<f64> {
+    let (enter, leave) = solid.primitive.intersect(ray)?;
     let range = enter + solid.free_path * random.sample::<f64, _>(Exp1);
     (range <= leave).then_some(range)
 }
@@ -109,17 +108,12 @@ pub(super) fn shade(colour: [u8; 3], random: &mut Generator) -> [u8; 3] {
 
 #[cfg(test)]
 mod tests {
-    use super::super::shapes::{Form, Shape};
+    use super::super::primitives::{Form, Primitive};
     use super::*;
 
-    fn wall(y: f64, kind: Kind) -> Solid {
-        let shape = Shape {
-            form: Form::Cuboid,
-            centre: [10.0, LANE + y, HEIGHT],
-            half_size: [100.0, 0.5, 1.0],
-        };
+    fn wall((y, kind): (f64, Kind)) -> Solid {
         Solid {
-            shape,
+            primitive: Primitive::new(Form::Cuboid, [10.0, LANE + y, HEIGHT], [100.0, 0.5, 1.0]),
             kind,
             colour: [100; 3],
             free_path: 0.0,
@@ -128,30 +122,17 @@ mod tests {
 
     #[test]
     fn near_things_hide_far_ones_and_get_more_and_noisy_points() {
-        let hits = scan(
-            &[vec![
-                wall(4.5, Kind::Car),
-                wall(8.5, Kind::Bush),
-                wall(-12.5, Kind::Tree),
-            ]],
-            50_000.0,
-            0,
-        );
+        let walls = [(4.5, Kind::Car), (8.5, Kind::Bush), (-12.5, Kind::Tree)];
+        let hits = scan(&[walls.map(wall).to_vec()], 50_000.0, 0);
         let depths = |kind| -> Vec<f64> {
-            hits.iter()
-                .filter(|hit| hit.kind == kind)
-                .map(|hit| hit.position[1] - LANE)
-                .collect()
+            let of_kind = hits.iter().filter(|hit| hit.kind == kind);
+            of_kind.map(|hit| hit.position.y - LANE).collect()
         };
         let (near, hidden, far) = (depths(Kind::Car), depths(Kind::Bush), depths(Kind::Tree));
         assert!(hidden.is_empty());
         assert!((2.7..3.3).contains(&(near.len() as f64 / far.len() as f64)));
-        let spread = (near.iter().map(|depth| (depth - 4.0).powi(2)).sum::<f64>()
-            / near.len() as f64)
-            .sqrt();
-        assert!(
-            (0.5 * RANGE_NOISE..RANGE_NOISE).contains(&spread),
-            "{spread}"
-        );
+        let squares: f64 = near.iter().map(|depth| (depth - 4.0).powi(2)).sum();
+        let noise = (squares / near.len() as f64).sqrt();
+        assert!((0.5 * RANGE_NOISE..RANGE_NOISE).contains(&noise), "{noise}");
     }
 }
