@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cloud::Class;
 
-/// How many points of each true class were given each class.
+/// A confusion matrix: how many points of each true class were given each class.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Confusion {
     /// A row for each true class; a column for each predicted class, and a last one for unclassified points.
@@ -26,7 +26,7 @@ pub struct ClassScores {
     pub undefined: Option<Undefined>,
 }
 
-/// The two ways in which F is undefined (Yao et al. 2020, Section 5.3).
+/// The two cases in which F is undefined (Yao et al. 2020, Section 5.3).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Undefined {
     /// Points were given the class, but none correctly.
@@ -65,13 +65,13 @@ impl Confusion {
     /// The scores of `class`. An unclassified point is a miss for its own class and costs no other.
     pub fn class(&self, class: usize) -> ClassScores {
         let correct = self.counts[class][class];
-        let actual = self.actual(class);
+        let support = self.support(class);
         let predicted: u64 = self.counts.iter().map(|row| row[class]).sum();
         ClassScores {
             precision: per_cent(correct, predicted),
-            recall: per_cent(correct, actual),
-            f: per_cent(2 * correct, actual + predicted),
-            iou: per_cent(correct, actual + predicted - correct),
+            recall: per_cent(correct, support),
+            f: per_cent(2 * correct, support + predicted),
+            iou: per_cent(correct, support + predicted - correct),
             undefined: match (predicted, correct) {
                 (0, _) => Some(Undefined::NonePredicted),
                 (_, 0) => Some(Undefined::NoneCorrect),
@@ -92,13 +92,8 @@ impl Confusion {
 
     /// The share of all points that were given their true class.
     pub fn overall_accuracy(&self) -> f64 {
-        let correct = self
-            .counts
-            .iter()
-            .enumerate()
-            .map(|(class, row)| row[class])
-            .sum();
-        per_cent(correct, self.counts.iter().flatten().sum())
+        let diagonal = (0..self.counts.len()).map(|class| self.counts[class][class]);
+        per_cent(diagonal.sum(), self.counts.iter().flatten().sum())
     }
 
     /// The share of all points that were given no class.
@@ -107,17 +102,14 @@ impl Confusion {
         per_cent(unclassified, self.counts.iter().flatten().sum())
     }
 
-    fn actual(&self, class: usize) -> u64 {
+    fn support(&self, class: usize) -> u64 {
         self.counts[class].iter().sum()
     }
 
     fn mean(&self, score: fn(ClassScores) -> f64) -> f64 {
-        let present = (0..self.counts.len()).filter(|&class| self.actual(class) > 0);
-        present
-            .clone()
-            .map(|class| score(self.class(class)))
-            .sum::<f64>()
-            / present.count().max(1) as f64
+        let present = (0..self.counts.len()).filter(|&class| self.support(class) > 0);
+        let scores = present.clone().map(|class| score(self.class(class)));
+        scores.sum::<f64>() / present.count().max(1) as f64
     }
 }
 

@@ -1,11 +1,11 @@
-//! Helpers for loops that the compiler turns into vector instructions, chosen at run time.
+//! Helpers for auto-vectorised loops, with the SIMD instruction set chosen at run time.
 //!
 //! The loops use no fused multiply-add and fix the order of every sum, so each instruction set gives the same bits.
 
 /// How many values are compared at once: one for each bit of a `u32`.
 pub const LANES: usize = 32;
 
-/// Runs `kernel` compiled for the widest vectors of this processor. Only what is inlined into it gains, so mark
+/// Runs `kernel` compiled for the widest SIMD registers of this processor. Only what is inlined into it gains, so mark
 /// the closure and the functions under it `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorised<T>(kernel: impl FnOnce() -> T) -> T {

@@ -4,7 +4,7 @@ use ndarray::ArrayView2;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::tree::{Growth, Tree, build};
+use super::tree::{Decision, Tree, build};
 use crate::cloud::Class;
 use crate::support::random::Generator;
 
@@ -18,49 +18,34 @@ pub(super) fn grow(
     mut random: Generator,
 ) -> Tree {
     let mut features: Vec<usize> = (0..examples.ncols()).collect();
-    let tried = features.len().isqrt();
+    let max_features = features.len().isqrt();
     let mut column = Vec::new();
     build(sample, |rows| {
         let mut counts = vec![0; classes];
         rows.iter()
             .for_each(|&row| counts[usize::from(labels[row])] += 1);
         if counts.contains(&rows.len()) {
-            return Growth::Leaf(labels[rows[0]]);
+            return Decision::Leaf(labels[rows[0]]);
         }
         features.shuffle(&mut random);
         // A feature that is constant here offers no split, and does not count as tried.
         let splits = features.iter().filter_map(|&feature| {
             column.clear();
-            column.extend(
-                rows.iter()
-                    .map(|&row| (examples[[row, feature]], labels[row])),
-            );
+            let example = |&row: &usize| (examples[[row, feature]], labels[row]);
+            column.extend(rows.iter().map(example));
             Some((feature, split(&mut column, &counts, &mut random)?))
         });
-        match splits
-            .take(tried)
-            .max_by(|a, b| a.1.purity.total_cmp(&b.1.purity))
-        {
-            Some((feature, Split { threshold, .. })) => {
-                let (low, high) = rows
-                    .iter()
-                    .partition(|&&row| examples[[row, feature]] <= threshold);
-                Growth::Split {
-                    feature,
-                    threshold,
-                    parts: [low, high],
-                }
-            }
-            // The sample is in random order, so a tie favours no class.
-            None => {
-                let present = rows.iter().map(|&row| labels[row]);
-                Growth::Leaf(
-                    present
-                        .max_by_key(|&label| counts[usize::from(label)])
-                        .unwrap_or_default(),
-                )
-            }
+        let candidates = splits.take(max_features);
+        let best = candidates.max_by(|a, b| a.1.purity.total_cmp(&b.1.purity));
+        if let Some((feature, Split { threshold, .. })) = best {
+            let is_low = |&&row: &&usize| examples[[row, feature]] <= threshold;
+            let (low, high) = rows.iter().partition(is_low);
+            return Decision::Split(feature, threshold, [low, high]);
         }
+        // The sample is in random order, so a tie favours no class.
+        let present = rows.iter().map(|&row| labels[row]);
+        let majority = present.max_by_key(|&label| counts[usize::from(label)]);
+        Decision::Leaf(majority.unwrap_or_default())
     })
 }
 

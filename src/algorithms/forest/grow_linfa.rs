@@ -5,7 +5,7 @@ use linfa::traits::Fit;
 use linfa_trees::DecisionTree;
 use ndarray::{Array1, ArrayView2, Axis};
 
-use super::tree::{Growth, Tree, build};
+use super::tree::{Decision, Tree, build};
 use crate::cloud::Class;
 
 /// A tree for the rows in `sample`, which may repeat.
@@ -20,12 +20,8 @@ pub(super) fn grow(
     Ok(build(grown.root_node(), |node| match node.children()[..] {
         [Some(low), Some(high)] => {
             let (feature, threshold, _) = node.split();
-            Growth::Split {
-                feature,
-                threshold,
-                parts: [low.as_ref(), high.as_ref()],
-            }
+            Decision::Split(feature, threshold, [low.as_ref(), high.as_ref()])
         }
-        _ => Growth::Leaf(node.prediction().unwrap_or_default() as Class),
+        _ => Decision::Leaf(node.prediction().unwrap_or_default() as Class),
     }))
 }

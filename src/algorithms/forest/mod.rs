@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use crate::cloud::Class;
 use crate::support::random::generator;
 use crate::support::simd::vectorised;
-use tree::{Ballot, Tree};
+use tree::{Tree, Voter};
 
 /// Rows that a thread votes on with one working space.
 const ROWS_PER_TASK: usize = 4096;
@@ -133,10 +133,10 @@ impl Forest {
             .zip(shares.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK))
             .collect();
         tasks.into_par_iter().for_each(|(rows, shares)| {
-            let mut ballot = Ballot::new(self.features, self.classes);
+            let mut voter = Voter::new(self.features, self.classes);
             vectorised(
                 #[inline(always)]
-                || ballot.hold(&self.trees, rows, shares),
+                || voter.vote(&self.trees, rows, shares),
             );
         });
         Ok(shares)

@@ -27,30 +27,23 @@ pub(super) enum Node {
     },
 }
 
-/// What a learner makes of the examples that reach a node.
-pub(super) enum Growth<Part> {
+/// What a learner decides for the examples that reach a node.
+pub(super) enum Decision<Part> {
     Leaf(Class),
-    Split {
-        feature: usize,
-        threshold: f32,
-        parts: [Part; 2],
-    },
+    /// A feature, its threshold, and the parts at most and above that.
+    Split(usize, f32, [Part; 2]),
 }
 
 /// Lays out the tree that `grow` describes, without recursion, since a tree can be as deep as its sample is large.
-pub(super) fn build<Part>(root: Part, mut grow: impl FnMut(Part) -> Growth<Part>) -> Tree {
+pub(super) fn build<Part>(root: Part, mut grow: impl FnMut(Part) -> Decision<Part>) -> Tree {
     let mut tree = Tree::new();
-    let mut waiting = std::collections::VecDeque::from([root]);
-    while let Some(part) = waiting.pop_front() {
+    let mut pending = std::collections::VecDeque::from([root]);
+    while let Some(part) = pending.pop_front() {
         tree.push(match grow(part) {
-            Growth::Leaf(class) => Node::Leaf(class),
-            Growth::Split {
-                feature,
-                threshold,
-                parts,
-            } => {
-                let low = (tree.len() + 1 + waiting.len()) as u32;
-                waiting.extend(parts);
+            Decision::Leaf(class) => Node::Leaf(class),
+            Decision::Split(feature, threshold, parts) => {
+                let low = (tree.len() + 1 + pending.len()) as u32;
+                pending.extend(parts);
                 Node::Split {
                     feature: feature as u32,
                     threshold,
@@ -63,34 +56,34 @@ pub(super) fn build<Part>(root: Part, mut grow: impl FnMut(Part) -> Growth<Part>
 }
 
 /// The working space of a vote on [`ROWS`] rows at a time.
-pub(super) struct Ballot {
+pub(super) struct Voter {
     columns: Vec<[f32; ROWS]>,
-    /// The rows to which the present tree gives each class.
-    verdicts: Vec<Mask>,
+    /// The rows to which the current tree gives each class.
+    predictions: Vec<Mask>,
     /// Nodes still to visit, with the rows that reach them. Each has a row of its own, so there is always room.
-    waiting: [(u32, Mask); ROWS + 1],
+    pending: [(u32, Mask); ROWS + 1],
 }
 
-impl Ballot {
+impl Voter {
     pub(super) fn new(features: usize, classes: usize) -> Self {
         Self {
             columns: vec![[0.0; ROWS]; features],
-            verdicts: vec![0; classes],
-            waiting: [(0, 0); ROWS + 1],
+            predictions: vec![0; classes],
+            pending: [(0, 0); ROWS + 1],
         }
     }
 
     /// Writes each class's share of the votes on `rows` to `shares`.
     #[inline(always)]
-    pub(super) fn hold(
+    pub(super) fn vote(
         &mut self,
         trees: &[Tree],
         rows: ArrayView2<f32>,
         mut shares: ArrayViewMut2<f32>,
     ) {
-        // Each class counts its votes in binary, with a mask for each digit.
+        // Bit-sliced counters: the votes per class are counted in binary, with one mask per digit.
         let digits = trees.len().ilog2() as usize + 1;
-        let mut counts: Vec<Mask> = vec![0; digits * self.verdicts.len()];
+        let mut counts: Vec<Mask> = vec![0; digits * self.predictions.len()];
         let blocks = rows.axis_chunks_iter(Axis(0), ROWS);
         for (rows, mut shares) in blocks.zip(shares.axis_chunks_iter_mut(Axis(0), ROWS)) {
             for (lanes, column) in self.columns.iter_mut().zip(rows.columns()) {
@@ -99,9 +92,11 @@ impl Ballot {
             counts.fill(0);
             for tree in trees {
                 // In a short last block, the spare lanes hold stale values, and their votes are not read.
-                self.vote(tree);
-                for (count, verdict) in counts.chunks_exact_mut(digits).zip(&mut self.verdicts) {
-                    let mut carry = std::mem::take(verdict);
+                self.predict(tree);
+                for (count, prediction) in
+                    counts.chunks_exact_mut(digits).zip(&mut self.predictions)
+                {
+                    let mut carry = std::mem::take(prediction);
                     for digit in count {
                         (*digit, carry) = (*digit ^ carry, *digit & carry);
                     }
@@ -116,14 +111,14 @@ impl Ballot {
     }
 
     #[inline(always)]
-    fn vote(&mut self, tree: &[Node]) {
-        self.waiting[0] = (0, Mask::MAX);
+    fn predict(&mut self, tree: &[Node]) {
+        self.pending[0] = (0, Mask::MAX);
         let mut count = 1;
         while count > 0 {
             count -= 1;
-            let (node, rows) = self.waiting[count];
+            let (node, rows) = self.pending[count];
             match tree[node as usize] {
-                Node::Leaf(class) => self.verdicts[usize::from(class)] |= rows,
+                Node::Leaf(class) => self.predictions[usize::from(class)] |= rows,
                 Node::Split {
                     feature,
                     threshold,
@@ -135,7 +130,7 @@ impl Ballot {
                         is_low |= Mask::from(at_most(values, threshold)) << (group * LANES);
                     }
                     for child in [(low + 1, rows & !is_low), (low, rows & is_low)] {
-                        self.waiting[count] = child;
+                        self.pending[count] = child;
                         count += usize::from(child.1 != 0);
                     }
                 }
@@ -144,7 +139,7 @@ impl Ballot {
     }
 }
 
-/// The number of each row, from its binary `digits`, the lowest first.
+/// The count of each row, from its binary `digits`, the lowest first.
 #[inline(always)]
 fn numbers(digits: &[Mask]) -> [u32; ROWS] {
     let mut numbers = [0; ROWS];

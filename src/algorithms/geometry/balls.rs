@@ -1,15 +1,15 @@
-//! The ball query of PointNet++ (Qi et al., 2017): the neighbourhood that stands for a point in a network.
+//! The ball query of PointNet++ (Qi et al., 2017): the neighbourhood that is a network's input for a point.
 
 use rand::RngCore;
 use rayon::prelude::*;
 
 use super::Cells;
-use super::kd_tree::squared_length;
+use super::kd_tree::squared_distances;
 use crate::cloud::Point;
 use crate::support::random::{generator, mix};
 use crate::support::simd::{LANES, at_most, vectorised};
 
-/// The most points that a ball keeps.
+/// The maximum number of points in a ball.
 pub const BALL_SIZE: usize = 32;
 
 /// For each point of a cloud, a random sample of the points within a radius of it.
@@ -22,7 +22,7 @@ pub struct Balls {
 
 impl Balls {
     /// Takes the first [`BALL_SIZE`] hits of each ball as PointNet++ does, but in an order shuffled by `seed`, so
-    /// that the order of the file has no say.
+    /// that the order of the file has no effect.
     pub fn sample(points: &[Point], radius: f32, seed: u64) -> Self {
         let cells = Cells::new(points, radius);
         let shuffle = generator(seed, "balls", 0).next_u64();
@@ -83,16 +83,13 @@ struct Candidates {
 
 impl Candidates {
     fn shuffled(nearby: impl Iterator<Item = u32>, points: &[Point], shuffle: u64) -> Self {
-        let mut ranked: Vec<u64> = nearby
-            .map(|point| mix(shuffle ^ u64::from(point)) << 32 | u64::from(point))
-            .collect();
+        let rank = |point: u32| mix(shuffle ^ u64::from(point)) << 32 | u64::from(point);
+        let mut ranked: Vec<u64> = nearby.map(rank).collect();
         ranked.sort_unstable();
         let indices: Vec<u32> = ranked.iter().map(|&rank| rank as u32).collect();
         let axes = [0, 1, 2].map(|axis| {
-            let mut values: Vec<f32> = indices
-                .iter()
-                .map(|&point| points[point as usize][axis])
-                .collect();
+            let coordinate = |&point: &u32| points[point as usize][axis];
+            let mut values: Vec<f32> = indices.iter().map(coordinate).collect();
             values.resize(indices.len().next_multiple_of(LANES), f32::INFINITY);
             values
         });
@@ -104,25 +101,15 @@ impl Candidates {
 #[inline(always)]
 fn first_hits(
     candidates: &Candidates,
-    [x, y, z]: Point,
+    centre: Point,
     radius: f32,
     ball: &mut [u32; BALL_SIZE],
 ) -> usize {
-    let [xs, ys, zs] = candidates
-        .axes
-        .each_ref()
-        .map(|axis| axis.as_chunks::<LANES>().0);
+    let axes = candidates.axes.each_ref();
+    let [xs, ys, zs] = axes.map(|axis| axis.as_chunks::<LANES>().0);
     let mut size = 0;
-    for (((xs, ys), zs), indices) in xs
-        .iter()
-        .zip(ys)
-        .zip(zs)
-        .zip(candidates.indices.chunks(LANES))
-    {
-        let mut distances = [0.0; LANES];
-        for lane in 0..LANES {
-            distances[lane] = squared_length(xs[lane] - x, ys[lane] - y, zs[lane] - z);
-        }
+    for (chunk, indices) in candidates.indices.chunks(LANES).enumerate() {
+        let distances = squared_distances([&xs[chunk], &ys[chunk], &zs[chunk]], centre);
         let mut hits = at_most(&distances, radius * radius);
         while hits != 0 {
             ball[size] = indices[hits.trailing_zeros() as usize];
@@ -140,67 +127,41 @@ fn first_hits(
 mod tests {
     use std::collections::BTreeSet;
 
-    use rand::Rng;
-
     use super::*;
-
-    fn scatter(count: usize, side: f32) -> Vec<Point> {
-        let mut random = generator(1, "test", 0);
-        (0..count)
-            .map(|_| [0; 3].map(|_| random.random_range(-side..side)))
-            .collect()
-    }
+    use crate::algorithms::geometry::tests::{squared_distance, uniform_points};
 
     #[test]
     fn a_ball_is_full_or_holds_all_that_brute_force_finds() {
-        let points = scatter(1500, 3.0);
+        let points = uniform_points(1, 1500, 3.0);
         let balls = Balls::sample(&points, 1.1, 0);
         let mut full = 0;
-        for (centre, at) in points.iter().enumerate() {
-            let is_inside = |point: &Point| {
-                (0..3)
-                    .map(|axis| (point[axis] - at[axis]).powi(2))
-                    .sum::<f32>()
-                    <= 1.1 * 1.1
-            };
-            let inside: BTreeSet<u32> = (0..)
-                .zip(&points)
-                .filter(|(_, point)| is_inside(point))
-                .map(|(index, _)| index)
-                .collect();
+        for (centre, &at) in points.iter().enumerate() {
+            let is_inside =
+                |&point: &u32| squared_distance(points[point as usize], at) <= 1.1 * 1.1;
+            let inside: BTreeSet<u32> = (0..1500).filter(is_inside).collect();
             let kept: BTreeSet<u32> = balls.members(centre).iter().copied().collect();
             assert!(kept.is_subset(&inside));
             assert_eq!(kept.len(), inside.len().min(BALL_SIZE));
             assert_eq!(kept.len(), balls.members(centre).len());
             full += usize::from(kept.len() == BALL_SIZE);
         }
-        assert!(
-            100 < full && full < 1400,
-            "the test needs both kinds of ball"
-        );
+        assert!(100 < full && full < 1400, "both kinds must occur");
     }
 
     #[test]
     fn the_sample_follows_the_seed_and_not_the_file() {
         let points = vec![[1.0, 2.0, 3.0]; 1000];
-        let taken: Vec<u32> = (0..50)
-            .flat_map(|seed| Balls::sample(&points, 1.0, seed).members(0).to_vec())
-            .collect();
-        let early = taken.iter().filter(|&&point| point < 500).count();
+        let sample = |seed| Balls::sample(&points, 1.0, seed);
+        let taken = (0..50).flat_map(|seed| sample(seed).members(0).to_vec());
+        let early = taken.filter(|&point| point < 500).count();
         assert!((700..900).contains(&early), "{early} of 1600");
-        assert_eq!(
-            Balls::sample(&points, 1.0, 7),
-            Balls::sample(&points, 1.0, 7)
-        );
+        assert_eq!(sample(7), sample(7));
     }
 
     #[test]
     fn extreme_clouds_have_balls() {
         assert!(Balls::sample(&[], 1.0, 0).table().is_empty());
         let far_apart = Balls::sample(&[[f32::MAX; 3], [f32::MIN; 3]], 0.001, 0);
-        assert_eq!(
-            (far_apart.members(0), far_apart.members(1)),
-            (&[0][..], &[1][..])
-        );
+        assert_eq!([far_apart.members(0), far_apart.members(1)], [[0], [1]]);
     }
 }

@@ -19,11 +19,8 @@ impl Cells {
     /// Groups `points` into cubes of the given side.
     pub fn new(points: &[Point], side: f32) -> Self {
         let key = |point: &Point| point.map(|x| (f64::from(x) / f64::from(side)).floor() as i64);
-        let mut keyed: Vec<_> = points
-            .par_iter()
-            .map(key)
-            .zip(0..points.len() as u32)
-            .collect();
+        let indices = 0..points.len() as u32;
+        let mut keyed: Vec<_> = points.par_iter().map(key).zip(indices).collect();
         keyed.par_sort_unstable();
 
         let (mut keys, mut starts) = (Vec::new(), vec![0]);

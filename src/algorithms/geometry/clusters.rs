@@ -1,4 +1,4 @@
-//! Groups of points that are set apart by empty space.
+//! Euclidean clustering: groups of points that are separated by empty space.
 
 use rayon::prelude::*;
 
@@ -14,28 +14,27 @@ pub type Groups = Vec<Vec<u32>>;
 /// The slices of a cylinder may be this many slices apart, where the scan has missed some.
 const MISSED_SLICES: f32 = 2.6;
 
-/// The connected components of the `chosen` among `count` points, over the links that are `together`.
+/// The connected components of the `chosen` among `count` points, over the links for which `connects` holds.
 pub(super) fn components<'a>(
     count: usize,
     chosen: &[u32],
     links: impl Fn(u32) -> &'a [u32] + Sync,
-    together: impl Fn(u32, u32) -> bool + Sync,
+    connects: impl Fn(u32, u32) -> bool + Sync,
 ) -> Groups {
     const ABSENT: u32 = u32::MAX;
-    let mut place = vec![ABSENT; count];
+    let mut index_of = vec![ABSENT; count];
     for (index, &point) in (0..).zip(chosen) {
-        place[point as usize] = index;
+        index_of[point as usize] = index;
     }
-    let sets = UnionFind::new(chosen.len());
+    let union_find = UnionFind::new(chosen.len());
     chosen.par_iter().for_each(|&point| {
-        let is_joined = |&&other: &&u32| place[other as usize] != ABSENT && together(point, other);
+        let is_joined =
+            |&&other: &&u32| index_of[other as usize] != ABSENT && connects(point, other);
         let joined = links(point).iter().filter(is_joined);
-        sets.join(
-            place[point as usize],
-            joined.map(|&other| place[other as usize]),
-        );
+        let others = joined.map(|&other| index_of[other as usize]);
+        union_find.union(index_of[point as usize], others);
     });
-    let (group_of, count) = sets.numbered();
+    let (group_of, count) = union_find.into_labels();
     group_by(chosen.iter().copied(), &group_of, count)
 }
 
@@ -55,7 +54,7 @@ pub fn euclidean_clusters(points: &[Point], gap: f32) -> Result<Groups, Geometry
     Ok(groups.into_par_iter().map(points_of).collect())
 }
 
-/// Stacks of level slices, each `slice` high, no more than `width` across and `gap` clear of all other `points`.
+/// Stacks of horizontal slices, each `slice` high, no more than `width` across and `gap` clear of all other `points`.
 pub fn upright_cylinders(
     points: &[Point],
     slice: f32,

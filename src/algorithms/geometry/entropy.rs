@@ -22,17 +22,14 @@ pub(super) fn eigenentropy([xx, yy, zz, xy, xz, yz]: Symmetric) -> f64 {
     let spread = (squares * (1.0 / 6.0) + TINY).sqrt();
     let determinant =
         xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz);
-    let cos = cos_of_third(
-        (determinant / (2.0 * spread * spread * spread))
-            .abs()
-            .min(1.0),
-    );
-    let lone = (spread * cos).copysign(determinant);
+    let cos_triple = determinant / (2.0 * spread * spread * spread);
+    let cos = cos_of_third(cos_triple.abs().min(1.0));
+    let isolated = (spread * cos).copysign(determinant);
     let half_gap = spread * (3.0 * (1.0 - cos * cos)).max(0.0).sqrt();
 
-    let sum = times_ln(THIRD + 2.0 * lone)
-        + times_ln(THIRD - lone + half_gap)
-        + times_ln(THIRD - lone - half_gap);
+    let sum = x_ln_x(THIRD + 2.0 * isolated)
+        + x_ln_x(THIRD - isolated + half_gap)
+        + x_ln_x(THIRD - isolated - half_gap);
     if trace > 0.0 { -sum } else { f64::INFINITY }
 }
 
@@ -49,7 +46,7 @@ fn cos_of_third(triple: f64) -> f64 {
 
 /// x ln x, good to 1e-12.
 #[inline(always)]
-fn times_ln(x: f64) -> f64 {
+fn x_ln_x(x: f64) -> f64 {
     const FRACTION_BITS: u32 = 52;
     const WHOLE: f64 = (1_u64 << FRACTION_BITS) as f64;
     // x = 2^exponent × mantissa, with the mantissa between √½ and √2.
@@ -72,14 +69,12 @@ mod tests {
 
     #[test]
     fn known_shapes_have_known_entropies() {
+        let mixed = LN_2 / 2.0 + 3.0_f64.ln() / 3.0 + 6.0_f64.ln() / 6.0;
         for (matrix, expected) in [
             ([1.0, 4.0, 9.0, 2.0, 3.0, 6.0], 0.0),
             ([1.0, 1.0, 2.0, 1.0, 0.0, 0.0], LN_2),
             ([7.0, 7.0, 7.0, 0.0, 0.0, 0.0], 3.0_f64.ln()),
-            (
-                [2.0, 2.0, 2.0, 1.0, 0.0, 0.0],
-                LN_2 / 2.0 + 3.0_f64.ln() / 3.0 + 6.0_f64.ln() / 6.0,
-            ),
+            ([2.0, 2.0, 2.0, 1.0, 0.0, 0.0], mixed),
         ] {
             assert!((eigenentropy(matrix) - expected).abs() < 1e-6, "{matrix:?}");
         }
@@ -89,14 +84,9 @@ mod tests {
     #[test]
     fn approximations_match_the_standard_library() {
         for x in (1..=1000).map(|step| f64::from(step) / 1000.0) {
-            assert!(
-                (cos_of_third(x) - (x.acos() / 3.0).cos()).abs() < 1e-11,
-                "{x}"
-            );
-            assert!(
-                (times_ln(x.powi(3)) - x.powi(3) * x.powi(3).ln()).abs() < 1e-12,
-                "{x}"
-            );
+            let (cos, cube) = ((x.acos() / 3.0).cos(), x.powi(3));
+            assert!((cos_of_third(x) - cos).abs() < 1e-11, "{x}");
+            assert!((x_ln_x(cube) - cube * cube.ln()).abs() < 1e-12, "{x}");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use glam::DVec3;
 use rayon::prelude::*;
 
 use super::entropy::eigenentropy;
@@ -16,22 +17,22 @@ pub type Features = [f32; 4];
 
 /// The features of every point, in the order of the input.
 ///
-/// Each point uses the number of neighbours in `sizes`, itself included, whose eigenvalues have the least entropy.
+/// Each point uses the number of neighbours in `sizes`, itself included, whose eigenvalues have the minimum entropy.
 /// The smaller size wins a tie. A point whose neighbours all coincide gets zeros.
 pub fn eigen_features(tree: &KdTree, sizes: RangeInclusive<usize>) -> Vec<Features> {
     let mut features = vec![Features::default(); tree.order().len()];
-    let largest = (*sizes.end()).min(features.len()).max(1);
-    let smallest = (*sizes.start()).clamp(1, largest);
+    let max_size = (*sizes.end()).min(features.len()).max(1);
+    let min_size = (*sizes.start()).clamp(1, max_size);
     tree.for_each_neighbourhood(
-        largest,
+        max_size,
         features.par_iter_mut(),
-        || vec![Moments::default(); (largest - smallest + 1).div_ceil(BATCH)],
+        || vec![Moments::default(); (max_size - min_size + 1).div_ceil(BATCH)],
         |moments, neighbours, features| {
             let covariance = vectorised(
                 #[inline(always)]
                 || {
-                    accumulate(tree, neighbours, smallest, moments);
-                    least_entropy(moments)
+                    accumulate(tree, neighbours, min_size, moments);
+                    min_entropy(moments)
                 },
             );
             *features = describe(Eigen::of(covariance));
@@ -65,7 +66,7 @@ impl Moments {
 
 /// Running sums make every size cost one more point. They are taken about the query, so that they stay small.
 #[inline(always)]
-fn accumulate(tree: &KdTree, neighbours: &[Neighbour], smallest: usize, moments: &mut [Moments]) {
+fn accumulate(tree: &KdTree, neighbours: &[Neighbour], min_size: usize, moments: &mut [Moments]) {
     let centre = tree.point(neighbours[0].rank as usize);
     let mut sums = [0.0; 10];
     for (before, neighbour) in neighbours.iter().enumerate() {
@@ -76,7 +77,7 @@ fn accumulate(tree: &KdTree, neighbours: &[Neighbour], smallest: usize, moments:
         for (sum, term) in sums.iter_mut().zip(&terms) {
             *sum += term;
         }
-        if let Some(slot) = (before + 1).checked_sub(smallest) {
+        if let Some(slot) = (before + 1).checked_sub(min_size) {
             for (lanes, &sum) in moments[slot / BATCH].0.iter_mut().zip(&sums) {
                 lanes[slot % BATCH] = sum;
             }
@@ -85,18 +86,18 @@ fn accumulate(tree: &KdTree, neighbours: &[Neighbour], smallest: usize, moments:
 }
 
 #[inline(always)]
-fn least_entropy(moments: &[Moments]) -> Symmetric {
-    let (mut least, mut best) = (f64::INFINITY, 0);
+fn min_entropy(moments: &[Moments]) -> Symmetric {
+    let (mut min, mut best) = (f64::INFINITY, 0);
     for (batch, sums) in moments.iter().enumerate() {
         let mut entropies = [0.0; BATCH];
         for (lane, entropy) in entropies.iter_mut().enumerate() {
             *entropy = eigenentropy(sums.covariance(lane));
         }
         for (lane, &entropy) in entropies.iter().enumerate() {
-            (least, best) = std::hint::select_unpredictable(
-                entropy < least,
+            (min, best) = std::hint::select_unpredictable(
+                entropy < min,
                 (entropy, batch * BATCH + lane),
-                (least, best),
+                (min, best),
             );
         }
     }
@@ -109,11 +110,7 @@ pub(super) fn describe(Eigen { values, vectors }: Eigen) -> Features {
     if s1 == 0.0 {
         return Features::default();
     }
-    let [x, y, z] = [0, 1, 2].map(|axis| {
-        (0..3)
-            .map(|i| values[i] * vectors[i][axis].abs())
-            .sum::<f64>()
-    });
-    let verticality = z / (x * x + y * y + z * z).sqrt();
+    let direction: DVec3 = (0..3).map(|i| values[i] * vectors[i].abs()).sum();
+    let verticality = direction.z / direction.length();
     [(s1 - s2) / s1, (s2 - s3) / s1, s3 / s1, verticality].map(|feature| feature as f32)
 }

@@ -2,11 +2,13 @@
 
 use std::f32::consts::FRAC_PI_2;
 
+use glam::{Vec2, Vec3};
+
 use super::Eigen;
 use crate::cloud::Point;
 
-/// Directions tried for a footprint, within a quarter turn.
-const TURNS: u8 = 18;
+/// Directions tried for a footprint, within 90°.
+const ANGLES: u8 = 18;
 
 /// The least-squares line and plane through some points.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -29,31 +31,25 @@ impl Fit {
         };
         let (mut count, mut sums) = (1.0, [0.0; 9]);
         for point in points {
-            let [x, y, z] = offset(first, point).map(f64::from);
+            let [x, y, z] = offset(first, point).as_dvec3().to_array();
             let terms = [x, y, z, x * x, y * y, z * z, x * y, x * z, y * z];
             sums = std::array::from_fn(|term| sums[term] + terms[term]);
             count += 1.0;
         }
         let [x, y, z, xx, yy, zz, xy, xz, yz] = sums.map(|sum| sum / count);
-        let Eigen { values, vectors } = Eigen::of([
-            xx - x * x,
-            yy - y * y,
-            zz - z * z,
-            xy - x * y,
-            xz - x * z,
-            yz - y * z,
-        ]);
+        let [xx, yy, zz] = [xx - x * x, yy - y * y, zz - z * z];
+        let Eigen { values, vectors } = Eigen::of([xx, yy, zz, xy - x * y, xz - x * z, yz - y * z]);
         Self {
             centroid: std::array::from_fn(|axis| first[axis] + [x, y, z][axis] as f32),
-            axis: vectors[0].map(|part| part as f32),
-            normal: vectors[2].map(|part| part as f32),
+            axis: vectors[0].as_vec3().into(),
+            normal: vectors[2].as_vec3().into(),
             spread: values.map(|value| value.max(0.0).sqrt() as f32),
         }
     }
 
     /// How far `point` is from the plane.
     pub fn distance_to_plane(&self, point: Point) -> f32 {
-        alignment(self.normal, offset(self.centroid, point))
+        abs_dot(self.normal, offset(self.centroid, point))
     }
 
     /// 1 for a line, 0 for a disc or a ball.
@@ -71,22 +67,19 @@ impl Fit {
 /// The longer and the shorter side of the tightest rectangle around `points`, seen from above.
 pub fn footprint(points: impl Iterator<Item = Point> + Clone) -> [f32; 2] {
     let [x, y, _] = Fit::of(points.clone().map(|[x, y, _]| [x, y, 0.0])).axis;
-    let sides = |turn: u8| {
-        let (sin, cos) = (y.atan2(x) + FRAC_PI_2 * f32::from(turn) / f32::from(TURNS)).sin_cos();
-        let (mut low, mut high) = ([f32::INFINITY; 2], [f32::NEG_INFINITY; 2]);
+    let sides = |step: u8| {
+        let (sin, cos) = (y.atan2(x) + FRAC_PI_2 * f32::from(step) / f32::from(ANGLES)).sin_cos();
+        let (mut low, mut high) = (Vec2::INFINITY, Vec2::NEG_INFINITY);
         for [x, y, _] in points.clone() {
-            let turned = [cos * x + sin * y, cos * y - sin * x];
-            low = [low[0].min(turned[0]), low[1].min(turned[1])];
-            high = [high[0].max(turned[0]), high[1].max(turned[1])];
+            let rotated = Vec2::new(cos * x + sin * y, cos * y - sin * x);
+            (low, high) = (low.min(rotated), high.max(rotated));
         }
-        let [a, b] = [high[0] - low[0], high[1] - low[1]];
-        [a.max(b), a.min(b)]
+        high - low
     };
     // By perimeter: by area, the two seen sides of a car fit a box along their diagonal just as well.
-    let tightest = (0..TURNS)
-        .map(sides)
-        .min_by(|a, b| (a[0] + a[1]).total_cmp(&(b[0] + b[1])));
-    tightest.unwrap_or_default()
+    let by_perimeter = |a: &Vec2, b: &Vec2| a.element_sum().total_cmp(&b.element_sum());
+    let tightest = (0..ANGLES).map(sides).min_by(by_perimeter);
+    tightest.map_or([0.0; 2], |sides| [sides.max_element(), sides.min_element()])
 }
 
 /// The angle between a unit `direction` and the vertical, from 0 to 90 degrees.
@@ -96,15 +89,14 @@ pub fn tilt(direction: [f32; 3]) -> f32 {
 
 /// The distance between two points.
 pub fn distance(a: Point, b: Point) -> f32 {
-    let between = offset(a, b);
-    alignment(between, between).sqrt()
+    offset(a, b).length()
 }
 
-pub(super) fn offset(from: Point, to: Point) -> [f32; 3] {
-    [to[0] - from[0], to[1] - from[1], to[2] - from[2]]
+pub(super) fn offset(from: Point, to: Point) -> Vec3 {
+    Vec3::from(to) - Vec3::from(from)
 }
 
-/// The dot product without its sign, which normals and axes do not have.
-pub(super) fn alignment(a: [f32; 3], b: [f32; 3]) -> f32 {
-    (a[0] * b[0] + a[1] * b[1] + a[2] * b[2]).abs()
+/// The absolute dot product, since the sign of a normal or an axis is arbitrary.
+pub(super) fn abs_dot(a: [f32; 3], b: impl Into<Vec3>) -> f32 {
+    Vec3::from(a).dot(b.into()).abs()
 }

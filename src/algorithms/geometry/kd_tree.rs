@@ -1,5 +1,6 @@
 //! A k-d tree whose shape depends on the positions of the points and not on their order.
 
+use glam::Vec3;
 use rayon::prelude::*;
 
 use crate::cloud::Point;
@@ -27,7 +28,7 @@ pub(super) type Leaf = [[f32; LANES]; 3];
 
 /// An index of points for exact neighbour search.
 ///
-/// A point's place in the tree is its *rank*. Every aligned run of 2^i ranks is one cell of the tree, so work in the
+/// A point's index in the tree is its *rank*. Every aligned run of 2^i ranks is one cell of the tree, so work in the
 /// order of ranks stays in the cache, divides well among threads, and learns nothing from the order of the input.
 #[derive(Debug, Clone)]
 pub struct KdTree {
@@ -52,12 +53,8 @@ impl KdTree {
         let mut levels: Vec<Vec<Bounds>> =
             vec![entries.par_chunks(LANES).map(Bounds::of).collect()];
         while let Some(below) = levels.last().filter(|level| level.len() > 1) {
-            let pairs = below.chunks(2);
-            levels.push(
-                pairs
-                    .map(|pair| pair[0].join(pair[pair.len() - 1]))
-                    .collect(),
-            );
+            let parent = |pair: &[Bounds]| pair[0].union(pair[pair.len() - 1]);
+            levels.push(below.chunks(2).map(parent).collect());
         }
         Ok(Self {
             order: entries.iter().map(|entry| entry.1).collect(),
@@ -129,60 +126,45 @@ fn leaf(entries: &[Entry]) -> Leaf {
     [0, 1, 2].map(|axis| std::array::from_fn(|lane| coordinate(axis, lane)))
 }
 
-/// A box along the axes.
+/// An axis-aligned bounding box.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Bounds {
-    low: Point,
-    high: Point,
+    low: Vec3,
+    high: Vec3,
 }
 
 impl Bounds {
     fn of(entries: &[Entry]) -> Self {
-        let around = |&(point, _): &Entry| Self {
-            low: point,
-            high: point,
-        };
-        entries
-            .iter()
-            .map(around)
-            .fold(around(&entries[0]), Self::join)
+        let points = entries.iter().map(|entry| Vec3::from(entry.0));
+        let empty = (Vec3::INFINITY, Vec3::NEG_INFINITY);
+        let (low, high) = points.fold(empty, |(low, high), p| (low.min(p), high.max(p)));
+        Self { low, high }
     }
 
-    fn join(mut self, other: Self) -> Self {
-        for axis in 0..3 {
-            self.low[axis] = smaller(self.low[axis], other.low[axis]);
-            self.high[axis] = larger(self.high[axis], other.high[axis]);
-        }
-        self
+    fn union(self, other: Self) -> Self {
+        let (low, high) = (self.low.min(other.low), self.high.max(other.high));
+        Self { low, high }
     }
 
+    /// The first of equally long ones.
     fn longest_axis(&self) -> usize {
-        let side = |axis: usize| self.high[axis] - self.low[axis];
-        let level = usize::from(side(1) > side(0));
-        if side(2) > side(level) { 2 } else { level }
+        (self.high - self.low).max_position()
     }
 
     /// Rounded like the distance to a point, so it never exceeds the distance to a point inside.
     #[inline(always)]
     pub(super) fn squared_distance(&self, to: Point) -> f32 {
-        let gap =
-            |axis: usize| smaller(larger(to[axis], self.low[axis]), self.high[axis]) - to[axis];
-        squared_length(gap(0), gap(1), gap(2))
+        let to = Vec3::from(to);
+        to.max(self.low).min(self.high).distance_squared(to)
     }
 }
 
+/// The squared distance from `query` of each of [`LANES`] points, given their x, y and z.
 #[inline(always)]
-pub(super) fn squared_length(x: f32, y: f32, z: f32) -> f32 {
-    x * x + y * y + z * z
-}
-
-// One instruction each, where `f32::min` and `f32::max` need three to care for NaN.
-#[inline(always)]
-fn smaller(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
-}
-
-#[inline(always)]
-fn larger(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
+pub(super) fn squared_distances([xs, ys, zs]: [&[f32; LANES]; 3], query: Point) -> [f32; LANES] {
+    let mut distances = [0.0; LANES];
+    for lane in 0..LANES {
+        distances[lane] = Vec3::new(xs[lane], ys[lane], zs[lane]).distance_squared(query.into());
+    }
+    distances
 }

@@ -6,21 +6,21 @@
 
 use rayon::prelude::*;
 
-use super::kd_tree::{KdTree, squared_length};
+use super::kd_tree::{KdTree, squared_distances};
 use crate::cloud::Point;
 use crate::support::simd::{LANES, at_most, first_lanes, vectorised};
 
 /// Consecutive ranks that one thread searches in a row.
-const RUN: usize = 1024;
+const CHUNK: usize = 1024;
 /// The squared radii to try before an unbounded search, as multiples of the previous point's.
 const WIDENINGS: [f32; 2] = [1.35, 4.0];
 /// Insertion sort is quadratic in the size of a bucket, so fuller buckets go to the standard sort.
-const FULLEST_BUCKET: u32 = 24;
+const MAX_BUCKET: u32 = 24;
 
 /// One of the nearest points to a query.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Neighbour {
-    /// Its place in the tree: see [`KdTree::order`] and [`KdTree::point`].
+    /// Its index in the tree: see [`KdTree::order`] and [`KdTree::point`].
     pub rank: u32,
     /// Its squared distance from the query.
     pub squared_distance: f32,
@@ -40,7 +40,7 @@ impl KdTree {
     ) {
         let count = self.order().len();
         let k = k.min(count);
-        by_rank.zip(0..count).with_min_len(RUN).for_each_init(
+        by_rank.zip(0..count).with_min_len(CHUNK).for_each_init(
             || (Search::new(self, k), scratch()),
             |(search, scratch), (item, rank)| {
                 if k > 0 {
@@ -97,18 +97,18 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(tree: &'a KdTree, k: usize) -> Self {
-        let room = 3 * k + LANES;
+        let capacity = 3 * k + LANES;
         Self {
             tree,
             k,
             query: [0.0; 3],
             rank: 0,
             limit: Key::default(),
-            candidates: vec![Key::default(); room],
+            candidates: vec![Key::default(); capacity],
             found: 0,
             cells: Vec::new(),
             buckets: vec![0; 3 * k],
-            sorted: vec![Key::default(); room],
+            sorted: vec![Key::default(); capacity],
             neighbours: Vec::new(),
         }
     }
@@ -116,15 +116,10 @@ impl<'a> Search<'a> {
     #[inline(always)]
     fn find(&mut self, rank: usize) {
         (self.query, self.rank) = (self.tree.point(rank), rank as i32);
-        let previous = self
-            .neighbours
-            .last()
-            .map_or(f32::INFINITY, |last| last.squared_distance);
-        for squared_radius in [
-            previous * WIDENINGS[0],
-            previous * WIDENINGS[1],
-            f32::INFINITY,
-        ] {
+        let farthest = self.neighbours.last();
+        let previous = farthest.map_or(f32::INFINITY, |last| last.squared_distance);
+        let [narrow, wide] = WIDENINGS.map(|factor| previous * factor);
+        for squared_radius in [narrow, wide, f32::INFINITY] {
             self.gather(squared_radius);
             if self.found >= self.k {
                 break;
@@ -143,10 +138,10 @@ impl<'a> Search<'a> {
     #[inline(always)]
     fn gather(&mut self, squared_radius: f32) {
         (self.limit, self.found) = (Key::new(squared_radius, i32::MIN), 0);
-        let home = self.rank as usize / LANES;
-        self.scan(home);
+        let own_leaf = self.rank as usize / LANES;
+        self.scan(own_leaf);
         for level in 0..self.tree.levels.len() - 1 {
-            let mut next = Some((level, (home >> level) ^ 1));
+            let mut next = Some((level, (own_leaf >> level) ^ 1));
             while let Some((level, cell)) = next {
                 next = self.enter(level, cell).or_else(|| self.cells.pop());
             }
@@ -156,7 +151,7 @@ impl<'a> Search<'a> {
     /// Scans a leaf, or returns the nearer half of a larger cell and leaves the other for later.
     #[inline(always)]
     fn enter(&mut self, level: usize, cell: usize) -> Option<(usize, usize)> {
-        if self.least_key(level, cell) > self.limit {
+        if self.min_key(level, cell) > self.limit {
             return None;
         }
         let Some(below) = level.checked_sub(1) else {
@@ -166,8 +161,7 @@ impl<'a> Search<'a> {
         // The order only matters once the limit has begun to shrink.
         let shrinking =
             self.limit.rank_offset() != i32::MIN || self.limit.squared_distance() == f32::INFINITY;
-        let swap =
-            shrinking && self.least_key(below, 2 * cell + 1) < self.least_key(below, 2 * cell);
+        let swap = shrinking && self.min_key(below, 2 * cell + 1) < self.min_key(below, 2 * cell);
         let nearer = 2 * cell + usize::from(swap);
         self.cells.push((below, nearer ^ 1));
         Some((below, nearer))
@@ -175,25 +169,19 @@ impl<'a> Search<'a> {
 
     /// No point of the cell, which is not the query's own, has a lower key.
     #[inline(always)]
-    fn least_key(&self, level: usize, cell: usize) -> Key {
+    fn min_key(&self, level: usize, cell: usize) -> Key {
         let Some(bounds) = self.tree.levels[level].get(cell) else {
             return Key(u64::MAX);
         };
         let (first, end) = ((cell << level) * LANES, ((cell + 1) << level) * LANES);
         let closest_rank = (self.rank as usize).max(first).min(end - 1);
-        Key::new(
-            bounds.squared_distance(self.query),
-            closest_rank as i32 - self.rank,
-        )
+        let offset = closest_rank as i32 - self.rank;
+        Key::new(bounds.squared_distance(self.query), offset)
     }
 
     #[inline(always)]
     fn scan(&mut self, leaf: usize) {
-        let ([xs, ys, zs], [x, y, z]) = (&self.tree.leaves[leaf], self.query);
-        let mut distances = [0.0; LANES];
-        for lane in 0..LANES {
-            distances[lane] = squared_length(xs[lane] - x, ys[lane] - y, zs[lane] - z);
-        }
+        let distances = squared_distances(self.tree.leaves[leaf].each_ref(), self.query);
         let occupied = first_lanes(self.tree.order().len() - leaf * LANES);
         let mut hits = at_most(&distances, self.limit.squared_distance()) & occupied;
         let first_offset = (leaf * LANES) as i32 - self.rank;
@@ -205,21 +193,18 @@ impl<'a> Search<'a> {
             hits &= hits - 1;
         }
         if self.found + LANES > self.candidates.len() {
-            self.limit = *self.candidates[..self.found]
-                .select_nth_unstable(self.k - 1)
-                .1;
+            let candidates = &mut self.candidates[..self.found];
+            self.limit = *candidates.select_nth_unstable(self.k - 1).1;
             self.found = self.k;
         }
     }
 
-    /// Puts the `k` least candidates in order at the start of `sorted`. Squared distances on a surface are spread
+    /// Puts the `k` nearest candidates in order at the start of `sorted`. Squared distances on a surface are spread
     /// evenly, so a counting sort leaves little for an insertion sort to do.
     #[inline(always)]
     fn sort(&mut self) {
-        let (candidates, sorted) = (
-            &self.candidates[..self.found],
-            &mut self.sorted[..self.found],
-        );
+        let candidates = &self.candidates[..self.found];
+        let sorted = &mut self.sorted[..self.found];
         let buckets = self.buckets.as_mut_slice();
         let last = buckets.len() as u32 - 1;
         let scale = last as f32 / self.limit.squared_distance();
@@ -229,9 +214,8 @@ impl<'a> Search<'a> {
         for &key in candidates {
             buckets[bucket(key)] += 1;
         }
-        if !scale.is_normal()
-            || buckets.iter().fold(0, |most, &count| count.max(most)) > FULLEST_BUCKET
-        {
+        let fullest = buckets.iter().fold(0, |max, &count| count.max(max));
+        if !scale.is_normal() || fullest > MAX_BUCKET {
             sorted.copy_from_slice(candidates);
             return sorted.sort_unstable();
         }
@@ -240,17 +224,17 @@ impl<'a> Search<'a> {
             total += std::mem::replace(start, total);
         }
         for &key in candidates {
-            let place = &mut buckets[bucket(key)];
-            sorted[*place as usize] = key;
-            *place += 1;
+            let slot = &mut buckets[bucket(key)];
+            sorted[*slot as usize] = key;
+            *slot += 1;
         }
         for end in 1..buckets[bucket(sorted[self.k - 1])] as usize {
-            let (key, mut place) = (sorted[end], end);
-            while place > 0 && sorted[place - 1] > key {
-                sorted[place] = sorted[place - 1];
-                place -= 1;
+            let (key, mut slot) = (sorted[end], end);
+            while slot > 0 && sorted[slot - 1] > key {
+                sorted[slot] = sorted[slot - 1];
+                slot -= 1;
             }
-            sorted[place] = key;
+            sorted[slot] = key;
         }
     }
 }

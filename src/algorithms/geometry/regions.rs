@@ -1,9 +1,9 @@
-//! Region growing over the neighbours of a [`Surface`]. Each way of growing takes the `chosen` points alone.
+//! Region growing over the neighbours of a [`Surface`]. Each variant uses only the `chosen` points.
 
 use rayon::prelude::*;
 
 use super::clusters::components;
-use super::fit::{alignment, offset};
+use super::fit::{abs_dot, offset};
 use super::{Fit, Groups, Surface, distance};
 
 /// A plane is first fitted again when it has this many points, and then whenever it has doubled.
@@ -37,17 +37,17 @@ impl Surface {
 
     /// Chains in which each step keeps within `angle` degrees of the axes at both of its ends.
     pub fn lines(&self, chosen: &[u32], gap: f32, angle: f32) -> Groups {
-        let least = least_alignment(angle);
+        let min_cos = min_cosine(angle);
         self.grow(chosen, gap, |a, b| {
             let (from, to) = (self.position(a), self.position(b));
             let follows = |end| {
-                alignment(self.patch(end).axis, offset(from, to)) >= least * distance(from, to)
+                abs_dot(self.patch(end).axis, offset(from, to)) >= min_cos * distance(from, to)
             };
             follows(a) && follows(b)
         })
     }
 
-    /// Planes of at least `fewest` points, grown from the flattest points first.
+    /// Planes of at least `min_size` points, grown from the flattest points first.
     ///
     /// A point joins if it is within `tolerance` of the plane and its normal is within `angle` degrees of the plane's.
     pub fn planes(
@@ -56,7 +56,7 @@ impl Surface {
         gap: f32,
         angle: f32,
         tolerance: f32,
-        fewest: usize,
+        min_size: usize,
     ) -> Groups {
         let flatness = |&point: &u32| (self.patch(point).curvature.to_bits(), point);
         let mut seeds: Vec<_> = chosen.par_iter().map(flatness).collect();
@@ -66,22 +66,22 @@ impl Surface {
             is_free[point as usize] = true;
         }
         let mut may_seed = is_free.clone();
-        let (least, mut planes) = (least_alignment(angle), Groups::new());
+        let (min_cos, mut planes) = (min_cosine(angle), Groups::new());
         for (_, seed) in seeds {
             if !may_seed[seed as usize] {
                 continue;
             }
             let members = self.grow_plane(seed, &mut is_free, |plane, from, to| {
-                alignment(plane.normal, self.patch(to).normal) >= least
+                abs_dot(plane.normal, self.patch(to).normal) >= min_cos
                     && plane.distance_to_plane(self.position(to)) <= tolerance
                     && self.is_within(from, to, gap)
             });
             // The points of a plane that is too small may join another, but would only seed the same one again.
             for &member in &members {
                 may_seed[member as usize] = false;
-                is_free[member as usize] = members.len() < fewest;
+                is_free[member as usize] = members.len() < min_size;
             }
-            if members.len() >= fewest {
+            if members.len() >= min_size {
                 planes.push(members);
             }
         }
@@ -123,20 +123,17 @@ impl Surface {
     }
 
     fn normals_within(&self, angle: f32) -> impl Fn(u32, u32) -> bool + Sync {
-        let least = least_alignment(angle);
-        move |a, b| alignment(self.patch(a).normal, self.patch(b).normal) >= least
+        let min_cos = min_cosine(angle);
+        move |a, b| abs_dot(self.patch(a).normal, self.patch(b).normal) >= min_cos
     }
 
-    fn grow(&self, chosen: &[u32], gap: f32, together: impl Fn(u32, u32) -> bool + Sync) -> Groups {
-        components(
-            self.points().len(),
-            chosen,
-            |point| self.neighbours(point),
-            |a, b| self.is_within(a, b, gap) && together(a, b),
-        )
+    fn grow(&self, chosen: &[u32], gap: f32, connects: impl Fn(u32, u32) -> bool + Sync) -> Groups {
+        let neighbours = |point| self.neighbours(point);
+        let is_edge = |a, b| self.is_within(a, b, gap) && connects(a, b);
+        components(self.points().len(), chosen, neighbours, is_edge)
     }
 }
 
-fn least_alignment(angle: f32) -> f32 {
+fn min_cosine(angle: f32) -> f32 {
     angle.min(90.0).to_radians().cos()
 }

@@ -25,7 +25,7 @@ pub struct Patch {
     pub roughness: f32,
     /// The distance of the point itself from that plane.
     pub noise: f32,
-    /// The side of the square that each neighbour would have, were they on a plane.
+    /// The side of the square that each neighbour would cover on a plane.
     pub spacing: f32,
 }
 

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::Cells;
 use crate::cloud::Point;
 
-/// Coordinates are summed as whole multiples of one over this, so that the order of the points cannot matter.
-const STEPS_PER_METRE: f64 = 1_048_576.0;
+/// Values are summed in fixed point, so that the order of the points cannot matter.
+const FIXED_POINT_SCALE: f64 = 1_048_576.0;
 
 /// The points of a cloud, merged cube by cube. Their order depends on their positions alone.
 #[derive(Debug)]
@@ -25,7 +25,7 @@ impl Voxels {
         Self { cells, centres }
     }
 
-    /// The centres alone, with the memory of the cells given back.
+    /// The centres alone, which frees the cells.
     pub fn into_centres(self) -> Vec<Point> {
         self.centres
     }
@@ -41,11 +41,11 @@ fn means<const N: usize>(cells: &Cells, value: impl Fn(usize) -> [f32; N] + Sync
         let members = cells.members(cell);
         let mut sums = [0_i128; N];
         for &member in members {
-            for (sum, part) in sums.iter_mut().zip(value(member as usize)) {
-                *sum += i128::from((f64::from(part) * STEPS_PER_METRE) as i64);
+            for (sum, term) in sums.iter_mut().zip(value(member as usize)) {
+                *sum += i128::from((f64::from(term) * FIXED_POINT_SCALE) as i64);
             }
         }
-        sums.map(|sum| (sum as f64 / STEPS_PER_METRE / members.len() as f64) as f32)
+        sums.map(|sum| (sum as f64 / FIXED_POINT_SCALE / members.len() as f64) as f32)
     };
     (0..cells.count()).into_par_iter().map(mean).collect()
 }

@@ -1,44 +1,32 @@
-//! An undirected, weighted graph in compressed rows.
+//! An undirected, weighted graph in compressed sparse row (CSR) form.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::GraphError;
+use crate::algorithms::dijkstra::dijkstra;
 
-/// Arcs are numbered in a `u32`, whose highest values the max-flow solver keeps as marks.
+/// Arcs are numbered in a `u32`, whose highest values the max-flow solver uses as sentinels.
 pub(super) const MAX_ARCS: usize = u32::MAX as usize - 2;
 
-/// Consecutive nodes that are worth a thread's while.
-pub(super) const RUN: usize = if cfg!(test) { 16 } else { 8192 };
+/// The number of consecutive nodes in one parallel task.
+pub(super) const CHUNK: usize = if cfg!(test) { 16 } else { 8192 };
 
 /// An undirected graph with weighted edges. Each edge is stored as two opposite arcs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Graph {
     /// The first arc of each node, and the number of arcs at the end.
     pub(super) starts: Vec<u32>,
-    /// Where each arc leads, rising within a node.
+    /// The node that each arc leads to, ascending within a node.
     pub(super) heads: Vec<u32>,
     pub(super) weights: Vec<f32>,
-    pub(super) opposites: Vec<u32>,
+    pub(super) reverse_arcs: Vec<u32>,
 }
 
 impl Graph {
-    /// A graph from edges given as two nodes and a weight. The weights of repeated edges add up.
-    pub fn from_edges(nodes: usize, edges: &[(u32, u32, f32)]) -> Result<Self, GraphError> {
-        if 2 * nodes.max(edges.len()) > MAX_ARCS {
-            return Err(GraphError::TooLarge);
-        }
-        let is_valid = |&(a, b, weight): &(u32, u32, f32)| {
-            a != b && (a.max(b) as usize) < nodes && (0.0..=f32::MAX).contains(&weight)
-        };
-        match edges.iter().find(|edge| !is_valid(edge)) {
-            Some(&(a, b, _)) => Err(GraphError::Edge(a, b)),
-            None => Ok(Self::from_valid_edges(nodes, edges.to_vec())),
-        }
-    }
-
-    pub(super) fn from_valid_edges(nodes: usize, mut edges: Vec<(u32, u32, f32)>) -> Self {
+    /// A graph from edges given as two different nodes and a weight. The weights of repeated edges add up.
+    pub(super) fn from_edges(nodes: usize, mut edges: Vec<(u32, u32, f32)>) -> Self {
         for edge in &mut edges {
             *edge = (edge.0.min(edge.1), edge.0.max(edge.1), edge.2);
         }
@@ -64,27 +52,27 @@ impl Graph {
             starts,
             heads,
             weights,
-            opposites: Vec::new(),
+            reverse_arcs: Vec::new(),
         };
-        let mut opposites = vec![0; graph.heads.len()];
-        by_runs(&graph.starts, &mut opposites)
-            .for_each(|(nodes, opposites)| graph.find_opposites(nodes, opposites));
-        graph.opposites = opposites;
+        let mut reverse_arcs = vec![0; graph.heads.len()];
+        par_chunks(&graph.starts, &mut reverse_arcs)
+            .for_each(|(nodes, reverse_arcs)| graph.find_reverse_arcs(nodes, reverse_arcs));
+        graph.reverse_arcs = reverse_arcs;
         graph
     }
 
-    fn find_opposites(&self, nodes: Range<usize>, opposites: &mut [u32]) {
+    fn find_reverse_arcs(&self, nodes: Range<usize>, reverse_arcs: &mut [u32]) {
         let first_arc = |from: usize, to: usize| {
             let before = self.heads[self.arcs(from)].partition_point(|&head| (head as usize) < to);
             self.starts[from] + before as u32
         };
-        // Within the run, the arcs into a node come up in the same order as the arcs out of it are stored.
+        // Within the chunk, the arcs into a node come up in the same order as the arcs out of it are stored.
         let mut next = Vec::from_iter(nodes.clone().map(|node| first_arc(node, nodes.start)));
         let offset = self.starts[nodes.start] as usize;
         for node in nodes.clone() {
             for arc in self.arcs(node) {
                 let head = self.heads[arc] as usize;
-                opposites[arc - offset] = match next.get_mut(head.wrapping_sub(nodes.start)) {
+                reverse_arcs[arc - offset] = match next.get_mut(head.wrapping_sub(nodes.start)) {
                     Some(next) => std::mem::replace(next, *next + 1),
                     None => first_arc(head, node),
                 };
@@ -92,42 +80,37 @@ impl Graph {
         }
     }
 
-    /// The graph on these rising `nodes`. `place` tells where a node stands among them, if it does.
+    /// The graph on these ascending `nodes`. `index_of` gives a node's index among them, if it is one.
     pub(super) fn subgraph(
         &self,
         nodes: &[u32],
-        place: impl Fn(usize) -> Option<u32> + Sync,
+        index_of: impl Fn(usize) -> Option<u32> + Sync,
     ) -> Self {
         let row = |node: u32| {
             let arcs = self.neighbours(node as usize);
-            arcs.filter_map(|(other, weight)| Some((place(other)?, weight)))
+            arcs.filter_map(|(other, weight)| Some((index_of(other)?, weight)))
         };
-        let mut starts = Vec::with_capacity(nodes.len() + 1);
-        starts.push(0);
-        starts.par_extend(
-            nodes
-                .par_iter()
-                .with_min_len(RUN)
-                .map(|&node| row(node).count() as u32),
-        );
-        accumulate(&mut starts);
+        let degree = |&node: &u32| row(node).count() as u32;
+        let mut starts = vec![0];
+        starts.par_extend(nodes.par_iter().with_min_len(CHUNK).map(degree));
+        prefix_sum(&mut starts);
         let arcs = starts[nodes.len()] as usize;
         let (mut heads, mut weights) = (vec![0; arcs], vec![0.0; arcs]);
-        let runs = by_runs(&starts, &mut heads).zip(by_runs(&starts, &mut weights));
-        runs.for_each(|((run, heads), (_, weights))| {
-            let arcs = nodes[run].iter().flat_map(|&node| row(node));
+        let chunks = par_chunks(&starts, &mut heads).zip(par_chunks(&starts, &mut weights));
+        chunks.for_each(|((chunk, heads), (_, weights))| {
+            let arcs = nodes[chunk].iter().flat_map(|&node| row(node));
             arcs.enumerate()
                 .for_each(|(arc, found)| (heads[arc], weights[arc]) = found);
         });
         Self::from_rows(starts, heads, weights)
     }
 
-    /// The same edges, each with the `weight` of its two nodes, which must be symmetric, finite and from 0 up.
+    /// The same edges, each with the `weight` of its two nodes, which must be symmetric, finite and non-negative.
     pub(crate) fn reweighted(mut self, weight: impl Fn(usize, usize) -> f32 + Sync) -> Self {
-        let weight_of = |(&head, &opposite): (&u32, &u32)| {
-            weight(self.heads[opposite as usize] as usize, head as usize)
+        let weight_of = |(&head, &reverse): (&u32, &u32)| {
+            weight(self.heads[reverse as usize] as usize, head as usize)
         };
-        (self.heads.par_iter().zip(&self.opposites))
+        (self.heads.par_iter().zip(&self.reverse_arcs))
             .map(weight_of)
             .collect_into_vec(&mut self.weights);
         self
@@ -138,12 +121,36 @@ impl Graph {
         self.starts.len() - 1
     }
 
-    /// The number of edges, each counted once.
-    pub fn edge_count(&self) -> usize {
-        self.heads.len() / 2
+    /// The length of the shortest path from any of the `sources` to each node, or `limit` if that is less.
+    pub fn distances(&self, sources: impl IntoIterator<Item = usize>, limit: f32) -> Vec<f32> {
+        let mut distances = vec![limit; self.node_count()];
+        let sources = sources.into_iter().map(|source| (source, 0.0));
+        dijkstra(
+            &mut distances,
+            sources,
+            |node| self.neighbours(node),
+            |_, _| (),
+        );
+        distances
     }
 
-    /// The nodes joined to `node`, in rising order, with the weights of the edges.
+    /// Checks the input of a solver: `rows` rows of `numbers`, and the `strength` of the penalty on edges.
+    pub(super) fn check_problem<'a>(
+        &self,
+        rows: usize,
+        mut numbers: impl Iterator<Item = &'a f32>,
+        strength: f64,
+    ) -> Result<(), GraphError> {
+        if rows != self.node_count() || !numbers.all(|number| number.is_finite()) {
+            Err(GraphError::Rows(self.node_count()))
+        } else if !(0.0..=f64::from(f32::MAX)).contains(&strength) {
+            Err(GraphError::Strength)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The nodes joined to `node`, in ascending order, with the weights of the edges.
     #[inline]
     pub fn neighbours(&self, node: usize) -> impl Iterator<Item = (usize, f32)> {
         let heads = self.heads[self.arcs(node)].iter();
@@ -152,36 +159,35 @@ impl Graph {
             .map(|(&head, &weight)| (head as usize, weight))
     }
 
-    /// Every edge once, as its lower node, its higher node and its weight, in rising order.
+    /// Every edge once, as its lower node, its higher node and its weight, in ascending order.
     pub fn edges(&self) -> impl Iterator<Item = (usize, usize, f32)> {
-        (0..self.node_count()).flat_map(|node| {
-            let higher = self
-                .neighbours(node)
-                .filter(move |&(other, _)| other > node);
-            higher.map(move |(other, weight)| (node, other, weight))
-        })
+        let arcs = |a| self.neighbours(a).map(move |(b, weight)| (a, b, weight));
+        (0..self.node_count())
+            .flat_map(arcs)
+            .filter(|(a, b, _)| a < b)
     }
 
     /// The total weight of the edges whose ends have different `labels`.
     pub fn cut_weight<Label: PartialEq + Sync>(&self, labels: &[Label]) -> f64 {
         let of_node = |node: usize| {
-            let cut = self
-                .neighbours(node)
-                .filter(|&(other, _)| (other > node) & (labels[other] != labels[node]));
+            let is_cut = |other: usize| (other > node) & (labels[other] != labels[node]);
+            let cut = self.neighbours(node).filter(|&(other, _)| is_cut(other));
             cut.map(|(_, weight)| f64::from(weight)).sum::<f64>()
         };
-        // Runs are fixed, so that the sum does not depend on the number of threads.
-        let sums: Vec<f64> = runs(self.node_count())
-            .into_par_iter()
-            .map(|run| run.map(of_node).sum())
-            .collect();
+        // Chunks are fixed, so that the sum does not depend on the number of threads.
+        let chunks = chunks(self.node_count()).into_par_iter();
+        let sums: Vec<f64> = chunks.map(|chunk| chunk.map(of_node).sum()).collect();
         sums.iter().sum()
     }
 
-    pub(super) fn heaviest_weight(&self) -> f64 {
-        // The bits of floats from 0 up are in the same order as the floats, and integers compare faster.
-        let heaviest = |weights: &[f32]| weights.iter().map(|weight| weight.abs().to_bits()).max();
-        let bits = self.weights.par_chunks(16 * RUN).filter_map(heaviest).max();
+    pub(super) fn max_weight(&self) -> f64 {
+        // The bits of non-negative floats are in the same order as the floats, and integers compare faster.
+        let max_bits = |weights: &[f32]| weights.iter().map(|weight| weight.abs().to_bits()).max();
+        let bits = self
+            .weights
+            .par_chunks(16 * CHUNK)
+            .filter_map(max_bits)
+            .max();
         f32::from_bits(bits.unwrap_or(0)).into()
     }
 
@@ -195,29 +201,29 @@ impl Graph {
 pub(super) fn row_starts(rows: usize, row_of: impl Iterator<Item = u32>) -> Vec<u32> {
     let mut starts = vec![0; rows + 1];
     row_of.for_each(|row| starts[row as usize + 1] += 1);
-    accumulate(&mut starts);
+    prefix_sum(&mut starts);
     starts
 }
 
-fn accumulate(counts: &mut [u32]) {
+fn prefix_sum(counts: &mut [u32]) {
     for index in 1..counts.len() {
         counts[index] += counts[index - 1];
     }
 }
 
-fn runs(nodes: usize) -> Vec<Range<usize>> {
-    let run = |first| first..nodes.min(first + RUN);
-    (0..nodes).step_by(RUN).map(run).collect()
+fn chunks(nodes: usize) -> Vec<Range<usize>> {
+    let chunk = |first| first..nodes.min(first + CHUNK);
+    (0..nodes).step_by(CHUNK).map(chunk).collect()
 }
 
-/// Runs of nodes, each with its own part of a value for every arc.
-fn by_runs<'a, T: Send>(
+/// Chunks of nodes, each with its own part of a value for every arc.
+fn par_chunks<'a, T: Send>(
     starts: &[u32],
     mut by_arc: &'a mut [T],
 ) -> rayon::vec::IntoIter<(Range<usize>, &'a mut [T])> {
-    let with_part = |run: Range<usize>| {
-        let arcs = (starts[run.end] - starts[run.start]) as usize;
-        (run, by_arc.split_off_mut(..arcs).unwrap_or_default())
+    let with_part = |chunk: Range<usize>| {
+        let arcs = (starts[chunk.end] - starts[chunk.start]) as usize;
+        (chunk, by_arc.split_off_mut(..arcs).unwrap_or_default())
     };
-    Vec::from_iter(runs(starts.len() - 1).into_iter().map(with_part)).into_par_iter()
+    Vec::from_iter(chunks(starts.len() - 1).into_iter().map(with_part)).into_par_iter()
 }

@@ -3,7 +3,7 @@
 use ndarray::ArrayView2;
 
 use super::max_flow::{Flow, MinCut, resolution};
-use super::{Graph, GraphError, check_problem};
+use super::{Graph, GraphError};
 use crate::cloud::Class;
 
 /// The energy Σ cost(node, its class) + strength × Σ weight(edges whose ends differ in class).
@@ -21,7 +21,7 @@ impl<'a> Potts<'a> {
         costs: ArrayView2<'a, f32>,
         strength: f64,
     ) -> Result<Self, GraphError> {
-        check_problem(graph, costs.nrows(), costs.iter(), strength)?;
+        graph.check_problem(costs.nrows(), costs.iter(), strength)?;
         if !(1..=usize::from(Class::MAX) + 1).contains(&costs.ncols()) {
             return Err(GraphError::Classes(costs.ncols()));
         }
@@ -33,11 +33,9 @@ impl<'a> Potts<'a> {
     }
 
     /// The energy of `labels`, which holds a class for each node.
+    #[cfg(test)]
     pub fn energy(&self, labels: &[Class]) -> f64 {
-        let costs = labels
-            .iter()
-            .enumerate()
-            .map(|(node, &class)| self.cost(node, class));
+        let costs = (0..labels.len()).map(|node| self.cost(node, labels[node]));
         costs.sum::<f64>() + self.strength * self.graph.cut_weight(labels)
     }
 
@@ -45,16 +43,10 @@ impl<'a> Potts<'a> {
     /// no expansion lowers the energy.
     pub fn alpha_expansion(&self, cycles: usize) -> Vec<Class> {
         let classes = self.costs.ncols();
-        let mut labels: Vec<Class> = (0..self.graph.node_count())
-            .map(|node| self.cheapest(node))
-            .collect();
-        let largest_cost = self
-            .costs
-            .fold(0.0, |largest, cost| cost.abs().max(largest));
-        let scale = resolution(
-            self.strength * self.graph.heaviest_weight(),
-            largest_cost.into(),
-        );
+        let nodes = 0..self.graph.node_count();
+        let mut labels: Vec<Class> = nodes.map(|node| self.cheapest(node)).collect();
+        let max_cost = self.costs.fold(0.0, |max, cost| cost.abs().max(max));
+        let scale = resolution(self.strength * self.graph.max_weight(), max_cost.into());
 
         let mut cut = MinCut::new(self.graph);
         // A class meets much the same problem in each cycle, so it keeps its flow.
@@ -68,10 +60,8 @@ impl<'a> Potts<'a> {
             let describe = |node, capacities: &mut [i32]| {
                 self.describe_move(&before, alpha as Class, scale, node, capacities)
             };
-            for (label, switches) in labels
-                .iter_mut()
-                .zip(cut.solve(&mut flows[alpha], describe))
-            {
+            let sides = cut.solve(&mut flows[alpha], describe);
+            for (label, switches) in labels.iter_mut().zip(sides) {
                 *label = if switches { alpha as Class } else { *label };
             }
             settled = if labels == before { settled + 1 } else { 1 };

@@ -26,7 +26,7 @@ impl NeighbourGraph {
             return Err(GraphError::TooLarge);
         }
         let graph = match k {
-            0 => Graph::from_edges(count, &[])?,
+            0 => Graph::from_edges(count, Vec::new()),
             _ => symmetrise(&nearest_others(tree, k), k),
         };
         Ok(Self {
@@ -40,17 +40,15 @@ impl NeighbourGraph {
         &self.graph
     }
 
-    /// The nodes and edges, without the way back to the points.
+    /// The nodes and edges, without the mapping to the points.
     pub fn into_graph(self) -> Graph {
         self.graph
     }
 
     /// Reorders a value for each point into a value for each node.
     pub fn by_node<T: Copy>(&self, by_point: &[T]) -> Vec<T> {
-        self.order
-            .iter()
-            .map(|&point| by_point[point as usize])
-            .collect()
+        let points = self.order.iter();
+        points.map(|&point| by_point[point as usize]).collect()
     }
 
     /// Reorders a row for each point into a row for each node.
@@ -84,15 +82,13 @@ fn nearest_others(tree: &KdTree, k: usize) -> Vec<u32> {
 fn symmetrise(nearest: &[u32], k: usize) -> Graph {
     let row = |node: u32| &nearest[node as usize * k..][..k];
     let count = nearest.len() / k;
-    let mut missing: Vec<(u32, u32)> = (0..count as u32)
-        .into_par_iter()
-        .flat_map_iter(|node| {
-            let one_way = row(node)
-                .iter()
-                .filter(move |&&other| !row(other).contains(&node));
-            one_way.map(move |&other| (other, node))
-        })
-        .collect();
+    let missing_at = |node: u32| {
+        let is_one_way = move |&&other: &&u32| !row(other).contains(&node);
+        let one_way = row(node).iter().filter(is_one_way);
+        one_way.map(move |&other| (other, node))
+    };
+    let nodes = (0..count as u32).into_par_iter();
+    let mut missing: Vec<_> = nodes.flat_map_iter(missing_at).collect();
     missing.par_sort_unstable();
 
     let missing_starts = row_starts(count, missing.iter().map(|arc| arc.0));

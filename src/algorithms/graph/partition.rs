@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
 use super::Graph;
-use super::adjacency::RUN;
+use super::adjacency::CHUNK;
 use crate::support::collections::{group_by, group_sizes};
 use crate::support::union_find::UnionFind;
 
@@ -18,37 +18,31 @@ pub struct Partition {
 }
 
 impl Partition {
-    /// The connected components of `graph`, using only the edges whose ends are `together`, which must be symmetric.
-    pub fn components(graph: &Graph, together: impl Fn(usize, usize) -> bool + Sync) -> Self {
-        let sets = UnionFind::new(graph.node_count());
-        let nodes = (0..graph.node_count()).into_par_iter().with_min_len(RUN);
+    /// The connected components of `graph`, using only the edges for which the symmetric `connects` holds.
+    pub fn components(graph: &Graph, connects: impl Fn(usize, usize) -> bool + Sync) -> Self {
+        let union_find = UnionFind::new(graph.node_count());
+        let nodes = (0..graph.node_count()).into_par_iter().with_min_len(CHUNK);
         nodes.for_each(|node| {
-            let lower = graph
-                .neighbours(node)
-                .map(|(other, _)| other)
-                .take_while(|&other| other < node);
-            sets.join(
-                node as u32,
-                lower
-                    .filter(|&other| together(node, other))
-                    .map(|other| other as u32),
-            );
+            let others = graph.neighbours(node).map(|(other, _)| other);
+            let lower = others.take_while(|&other| other < node);
+            let joined = lower.filter(|&other| connects(node, other));
+            union_find.union(node as u32, joined.map(|other| other as u32));
         });
-        let (segment_of, count) = sets.numbered();
+        let (segment_of, count) = union_find.into_labels();
         Self { segment_of, count }
     }
 
-    /// From a name below `bound` for the segment of each node. Segments are numbered as they first appear.
-    pub(super) fn renumbered(names: impl Iterator<Item = u32>, bound: usize) -> Self {
+    /// From an id below `bound` for the segment of each node. Segments are numbered as they first appear.
+    pub(super) fn renumbered(ids: impl Iterator<Item = u32>, bound: usize) -> Self {
         let (mut numbers, mut count) = (vec![None; bound], 0);
-        let number = |name: u32| {
-            *numbers[name as usize].get_or_insert_with(|| {
+        let number = |id: u32| {
+            *numbers[id as usize].get_or_insert_with(|| {
                 count += 1;
                 count as u32 - 1
             })
         };
         Self {
-            segment_of: names.map(number).collect(),
+            segment_of: ids.map(number).collect(),
             count,
         }
     }
@@ -84,10 +78,8 @@ impl Partition {
 
     /// Gives each node the value of its segment.
     pub fn spread<T: Copy>(&self, by_segment: &[T]) -> Vec<T> {
-        self.segment_of
-            .iter()
-            .map(|&segment| by_segment[segment as usize])
-            .collect()
+        let value = |&segment: &u32| by_segment[segment as usize];
+        self.segment_of.iter().map(value).collect()
     }
 
     /// The graph of the segments. An edge weighs as much as all the edges that cross between its two segments.
@@ -100,16 +92,12 @@ impl Partition {
             }
             crossing
         };
-        let crossing: Vec<_> = self
-            .segment_of
-            .par_iter()
-            .enumerate()
-            .fold(Vec::new, add_crossings)
-            .collect();
-        Graph::from_valid_edges(self.count, crossing.concat())
+        let nodes = self.segment_of.par_iter().enumerate();
+        let crossing: Vec<_> = nodes.fold(Vec::new, add_crossings).collect();
+        Graph::from_edges(self.count, crossing.concat())
     }
 
-    /// Deals the `items`, one for each node, to the segments, keeping their order.
+    /// Groups the `items`, one per node, by segment, keeping their order.
     pub(crate) fn groups(&self, items: impl Iterator<Item = u32>) -> Vec<Vec<u32>> {
         group_by(items, &self.segment_of, self.count)
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use glam::DVec3;
 use rayon::prelude::*;
 
 use super::Lens;
@@ -15,16 +16,16 @@ pub struct ProjectedPoint {
     pub point: u32,
     /// Its pixel.
     pub pixel: Pixel,
-    /// Its position in the camera's frame. The last part is its depth.
+    /// Its position in the camera's frame. Its z is the depth.
     pub place: Point,
 }
 
-/// Points in cubes, so that a camera can pass over those that are far from its view.
+/// Points grouped in cubes, for frustum culling.
 #[derive(Debug)]
 pub struct Blocks {
     cells: Cells,
-    /// The middle of each cube.
-    middles: Vec<Point>,
+    /// The centre of each cube.
+    centres: Vec<Point>,
     radius: f64,
 }
 
@@ -35,12 +36,12 @@ impl Blocks {
     /// Groups `points` in cubes of this side.
     pub fn new(points: &[Point], side: f32) -> Self {
         let cells = Cells::new(points, side);
-        let middle = |cell| {
+        let centre = |cell| {
             let member = points[cells.members(cell)[0] as usize];
             member.map(|at| ((f64::from(at) / f64::from(side)).floor() as f32 + 0.5) * side)
         };
         Self {
-            middles: (0..cells.count()).map(middle).collect(),
+            centres: (0..cells.count()).map(centre).collect(),
             radius: 0.9 * f64::from(side),
             cells,
         }
@@ -54,23 +55,22 @@ impl Blocks {
         depths: Range<f64>,
     ) -> Vec<ProjectedPoint> {
         let is_near = |&block: &usize| {
-            let place = lens.place(self.middles[block]);
-            let reach = depths.start - self.radius..depths.end + self.radius;
-            reach.contains(&place[2]) && lens.may_see(place, self.radius)
+            let place = lens.place(self.centres[block]);
+            let range = depths.start - self.radius..depths.end + self.radius;
+            range.contains(&place[2]) && lens.may_see(place, self.radius)
         };
-        let sight = |&point: &u32| {
+        let project = |&point: &u32| {
             let place = lens.place(points[point as usize]);
             depths.contains(&place[2]).then_some(())?;
             Some(ProjectedPoint {
                 point,
                 pixel: lens.pixel(place)?,
-                place: place.map(|at| at as f32),
+                place: DVec3::from(place).as_vec3().into(),
             })
         };
-        let near = (0..self.middles.len()).filter(is_near);
-        near.flat_map(|block| self.cells.members(block))
-            .filter_map(sight)
-            .collect()
+        let near = (0..self.centres.len()).filter(is_near);
+        let candidates = near.flat_map(|block| self.cells.members(block));
+        candidates.filter_map(project).collect()
     }
 
     /// Whether each of the same `points` falls inside the image of one of the `viewpoints`, hidden or not.
@@ -81,7 +81,7 @@ impl Blocks {
     ) -> Vec<bool> {
         let lenses: Vec<_> = viewpoints.map(Lens::new).collect();
         let unseen_in = |block: usize| {
-            let may_see = |lens: &&Lens| lens.may_see(lens.place(self.middles[block]), self.radius);
+            let may_see = |lens: &&Lens| lens.may_see(lens.place(self.centres[block]), self.radius);
             let mut candidates = lenses.iter().filter(may_see);
             let mut unseen = self.cells.members(block).to_vec();
             while let Some(lens) = candidates.next().filter(|_| !unseen.is_empty()) {
@@ -89,7 +89,7 @@ impl Blocks {
             }
             unseen
         };
-        let blocks = (0..self.middles.len()).into_par_iter();
+        let blocks = (0..self.centres.len()).into_par_iter();
         let mut is_in_view = vec![true; points.len()];
         for point in blocks.flat_map_iter(unseen_in).collect::<Vec<_>>() {
             is_in_view[point as usize] = false;

@@ -20,24 +20,25 @@ const CLEARANCE: f32 = 0.5;
 /// A long street is no plane, so each square of this side has its own.
 const STREET_TILE: f32 = 20.0;
 const STREET_TRIALS: usize = 100;
-/// A plane is fitted to no fewer ground points, and to a sample of no more.
-const STREET_POINTS: [usize; 2] = [50, 2000];
+/// The limits on the sample of ground points to which a plane is fitted.
+const MIN_SAMPLE: usize = 50;
+const MAX_SAMPLE: usize = 2000;
 /// The cosine of the steepest street, 20°.
-const MIN_LEVEL: f32 = 0.94;
+const MIN_NORMAL_Z: f32 = 0.94;
 
-/// For each of the `sights`, whether it lies in the plane that holds the most of what shows in the window around
+/// For each of the `points`, whether it lies in the dominant plane of the visible points in the window around
 /// it. One that is not `asked` about passes, and so does one whose window has no plane.
 pub fn in_majority_depth(
     viewpoint: &Viewpoint,
-    sights: &[ProjectedPoint],
+    points: &[ProjectedPoint],
     asked: &[bool],
 ) -> Vec<bool> {
-    let buffer = DepthBuffer::new(viewpoint, sights, |_| 0.0);
-    let square_of = |sight: &ProjectedPoint| sight.pixel.map(|at| at / WINDOW_STEP);
+    let buffer = DepthBuffer::new(viewpoint, points, |_| 0.0);
+    let square_of = |point: &ProjectedPoint| point.pixel.map(|at| at / WINDOW_STEP);
     let squares = viewpoint.size.map(|side| side.div_ceil(WINDOW_STEP));
     let mut is_needed = Image::filled(squares, false);
-    for (sight, &is_asked) in sights.iter().zip(asked) {
-        is_needed[square_of(sight)] |= is_asked;
+    for (point, &is_asked) in points.iter().zip(asked) {
+        is_needed[square_of(point)] |= is_asked;
     }
     let fit = |(index, &is_needed): (usize, &bool)| {
         is_needed.then_some(())?;
@@ -48,19 +49,19 @@ pub fn in_majority_depth(
             [0, 1].map(|axis| (middle[axis] + WINDOW / 2).min(viewpoint.size[axis]) - first[axis]);
         let shown =
             pixels_of(sides).filter_map(|[x, y]| buffer.shown([first[0] + x, first[1] + y]));
-        let places: Vec<_> = shown.map(|index| sights[index].place).collect();
+        let window: Vec<_> = shown.map(|index| points[index].place).collect();
         let mut random = generator(0, "depth filter", index as u64);
-        Plane::ransac(&places, MARGIN, WINDOW_TRIALS, &mut random)
+        Plane::ransac(&window, MARGIN, WINDOW_TRIALS, &mut random)
     };
     let planes = Image {
         size: squares,
         pixels: is_needed.pixels.par_iter().enumerate().map(fit).collect(),
     };
-    let passes = |(sight, &is_asked): (&ProjectedPoint, &bool)| {
-        let holds = |plane: Plane| plane.height_of(sight.place).abs() <= MARGIN;
-        !is_asked || planes[square_of(sight)].is_none_or(holds)
+    let passes = |(point, &is_asked): (&ProjectedPoint, &bool)| {
+        let holds = |plane: Plane| plane.height_of(point.place).abs() <= MARGIN;
+        !is_asked || planes[square_of(point)].is_none_or(holds)
     };
-    sights.iter().zip(asked).map(passes).collect()
+    points.iter().zip(asked).map(passes).collect()
 }
 
 /// The `points` on, or up to half a metre above, the plane of those that are taken for ground.
@@ -73,19 +74,17 @@ pub fn on_street_plane(points: &[Point], is_ground: impl Fn(usize) -> bool + Syn
         let mut ground: Vec<_> = ground.map(|point| points[point as usize]).collect();
         // The order of the input must not matter.
         ground.sort_unstable_by_key(|point| point.map(f32::to_bits));
-        let [fewest, most] = STREET_POINTS;
-        let step = ground.len().div_ceil(most).max(1);
+
+        let step = ground.len().div_ceil(MAX_SAMPLE).max(1);
         let sample: Vec<_> = ground.into_iter().step_by(step).collect();
         let mut random = generator(0, "street plane", tile as u64);
         let plane = Plane::ransac(&sample, MARGIN, STREET_TRIALS, &mut random)
-            .filter(|plane| sample.len() >= fewest && plane.normal[2] >= MIN_LEVEL);
+            .filter(|plane| sample.len() >= MIN_SAMPLE && plane.normal[2] >= MIN_NORMAL_Z);
         members.filter(move |&point| {
             let height = plane.map(|plane| plane.height_of(points[point as usize]));
             height.is_some_and(|height| (-MARGIN..=CLEARANCE).contains(&height))
         })
     };
-    (0..tiles.count())
-        .into_par_iter()
-        .flat_map_iter(low_in)
-        .collect()
+    let low = (0..tiles.count()).into_par_iter().flat_map_iter(low_in);
+    low.collect()
 }

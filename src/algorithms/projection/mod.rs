@@ -1,5 +1,5 @@
-//! Between a cloud and pictures of it (Ponciano et al. 2021, Section 3.2): where points fall in an image, which of
-//! them are hidden, the paper's two filters, and cameras for a cloud that has none.
+//! Projection of a cloud into images (Ponciano et al. 2021, Section 3.2): where points fall in an image, which of
+//! them are hidden, the paper's two filters, and virtual cameras for a cloud that has none.
 
 mod blocks;
 mod filters;
@@ -10,8 +10,9 @@ mod plane;
 #[cfg(test)]
 mod tests;
 
+pub use super::raster::DepthBuffer;
 pub use blocks::{Blocks, ProjectedPoint};
 pub use filters::{in_majority_depth, on_street_plane};
 pub use lens::Lens;
-pub use occlusion::{DepthBuffer, drop_hidden};
+pub use occlusion::drop_hidden;
 pub use placement::{Splats, VirtualView};

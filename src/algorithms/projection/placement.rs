@@ -1,8 +1,9 @@
-//! Virtual cameras, placed one after another where they show the most of what has been seen least.
+//! Virtual cameras, placed greedily to cover the points that have been seen least.
 
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use glam::{DVec3, Vec3};
 use rand::Rng;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
@@ -23,8 +24,8 @@ const PITCHES: [f64; 4] = [-15.0, -30.0, -45.0, 20.0];
 const CANDIDATES: usize = 8;
 /// A point is visible up to this many pixels' widths behind the nearest one.
 const THICKNESS: f32 = 4.0;
-/// Placing ends when this share of the wanted sightings has been made.
-const ENOUGH: f64 = 0.9;
+/// Placement ends at this share of the wanted observations.
+const COVERAGE: f64 = 0.9;
 const MAX_VIEWS: usize = 600;
 
 /// Points that are drawn as squares.
@@ -50,15 +51,15 @@ pub struct VirtualView {
 }
 
 impl Splats<'_> {
-    /// Views in which nearly every point is visible `sightings` times. They depend on nothing else.
-    pub fn cover(&self, sightings: usize) -> Vec<VirtualView> {
+    /// Views in which nearly every point is visible `observations` times. They depend on nothing else.
+    pub fn cover(&self, observations: usize) -> Vec<VirtualView> {
         let blocks = Blocks::new(self.points, self.pixel * SIDE as f32 / 8.0);
-        let (mut lacking, mut views) = (vec![sightings; self.points.len()], Vec::new());
-        let allowed = ((1.0 - ENOUGH) * (sightings * self.points.len()) as f64) as usize;
-        while lacking.iter().sum::<usize>() > allowed && views.len() < MAX_VIEWS {
-            // A first sighting is worth far more than a last.
-            let worth = |point: usize| (lacking[point] as u64).pow(2);
-            let Ok(targets) = WeightedIndex::new((0..lacking.len()).map(worth)) else {
+        let (mut missing, mut views) = (vec![observations; self.points.len()], Vec::new());
+        let allowed = ((1.0 - COVERAGE) * (observations * self.points.len()) as f64) as usize;
+        while missing.iter().sum::<usize>() > allowed && views.len() < MAX_VIEWS {
+            // A point's first observation is worth far more than its last.
+            let weight = |point: usize| (missing[point] as u64).pow(2);
+            let Ok(targets) = WeightedIndex::new((0..missing.len()).map(weight)) else {
                 break;
             };
             let candidate = |index: usize| {
@@ -67,14 +68,14 @@ impl Splats<'_> {
                 let target = self.points[targets.sample(&mut random)];
                 let view =
                     self.look_at(target, PITCHES[index % PITCHES.len()], &blocks, &mut random);
-                let seen = view.sights.iter().map(|sight| worth(sight.point as usize));
-                (seen.sum::<u64>(), view)
+                let gains = view.sights.iter().map(|seen| weight(seen.point as usize));
+                (gains.sum::<u64>(), view)
             };
             let candidates: Vec<_> = (0..CANDIDATES).into_par_iter().map(candidate).collect();
             let best = candidates.into_iter().max_by_key(|(gain, _)| *gain);
             let (_, view) = best.expect("there are candidates");
-            for sight in &view.sights {
-                let count = &mut lacking[sight.point as usize];
+            for seen in &view.sights {
+                let count = &mut missing[seen.point as usize];
                 *count = count.saturating_sub(1);
             }
             views.push(view);
@@ -91,25 +92,20 @@ impl Splats<'_> {
     ) -> VirtualView {
         let (heading, pitch) = (random.random_range(0.0..TAU), pitch.to_radians());
         let width = f64::from(self.pixel) * SIDE as f64;
-        let forward = [
-            heading.cos() * pitch.cos(),
-            heading.sin() * pitch.cos(),
-            pitch.sin(),
-        ];
-        let eye = [0, 1, 2].map(|axis| f64::from(target[axis]) - DISTANCE * width * forward[axis]);
+        let ((sin, cos), (sin_pitch, cos_pitch)) = (heading.sin_cos(), pitch.sin_cos());
+        let forward = DVec3::new(cos * cos_pitch, sin * cos_pitch, sin_pitch);
+        let eye = (Vec3::from(target).as_dvec3() - DISTANCE * width * forward).into();
         let viewpoint = Viewpoint::level([SIDE; 2], DISTANCE * SIDE as f64, eye, heading, pitch);
         let [near, far] = [SLAB.start, SLAB.end].map(|offset| (DISTANCE + offset) * width);
 
         let mut sights = blocks.project(self.points, &Lens::new(viewpoint), near..far);
         let buffer = DepthBuffer::new(&viewpoint, &sights, |point| self.radii[point as usize]);
         let shown = Image::from_fn(viewpoint.size, |pixel| {
-            let sight = sights[buffer.shown(pixel)?];
-            Some((
-                sight.point,
-                (sight.place[2] - near as f32) / (far - near) as f32,
-            ))
+            let seen = sights[buffer.shown(pixel)?];
+            let depth = (seen.place[2] - near as f32) / (far - near) as f32;
+            Some((seen.point, depth))
         });
-        sights.retain(|sight| buffer.is_visible(sight, THICKNESS * self.pixel));
+        sights.retain(|seen| buffer.is_visible(seen, THICKNESS * self.pixel));
         sights.shrink_to_fit();
         VirtualView {
             viewpoint,

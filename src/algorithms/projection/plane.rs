@@ -1,5 +1,6 @@
-//! The plane that holds the most points (Fischler and Bolles, 1981).
+//! RANSAC for planes (Fischler and Bolles, 1981).
 
+use glam::Vec3;
 use rand::seq::IndexedRandom;
 
 use crate::cloud::Point;
@@ -8,8 +9,8 @@ use crate::support::random::Generator;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Plane {
     /// Of unit length, and not downwards.
-    pub normal: [f32; 3],
-    through: Point,
+    pub normal: Vec3,
+    through: Vec3,
 }
 
 impl Plane {
@@ -29,18 +30,17 @@ impl Plane {
     }
 
     /// The signed distance of `point`.
+    #[inline]
     pub fn height_of(&self, point: Point) -> f32 {
-        let along = |axis: usize| self.normal[axis] * (point[axis] - self.through[axis]);
-        along(0) + along(1) + along(2)
+        self.normal.dot(Vec3::from(point) - self.through)
     }
 
-    fn through([first, second, third]: [Point; 3]) -> Option<Self> {
-        let [[a, b, c], [d, e, f]] =
-            [second, third].map(|other| [0, 1, 2].map(|axis| other[axis] - first[axis]));
-        let cross = [b * f - c * e, c * d - a * f, a * e - b * d];
-        let length = cross.iter().map(|part| part * part).sum::<f32>().sqrt();
+    fn through(points: [Point; 3]) -> Option<Self> {
+        let [first, second, third] = points.map(Vec3::from);
+        let cross = (second - first).cross(third - first);
+        let length = cross.length();
         length.is_normal().then(|| Self {
-            normal: cross.map(|part| part / length.copysign(cross[2])),
+            normal: cross / length.copysign(cross.z),
             through: first,
         })
     }

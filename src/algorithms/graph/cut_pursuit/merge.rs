@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::segments::{Segments, totals};
+use crate::support::collections::sorted_unique;
 
 /// Merges, starting from the new `pieces`: no two other segments gained from it before. Returns the segments that now
 /// differ from what they were before the split.
@@ -13,13 +14,16 @@ pub(super) fn merge<const D: usize>(
     pieces: Vec<u32>,
     strength: f64,
 ) -> Vec<u32> {
-    let alone = |segment| Member {
-        leader: segment,
-        followers: Vec::new(),
+    let singleton = |segment| Member {
+        root: segment,
+        children: Vec::new(),
         boundary: OnceLock::new(),
     };
     let mut groups = Groups {
-        members: (0..segments.count()).into_par_iter().map(alone).collect(),
+        members: (0..segments.count())
+            .into_par_iter()
+            .map(singleton)
+            .collect(),
         segments,
         strength,
     };
@@ -28,12 +32,12 @@ pub(super) fn merge<const D: usize>(
         changed.extend(&latest);
         latest = groups.sweep(&latest);
     }
-    let changed = groups.leaders(changed);
+    let changed = groups.roots(changed);
     groups.unite(&changed);
     changed
 }
 
-/// Segments that are to become one. The moments of a group are kept as its leader's.
+/// Segments that are to become one. The moments of a group are kept as its root's.
 struct Groups<'s, 'a, const D: usize> {
     segments: &'s mut Segments<'a, D>,
     members: Vec<Member>,
@@ -41,8 +45,8 @@ struct Groups<'s, 'a, const D: usize> {
 }
 
 struct Member {
-    leader: u32,
-    followers: Vec<u32>,
+    root: u32,
+    children: Vec<u32>,
     /// Of the segment itself, once it is needed.
     boundary: OnceLock<Vec<(u32, f64)>>,
 }
@@ -56,10 +60,8 @@ impl<const D: usize> Groups<'_, '_, D> {
         let this = &*self;
         let edges_of = |&a: &u32| {
             let edge = move |(b, weight)| (this.gain(a, b, weight), a.min(b), a.max(b), weight);
-            this.boundary(a)
-                .into_iter()
-                .map(edge)
-                .filter(|edge| edge.0 > 0.0)
+            let edges = this.boundary(a).into_iter().map(edge);
+            edges.filter(|edge| edge.0 > 0.0)
         };
         let mut promising: Vec<_> = changed.par_iter().flat_map_iter(edges_of).collect();
         promising
@@ -68,81 +70,72 @@ impl<const D: usize> Groups<'_, '_, D> {
 
         let mut grown = Vec::new();
         for (_, a, b, weight) in promising {
-            let (a, b) = (self.leader(a), self.leader(b));
+            let (a, b) = (self.root(a), self.root(b));
             if a != b && self.gain(a, b, weight) > 0.0 {
-                self.join(a, b);
+                self.union(a, b);
                 grown.push(a);
             }
         }
-        self.leaders(grown)
+        self.roots(grown)
     }
 
     fn gain(&self, a: u32, b: u32, weight: f64) -> f64 {
         let moments = &self.segments.moments;
-        self.strength * weight - moments[a as usize].cost_of_joining(&moments[b as usize])
+        self.strength * weight - moments[a as usize].merge_cost(&moments[b as usize])
     }
 
     /// The other groups that this one touches, with the weights of the edges.
-    fn boundary(&self, leader: u32) -> Vec<(u32, f64)> {
+    fn boundary(&self, root: u32) -> Vec<(u32, f64)> {
         let of_member = |segment: u32| {
             let known = &self.members[segment as usize].boundary;
             known.get_or_init(|| self.segments.boundary(segment))
         };
-        let arcs = self.group(leader).flat_map(of_member);
-        let to_groups = arcs.map(|&(other, weight)| (self.leader(other), weight));
-        totals(to_groups.filter(|&(other, _)| other != leader).collect())
+        let arcs = self.group(root).flat_map(of_member);
+        let to_groups = arcs.map(|&(other, weight)| (self.root(other), weight));
+        totals(to_groups.filter(|&(other, _)| other != root).collect())
     }
 
-    /// The smaller group follows, so that no segment changes its leader often.
-    fn join(&mut self, a: u32, b: u32) {
-        let size = |leader: u32| self.members[leader as usize].followers.len();
-        let (leader, other) = if size(a) < size(b) { (b, a) } else { (a, b) };
+    /// Union by size, so that no segment changes its root often.
+    fn union(&mut self, a: u32, b: u32) {
+        let size = |root: u32| self.members[root as usize].children.len();
+        let (root, other) = if size(a) < size(b) { (b, a) } else { (a, b) };
         let moments = self.segments.moments[other as usize];
-        self.segments.moments[leader as usize].absorb(&moments);
-        let followers = std::mem::take(&mut self.members[other as usize].followers);
-        for segment in followers.into_iter().chain([other]) {
-            self.members[segment as usize].leader = leader;
-            self.members[leader as usize].followers.push(segment);
+        self.segments.moments[root as usize].merge(&moments);
+        let children = std::mem::take(&mut self.members[other as usize].children);
+        for segment in children.into_iter().chain([other]) {
+            self.members[segment as usize].root = root;
+            self.members[root as usize].children.push(segment);
         }
     }
 
-    /// Hands the nodes of each group to its leader.
-    fn unite(&mut self, leaders: &[u32]) {
-        let changes_of = |&leader: &u32| {
-            let followers = &self.members[leader as usize].followers;
-            let united = (!followers.is_empty()).then(|| {
-                let parts = self
-                    .group(leader)
-                    .map(|segment| self.segments.nodes(segment));
+    /// Hands the nodes of each group to its root.
+    fn unite(&mut self, roots: &[u32]) {
+        let changes_of = |&root: &u32| {
+            let children = &self.members[root as usize].children;
+            let united = (!children.is_empty()).then(|| {
+                let parts = self.group(root).map(|part| self.segments.nodes(part));
                 let mut nodes = Vec::from_iter(parts).concat();
                 // This sort is quick on runs that are in order already.
                 nodes.par_sort();
-                (leader, nodes)
+                (root, nodes)
             });
-            followers
-                .iter()
-                .map(|&follower| (follower, Vec::new()))
-                .chain(united)
+            let emptied = children.iter().map(|&child| (child, Vec::new()));
+            emptied.chain(united)
         };
-        let changes = leaders.par_iter().flat_map_iter(changes_of).collect();
+        let changes = roots.par_iter().flat_map_iter(changes_of).collect();
         self.segments.set(changes);
     }
 
-    fn leader(&self, segment: u32) -> u32 {
-        self.members[segment as usize].leader
+    fn root(&self, segment: u32) -> u32 {
+        self.members[segment as usize].root
     }
 
-    fn leaders(&self, mut segments: Vec<u32>) -> Vec<u32> {
-        segments
-            .iter_mut()
-            .for_each(|segment| *segment = self.leader(*segment));
-        segments.par_sort_unstable();
-        segments.dedup();
-        segments
+    fn roots(&self, segments: Vec<u32>) -> Vec<u32> {
+        sorted_unique(segments.into_iter().map(|segment| self.root(segment)))
     }
 
-    fn group(&self, leader: u32) -> impl Iterator<Item = u32> {
-        let followers = &self.members[leader as usize].followers;
-        followers.iter().copied().chain([leader])
+    fn group(&self, root: u32) -> impl Iterator<Item = u32> {
+        let children = &self.members[root as usize].children;
+        children.iter().copied().chain([root])
     }
 }

@@ -11,8 +11,8 @@ mod tests;
 
 use rayon::prelude::*;
 
-use super::{Graph, GraphError, Partition, check_problem};
-use moments::Moments;
+use super::{Graph, GraphError, Partition};
+
 use segments::Segments;
 
 /// Real scenes saturate sooner, and the last rounds touch few nodes.
@@ -24,7 +24,7 @@ pub fn cut_pursuit<const D: usize>(
     values: &[[f32; D]],
     strength: f64,
 ) -> Result<Partition, GraphError> {
-    check_problem(graph, values.len(), values.iter().flatten(), strength)?;
+    graph.check_problem(values.len(), values.iter().flatten(), strength)?;
     let mut pursuit = Pursuit::new(graph, values, strength);
     for _ in 0..MAX_ROUNDS {
         if pursuit.unsaturated.is_empty() {
@@ -33,24 +33,6 @@ pub fn cut_pursuit<const D: usize>(
         pursuit.round();
     }
     Ok(pursuit.segments.partition())
-}
-
-/// The energy that [`cut_pursuit`] lowers, for a `partition` of `graph`.
-pub fn partition_energy<const D: usize>(
-    graph: &Graph,
-    values: &[[f32; D]],
-    strength: f64,
-    partition: &Partition,
-) -> f64 {
-    let means: Vec<_> = Moments::of_segments(partition, values)
-        .iter()
-        .map(Moments::mean)
-        .collect();
-    let error = |(value, &segment): (&[f32; D], &u32)| {
-        moments::squared_distance(&value.map(f64::from), &means[segment as usize])
-    };
-    let errors = values.iter().zip(&partition.segment_of).map(error);
-    errors.sum::<f64>() + strength * graph.cut_weight(&partition.segment_of)
 }
 
 struct Pursuit<'a, const D: usize> {
@@ -81,30 +63,19 @@ impl<'a, const D: usize> Pursuit<'a, D> {
     fn split(&mut self) -> Vec<u32> {
         let segments = &self.segments;
         let split_one = |&segment: &u32| {
-            let pieces = split::split(
-                &segments.subgraph(segment),
-                &segments.values(segment),
-                self.strength,
-            )?;
-            Some((
-                segment,
-                pieces.groups(segments.nodes(segment).iter().copied()),
-            ))
+            let (graph, values) = (segments.subgraph(segment), segments.values(segment));
+            let pieces = split::split(&graph, &values, self.strength)?;
+            let nodes = segments.nodes(segment).iter().copied();
+            Some((segment, pieces.groups(nodes)))
         };
-        let splits: Vec<_> = self
-            .unsaturated
-            .par_iter()
-            .with_max_len(1)
-            .map(split_one)
-            .collect();
+        let unsaturated = self.unsaturated.par_iter().with_max_len(1);
+        let splits: Vec<_> = unsaturated.map(split_one).collect();
 
         let (mut pieces, mut unused) = (Vec::new(), segments.count()..);
         for (segment, groups) in splits.into_iter().flatten() {
             // The first piece keeps the number of its segment.
-            let numbered = groups
-                .into_iter()
-                .zip([segment].into_iter().chain(&mut unused));
-            pieces.extend(numbered.map(|(nodes, number)| (number, nodes)));
+            let numbers = [segment].into_iter().chain(&mut unused);
+            pieces.extend(numbers.take(groups.len()).zip(groups));
         }
         let numbers = pieces.iter().map(|piece| piece.0).collect();
         self.segments.set(pieces);

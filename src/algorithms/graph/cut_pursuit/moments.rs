@@ -1,8 +1,8 @@
-//! All that the energy needs to know about a set of values.
+//! The sufficient statistics of a group of values.
 
 use crate::algorithms::graph::Partition;
 
-/// The number of values in a set, and their sum.
+/// The number of values in a group, and their sum.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Moments<const D: usize> {
     size: f64,
@@ -16,40 +16,37 @@ impl<const D: usize> Moments<D> {
     };
 
     pub(super) fn of<'a>(values: impl IntoIterator<Item = &'a [f32; D]>) -> Self {
-        let mut set = Self::EMPTY;
-        values.into_iter().for_each(|value| set.add(value));
-        set
+        let mut group = Self::EMPTY;
+        values.into_iter().for_each(|value| group.add(value));
+        group
     }
 
-    /// The moments of `count` sets, from each value and the set that it is in.
-    pub(super) fn of_sets(
+    /// The moments of `count` groups, from each value and the group that it is in.
+    pub(super) fn of_groups(
         count: usize,
         values: &[[f32; D]],
-        set_of: impl Iterator<Item = usize>,
+        group_of: impl Iterator<Item = usize>,
     ) -> Vec<Self> {
-        let mut sets = vec![Self::EMPTY; count];
-        for (value, set) in values.iter().zip(set_of) {
-            sets[set].add(value);
+        let mut groups = vec![Self::EMPTY; count];
+        for (value, group) in values.iter().zip(group_of) {
+            groups[group].add(value);
         }
-        sets
+        groups
     }
 
     pub(super) fn of_segments(partition: &Partition, values: &[[f32; D]]) -> Vec<Self> {
-        Self::of_sets(
-            partition.count,
-            values,
-            partition.segment_of.iter().map(|&segment| segment as usize),
-        )
+        let segments = partition.segment_of.iter().map(|&segment| segment as usize);
+        Self::of_groups(partition.count, values, segments)
     }
 
     fn add(&mut self, value: &[f32; D]) {
-        self.absorb(&Self {
+        self.merge(&Self {
             size: 1.0,
             sum: value.map(f64::from),
         });
     }
 
-    pub(super) fn absorb(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self) {
         self.size += other.size;
         (0..D).for_each(|axis| self.sum[axis] += other.sum[axis]);
     }
@@ -58,8 +55,8 @@ impl<const D: usize> Moments<D> {
         self.sum.map(|sum| sum / self.size)
     }
 
-    /// How much the squared error grows when two sets share one mean.
-    pub(super) fn cost_of_joining(&self, other: &Self) -> f64 {
+    /// How much the squared error grows when two groups share one mean.
+    pub(super) fn merge_cost(&self, other: &Self) -> f64 {
         if self.size == 0.0 || other.size == 0.0 {
             return 0.0;
         }

@@ -6,23 +6,23 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use super::moments::Moments;
-use crate::algorithms::graph::adjacency::RUN;
+use crate::algorithms::graph::adjacency::CHUNK;
 use crate::algorithms::graph::{Graph, Partition};
 
 pub(super) struct Segments<'a, const D: usize> {
     graph: &'a Graph,
     values: &'a [[f32; D]],
-    /// The nodes of each segment, in rising order. One that has joined another has none.
+    /// The nodes of each segment, in ascending order. One that has joined another has none.
     nodes: Vec<Vec<u32>>,
     pub moments: Vec<Moments<D>>,
-    homes: Vec<Home>,
+    locations: Vec<Location>,
 }
 
-/// A node's segment, and its place there. They are atomic only so that threads can write to different nodes.
+/// A node's segment, and its index there. They are atomic only so that threads can write to different nodes.
 #[derive(Default)]
-struct Home {
+struct Location {
     segment: AtomicU32,
-    place: AtomicU32,
+    index: AtomicU32,
 }
 
 impl<'a, const D: usize> Segments<'a, D> {
@@ -33,7 +33,7 @@ impl<'a, const D: usize> Segments<'a, D> {
             values,
             nodes: Vec::new(),
             moments: Vec::new(),
-            homes: values.par_iter().map(|_| Home::default()).collect(),
+            locations: values.par_iter().map(|_| Location::default()).collect(),
         };
         let components = Partition::components(graph, |_, _| true);
         segments.set((0..).zip(components.groups(0..)).collect());
@@ -50,15 +50,15 @@ impl<'a, const D: usize> Segments<'a, D> {
     }
 
     pub fn values(&self, segment: u32) -> Vec<[f32; D]> {
-        let nodes = self.nodes(segment).par_iter().with_min_len(RUN);
+        let nodes = self.nodes(segment).par_iter().with_min_len(CHUNK);
         nodes.map(|&node| self.values[node as usize]).collect()
     }
 
     /// The part of the graph inside `segment`, with its nodes numbered as [`Segments::nodes`] lists them.
     pub fn subgraph(&self, segment: u32) -> Graph {
         self.graph.subgraph(self.nodes(segment), |node| {
-            let home = &self.homes[node];
-            (home.segment.load(Relaxed) == segment).then(|| home.place.load(Relaxed))
+            let location = &self.locations[node];
+            (location.segment.load(Relaxed) == segment).then(|| location.index.load(Relaxed))
         })
     }
 
@@ -66,25 +66,25 @@ impl<'a, const D: usize> Segments<'a, D> {
     pub fn boundary(&self, segment: u32) -> Vec<(u32, f64)> {
         let leaving = |&node: &u32| {
             let arcs = self.graph.neighbours(node as usize);
-            arcs.map(|(other, weight)| (self.homes[other].segment.load(Relaxed), weight.into()))
+            arcs.map(|(other, weight)| (self.locations[other].segment.load(Relaxed), weight.into()))
                 .filter(|&(other, _)| other != segment)
         };
-        let nodes = self.nodes(segment).par_iter().with_min_len(RUN);
+        let nodes = self.nodes(segment).par_iter().with_min_len(CHUNK);
         totals(nodes.flat_map_iter(leaving).collect())
     }
 
     /// Gives these segments, of which new ones follow on from [`Segments::count`], these nodes.
     pub fn set(&mut self, changes: Vec<(u32, Vec<u32>)>) {
-        let move_in = |(segment, nodes): &(u32, Vec<u32>)| {
-            let places = nodes.par_iter().enumerate().with_min_len(RUN);
-            places.for_each(|(place, &node)| {
-                let home = &self.homes[node as usize];
-                home.segment.store(*segment, Relaxed);
-                home.place.store(place as u32, Relaxed);
+        let relocate = |(segment, nodes): &(u32, Vec<u32>)| {
+            let indices = nodes.par_iter().enumerate().with_min_len(CHUNK);
+            indices.for_each(|(index, &node)| {
+                let location = &self.locations[node as usize];
+                location.segment.store(*segment, Relaxed);
+                location.index.store(index as u32, Relaxed);
             });
             Moments::of(nodes.iter().map(|&node| &self.values[node as usize]))
         };
-        let moments: Vec<_> = changes.par_iter().map(move_in).collect();
+        let moments: Vec<_> = changes.par_iter().map(relocate).collect();
         for ((segment, nodes), moments) in changes.into_iter().zip(moments) {
             if segment == self.count() {
                 self.nodes.push(nodes);
@@ -97,10 +97,8 @@ impl<'a, const D: usize> Segments<'a, D> {
     }
 
     pub fn partition(&self) -> Partition {
-        Partition::renumbered(
-            self.homes.iter().map(|home| home.segment.load(Relaxed)),
-            self.nodes.len(),
-        )
+        let segments = self.locations.iter().map(|at| at.segment.load(Relaxed));
+        Partition::renumbered(segments, self.nodes.len())
     }
 }
 

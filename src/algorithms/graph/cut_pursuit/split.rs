@@ -3,6 +3,7 @@
 use super::moments::{Moments, squared_distance};
 use crate::algorithms::graph::max_flow::{Flow, MinCut, resolution};
 use crate::algorithms::graph::{Graph, Partition};
+use crate::support::collections::sorted_unique;
 
 const CUTS: usize = 2;
 /// The sizes of patch to start from, each tried if the one before finds no split.
@@ -16,28 +17,22 @@ pub(super) fn split<const D: usize>(
 ) -> Option<Partition> {
     let whole = Moments::of(values);
     // Centres lie among the values, so this bounds every squared distance.
-    let largest_value = values
-        .iter()
-        .flatten()
-        .fold(0.0, |largest, value| value.abs().max(largest));
-    let largest_supply = D as f64 * (2.0 * f64::from(largest_value)).powi(2);
+    let max_value = values.iter().flatten().fold(0.0, |max, x| x.abs().max(max));
+    let max_supply = D as f64 * (2.0 * f64::from(max_value)).powi(2);
     let mut splitter = Splitter {
         graph,
         values,
         strength,
-        scale: resolution(strength * graph.heaviest_weight(), largest_supply),
+        scale: resolution(strength * graph.max_weight(), max_supply),
         cut: MinCut::new(graph),
     };
-    let mut sizes = PATCH_SIZES
-        .map(|size| size.min(values.len().div_ceil(4)))
-        .to_vec();
-    sizes.dedup();
-    sizes.into_iter().find_map(|size| {
+    let sizes = sorted_unique(PATCH_SIZES.map(|size| size.min(values.len().div_ceil(4))));
+    sizes.into_iter().rev().find_map(|size| {
         // Consecutive nodes of a neighbour graph lie together, so the run that differs most from the whole is a
         // likely part of another object. That reaches lower energies than starting from k-means, with less flow.
         let patches = values.chunks(size).map(Moments::of);
-        let oddness = patches.map(|patch| (whole.cost_of_joining(&patch), patch));
-        let (_, patch) = oddness.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let contrasts = patches.map(|patch| (whole.merge_cost(&patch), patch));
+        let (_, patch) = contrasts.max_by(|a, b| a.0.total_cmp(&b.0))?;
         splitter.split_from([whole.mean(), patch.mean()])
     })
 }
@@ -52,13 +47,7 @@ struct Splitter<'a, const D: usize> {
 
 impl<const D: usize> Splitter<'_, D> {
     fn split_from(&mut self, mut centres: [[f64; D]; 2]) -> Option<Partition> {
-        let Self {
-            graph,
-            values,
-            strength,
-            scale,
-            ..
-        } = *self;
+        let (graph, values, strength, scale) = (self.graph, self.values, self.strength, self.scale);
         let mut flow = Flow::zero(graph);
         let mut sides = Vec::new();
         for _ in 0..CUTS {
@@ -73,15 +62,15 @@ impl<const D: usize> Splitter<'_, D> {
             if !sides.contains(&true) || !sides.contains(&false) {
                 return None;
             }
-            let halves = Moments::of_sets(2, values, sides.iter().map(|&side| side.into()));
+            let halves = Moments::of_groups(2, values, sides.iter().map(|&side| side.into()));
             centres = [halves[0].mean(), halves[1].mean()];
         }
 
         let pieces = Partition::components(graph, |a, b| sides[a] == sides[b]);
         let (mut whole, mut explained) = (Moments::EMPTY, 0.0);
         for piece in Moments::of_segments(&pieces, values) {
-            explained += whole.cost_of_joining(&piece);
-            whole.absorb(&piece);
+            explained += whole.merge_cost(&piece);
+            whole.merge(&piece);
         }
         (explained > strength * graph.cut_weight(&sides)).then_some(pieces)
     }

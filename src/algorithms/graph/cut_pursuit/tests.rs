@@ -1,8 +1,25 @@
 use rand::Rng;
 
+use super::moments::{Moments, squared_distance};
 use super::*;
 use crate::algorithms::graph::tests::{neighbour_graph, random_graph};
+use crate::support::collections::sorted_unique;
 use crate::support::random::generator;
+
+/// The energy that [`cut_pursuit`] minimises.
+fn partition_energy<const D: usize>(
+    graph: &Graph,
+    values: &[[f32; D]],
+    strength: f64,
+    partition: &Partition,
+) -> f64 {
+    let moments = Moments::of_segments(partition, values);
+    let error = |(value, &segment): (&[f32; D], &u32)| {
+        squared_distance(&value.map(f64::from), &moments[segment as usize].mean())
+    };
+    let errors = values.iter().zip(&partition.segment_of).map(error);
+    errors.sum::<f64>() + strength * graph.cut_weight(&partition.segment_of)
+}
 
 #[test]
 fn recovers_a_planted_partition() {
@@ -14,22 +31,16 @@ fn recovers_a_planted_partition() {
     let levels = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0], [1.0, 1.0]];
     let cells = || (0..60).flat_map(|x| (0..60).map(move |y| (x, y)));
     let planted: Vec<_> = cells().map(|(x, y)| region(x, y)).collect();
-    let neighbours = neighbour_graph(
-        &cells()
-            .map(|(x, y)| [x as f32, y as f32, 0.0])
-            .collect::<Vec<_>>(),
-    );
+    let points = cells().map(|(x, y)| [x as f32, y as f32, 0.0]);
+    let neighbours = neighbour_graph(&Vec::from_iter(points));
     for seed in 0..10 {
         let mut random = generator(seed, "planted", 0);
         let noisy =
             |&region: &usize| levels[region].map(|level| level + random.random_range(-0.2..0.2));
         let values: Vec<_> = neighbours.by_node(&planted).iter().map(noisy).collect();
         let found = cut_pursuit(neighbours.graph(), &values, 0.03).unwrap();
-        let pairs: std::collections::HashSet<_> = neighbours
-            .by_point(found.segment_of())
-            .into_iter()
-            .zip(&planted)
-            .collect();
+        let segments = neighbours.by_point(found.segment_of());
+        let pairs = sorted_unique(segments.iter().zip(&planted));
         assert_eq!((found.count(), pairs.len()), (5, 5), "seed {seed}");
     }
 }
@@ -49,11 +60,9 @@ fn no_round_raises_the_energy_or_leaves_a_merge_undone() {
         for _ in 0..6 {
             let before = energy(&pursuit.segments.partition());
             pursuit.round();
-            assert!(
-                energy(&pursuit.segments.partition()) <= before + 1e-9,
-                "seed {seed}"
-            );
-            fell += usize::from(energy(&pursuit.segments.partition()) < before - 1e-9);
+            let after = energy(&pursuit.segments.partition());
+            assert!(after <= before + 1e-9, "seed {seed}");
+            fell += usize::from(after < before - 1e-9);
         }
         let found = &pursuit.segments.partition();
         let joining = |a, b| {
@@ -62,16 +71,10 @@ fn no_round_raises_the_energy_or_leaves_a_merge_undone() {
                 ends[0] == ends[1] || ends == [a, b] || ends == [b, a]
             })
         };
-        assert_eq!(
-            joining(0, 0).count,
-            found.count,
-            "a segment is not connected"
-        );
+        assert_eq!(joining(0, 0).count, found.count, "a segment is split");
         for (a, b, _) in found.segment_graph(&graph).edges() {
-            assert!(
-                energy(&joining(a, b)) >= energy(found) - 1e-9,
-                "seed {seed}"
-            );
+            let merged = energy(&joining(a, b));
+            assert!(merged >= energy(found) - 1e-9, "seed {seed}");
         }
     }
     assert!(fell > 200);
@@ -79,7 +82,7 @@ fn no_round_raises_the_energy_or_leaves_a_merge_undone() {
 
 #[test]
 fn a_step_is_cut_exactly_when_that_pays() {
-    let graph = Graph::from_edges(4, &[(0, 1, 1.0), (1, 2, 1.0), (2, 3, 1.0)]).unwrap();
+    let graph = Graph::from_edges(4, vec![(0, 1, 1.0), (1, 2, 1.0), (2, 3, 1.0)]);
     let values = [[0.0], [0.0], [2.0], [2.0]];
     for (strength, segments, energy) in [
         (0.0, [0, 0, 1, 1], 0.0),

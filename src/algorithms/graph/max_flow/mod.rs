@@ -1,10 +1,10 @@
 //! Minimum cuts, by the max-flow algorithm of Boykov and Kolmogorov (2004).
 //!
 //! Small ranges of nodes are solved apart and then joined in pairs, keeping their flow and their search trees (Liu
-//! and Sun, 2010), so most of the work is parallel and stays in the cache. Capacities are whole numbers, which makes
+//! and Sun, 2010), so most of the work is parallel and stays in the cache. Capacities are integers, which makes
 //! the answer exact: it depends neither on the schedule nor on the flow that the search starts from.
 
-mod gather;
+mod bulk_push;
 mod region;
 mod search;
 #[cfg(test)]
@@ -14,16 +14,16 @@ use super::Graph;
 use region::{Node, Region, SOURCE};
 
 /// Ranges up to this size are not divided. It is a power of two, like the cells of the k-d tree.
-const SMALLEST_RANGE: usize = if cfg!(test) { 8 } else { 4096 };
+const MIN_RANGE: usize = if cfg!(test) { 8 } else { 4096 };
 /// A residual capacity can be twice a capacity, and must fit an `i32`.
-const LARGEST_CAPACITY: f64 = (1 << 28) as f64;
+const MAX_CAPACITY: f64 = (1 << 28) as f64;
 /// Leaves room in an `i64` for the flow through all of a node's arcs.
-const LARGEST_SUPPLY: f64 = (1_u64 << 48) as f64;
+const MAX_SUPPLY: f64 = (1_u64 << 48) as f64;
 
-/// The factor that turns real costs into whole capacities, as finely as their range allows.
-pub(super) fn resolution(largest_edge: f64, largest_supply: f64) -> f64 {
-    (LARGEST_CAPACITY / largest_edge)
-        .min(LARGEST_SUPPLY / largest_supply)
+/// The factor that turns real costs into integer capacities, as finely as their range allows.
+pub(super) fn resolution(max_edge: f64, max_supply: f64) -> f64 {
+    (MAX_CAPACITY / max_edge)
+        .min(MAX_SUPPLY / max_supply)
         .min(f32::MAX.into())
 }
 
@@ -78,8 +78,8 @@ impl<'a> MinCut<'a> {
 /// Maximises the flow within `region`, and returns the last time stamp in its trees.
 fn maximise(mut region: Region, describe: &(impl Fn(usize, &mut [i32]) -> i64 + Sync)) -> u32 {
     let (graph, first, count) = (region.graph, region.first_node, region.nodes.len());
-    if count <= SMALLEST_RANGE {
-        region.plant(describe);
+    if count <= MIN_RANGE {
+        region.initialise(describe);
         region.push_directly();
         return region.search(0, |_| true);
     }

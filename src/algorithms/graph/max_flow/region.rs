@@ -7,9 +7,9 @@ use crate::algorithms::graph::Graph;
 pub(super) const SOURCE: i8 = 1;
 pub(super) const FREE: i8 = 0;
 
-/// In place of a parent: the node hangs from its terminal.
+/// In place of a parent: the node is attached to its terminal.
 const ROOT: u32 = u32::MAX;
-/// In place of a parent: the node has lost its way to the terminal.
+/// In place of a parent: the node has lost its path to the terminal.
 pub(super) const ORPHAN: u32 = u32::MAX - 1;
 
 #[derive(Clone, Copy, Default)]
@@ -64,26 +64,14 @@ impl Region<'_> {
             capacities,
             flows,
         };
-        (
-            region(
-                self.first_node,
-                self.first_arc,
-                nodes.0,
-                capacities.0,
-                flows.0,
-            ),
-            region(
-                self.first_node + count,
-                self.first_arc + arcs,
-                nodes.1,
-                capacities.1,
-                flows.1,
-            ),
-        )
+        let (node, arc) = (self.first_node, self.first_arc);
+        let low = region(node, arc, nodes.0, capacities.0, flows.0);
+        let high = region(node + count, arc + arcs, nodes.1, capacities.1, flows.1);
+        (low, high)
     }
 
     /// Reads the problem, and keeps as much of the old flow as fits.
-    pub(super) fn plant(&mut self, describe: impl Fn(usize, &mut [i32]) -> i64) {
+    pub(super) fn initialise(&mut self, describe: impl Fn(usize, &mut [i32]) -> i64) {
         for node in 0..self.nodes.len() {
             let arcs = self.arcs(node);
             let capacities = &mut self.capacities[arcs.clone()];
@@ -96,7 +84,7 @@ impl Region<'_> {
         }
     }
 
-    /// Fills the paths of one arc before any tree exists that would need repair.
+    /// Saturates the paths of one arc before any tree exists that would need repair.
     pub(super) fn push_directly(&mut self) {
         for node in 0..self.nodes.len() {
             for arc in self.arcs(node) {
@@ -107,7 +95,7 @@ impl Region<'_> {
                     continue;
                 };
                 let wanted = self.nodes[node].excess.min(-self.nodes[other].excess);
-                let amount = wanted.min(self.room(arc, SOURCE).into());
+                let amount = wanted.min(self.residual(arc, SOURCE).into());
                 if amount > 0 {
                     self.push(arc, amount as i32);
                     self.nodes[node] = Node::with_excess(self.nodes[node].excess - amount);
@@ -130,46 +118,40 @@ impl Region<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn opposite(&self, arc: usize) -> usize {
-        self.graph.opposites[self.first_arc + arc] as usize - self.first_arc
+    pub(super) fn reverse(&self, arc: usize) -> usize {
+        self.graph.reverse_arcs[self.first_arc + arc] as usize - self.first_arc
     }
 
     /// How much more can flow along `arc` if `sign` is 1, or against it if `sign` is -1.
     #[inline(always)]
-    pub(super) fn room(&self, arc: usize, sign: i8) -> i32 {
+    pub(super) fn residual(&self, arc: usize, sign: i8) -> i32 {
         self.capacities[arc] - i32::from(sign) * self.flows[arc]
     }
 
     #[inline(always)]
     pub(super) fn push(&mut self, arc: usize, amount: i32) {
         self.flows[arc] += amount;
-        self.flows[self.opposite(arc)] -= amount;
+        self.flows[self.reverse(arc)] -= amount;
     }
 
     /// The parent of `node` and the arc to it, unless it is a root or an orphan.
     #[inline(always)]
-    pub(super) fn up(&self, node: usize) -> Option<(usize, usize)> {
-        let Node {
-            parent, parent_arc, ..
-        } = self.nodes[node];
+    pub(super) fn parent(&self, node: usize) -> Option<(usize, usize)> {
+        let (parent, arc) = (self.nodes[node].parent, self.nodes[node].parent_arc);
         (parent < ORPHAN).then(|| {
             (
                 parent as usize - self.first_node,
-                parent_arc as usize - self.first_arc,
+                arc as usize - self.first_arc,
             )
         })
     }
 
     #[inline(always)]
     pub(super) fn attach(&mut self, node: usize, parent: usize, arc: usize) {
-        let Node {
-            tree, stamp, depth, ..
-        } = self.nodes[parent];
+        let above = self.nodes[parent];
         let child = &mut self.nodes[node];
-        (child.parent, child.parent_arc) = (
-            (self.first_node + parent) as u32,
-            (self.first_arc + arc) as u32,
-        );
-        (child.tree, child.stamp, child.depth) = (tree, stamp, depth + 1);
+        child.parent = (self.first_node + parent) as u32;
+        child.parent_arc = (self.first_arc + arc) as u32;
+        (child.tree, child.stamp, child.depth) = (above.tree, above.stamp, above.depth + 1);
     }
 }

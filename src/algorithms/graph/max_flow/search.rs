@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 
 use super::region::{FREE, Node, ORPHAN, Region, SOURCE};
 
-/// How many steps along paths are allowed for each arc before gathering, which costs a few steps an arc.
-const PATIENCE: usize = 2;
+/// How many steps along paths are allowed per arc before a bulk push, which costs a few steps per arc.
+const MAX_STEPS_PER_ARC: usize = 2;
 /// What it costs to look at an orphan's neighbours.
 const STEPS_PER_ORPHAN: usize = 4;
 
@@ -25,7 +25,7 @@ impl Region<'_> {
         while let Some(node) = search.active.pop_front() {
             search.exhaust(node as usize);
             if search.is_slow() {
-                search.region.gather();
+                search.region.bulk_push();
                 search.steps = 0;
                 search.active.clear();
                 search.open(|_| true);
@@ -56,10 +56,10 @@ impl Search<'_> {
     }
 
     fn is_slow(&self) -> bool {
-        self.steps > PATIENCE * self.region.flows.len()
+        self.steps > MAX_STEPS_PER_ARC * self.region.flows.len()
     }
 
-    /// Fills every path through an arc of `node`, unless the search turns slow first.
+    /// Saturates every path through an arc of `node`, unless the search turns slow first.
     #[inline(always)]
     fn exhaust(&mut self, node: usize) {
         while !self.is_slow()
@@ -103,28 +103,28 @@ impl Search<'_> {
             };
             let found = &self.region.nodes[other];
             let is_shortcut = (found.stamp <= stamp) & (found.depth > depth + 1);
-            if ((found.tree != tree) | is_shortcut) & (self.region.room(arc, tree) > 0) {
+            if ((found.tree != tree) | is_shortcut) & (self.region.residual(arc, tree) > 0) {
                 if found.tree == -tree {
                     return Some((other, arc));
                 }
                 if found.tree == FREE {
                     self.activate(other);
                 }
-                self.region.attach(other, node, self.region.opposite(arc));
+                self.region.attach(other, node, self.region.reverse(arc));
             }
         }
         None
     }
 
-    /// Fills the path that runs from one terminal down to `node`, over `bridge` to `other`, and up to the other one.
+    /// Saturates the path that runs from one terminal down to `node`, over `bridge` to `other`, and up to the other one.
     #[inline(always)]
     fn augment(&mut self, node: usize, other: usize, bridge: usize) {
         let tree = self.region.nodes[node].tree;
         let ends = [(node, tree), (other, -tree)];
-        let mut amount = self.region.room(bridge, tree);
+        let mut amount = self.region.residual(bridge, tree);
         for (mut node, tree) in ends {
-            while let Some((parent, arc)) = self.region.up(node) {
-                amount = amount.min(self.region.room(arc, -tree));
+            while let Some((parent, arc)) = self.region.parent(node) {
+                amount = amount.min(self.region.residual(arc, -tree));
                 node = parent;
             }
             amount = self.region.nodes[node].excess.abs().min(amount.into()) as i32;
@@ -132,10 +132,10 @@ impl Search<'_> {
         self.region.push(bridge, i32::from(tree) * amount);
         for (mut node, tree) in ends {
             let downwards = i32::from(tree) * amount;
-            while let Some((parent, arc)) = self.region.up(node) {
+            while let Some((parent, arc)) = self.region.parent(node) {
                 self.steps += 1;
                 self.region.push(arc, -downwards);
-                if self.region.room(arc, -tree) == 0 {
+                if self.region.residual(arc, -tree) == 0 {
                     self.orphan(node);
                 }
                 node = parent;
@@ -147,20 +147,20 @@ impl Search<'_> {
         }
     }
 
-    /// Hangs `orphan` from the neighbour that is nearest to the terminal, or frees it if none leads there.
+    /// Attaches `orphan` to the neighbour that is nearest to the terminal, or frees it if none leads there.
     #[inline(always)]
     fn adopt(&mut self, orphan: usize) {
         let tree = self.region.nodes[orphan].tree;
-        let (mut least, mut best) = (u32::MAX, None);
+        let (mut min_depth, mut best) = (u32::MAX, None);
         for arc in self.region.arcs(orphan) {
             let Some(other) = self.region.head(arc) else {
                 continue;
             };
-            if (self.region.nodes[other].tree == tree) & (self.region.room(arc, -tree) > 0)
+            if (self.region.nodes[other].tree == tree) & (self.region.residual(arc, -tree) > 0)
                 && let Some(depth) = self.depth(other)
-                && depth < least
+                && depth < min_depth
             {
-                (least, best) = (depth, Some((other, arc)));
+                (min_depth, best) = (depth, Some((other, arc)));
             }
         }
         if let Some((parent, arc)) = best {
@@ -171,14 +171,11 @@ impl Search<'_> {
                 continue;
             };
             if self.region.nodes[other].tree == tree {
-                if self.region.room(arc, -tree) > 0 {
+                if self.region.residual(arc, -tree) > 0 {
                     self.activate(other);
                 }
-                if self
-                    .region
-                    .up(other)
-                    .is_some_and(|(parent, _)| parent == orphan)
-                {
+                let parent = self.region.parent(other);
+                if parent.is_some_and(|(parent, _)| parent == orphan) {
                     self.orphan(other);
                 }
             }
@@ -186,12 +183,12 @@ impl Search<'_> {
         self.region.nodes[orphan].tree = FREE;
     }
 
-    /// The present distance from `start` to its terminal, if it still leads there. The nodes on the way remember theirs.
+    /// The present distance from `start` to its terminal, if it still leads there. The nodes on the path cache theirs.
     #[inline(always)]
     fn depth(&mut self, start: usize) -> Option<u32> {
         let (mut top, mut steps) = (start, 0);
         while self.region.nodes[top].stamp != self.time {
-            match self.region.up(top) {
+            match self.region.parent(top) {
                 Some((parent, _)) => (top, steps) = (parent, steps + 1),
                 None if self.region.nodes[top].parent == ORPHAN => return None,
                 None => self.region.nodes[top].stamp = self.time,
@@ -201,9 +198,9 @@ impl Search<'_> {
         let depth = self.region.nodes[top].depth + steps;
         let mut node = start;
         for step in 0..steps {
-            let on_the_way = &mut self.region.nodes[node];
-            (on_the_way.stamp, on_the_way.depth) = (self.time, depth - step);
-            node = on_the_way.parent as usize - self.region.first_node;
+            let on_path = &mut self.region.nodes[node];
+            (on_path.stamp, on_path.depth) = (self.time, depth - step);
+            node = on_path.parent as usize - self.region.first_node;
         }
         Some(depth)
     }

@@ -35,14 +35,10 @@ fn assert_minimal(cut: &mut MinCut, flow: &mut Flow, factor: i32, supplies: &[i6
         supplies[node]
     };
     let sides: Vec<bool> = cut.solve(flow, describe).collect();
-    let severed = supplies
-        .iter()
-        .zip(&sides)
-        .filter(|&(&supply, &side)| (supply > 0) != side);
-    let capacity = severed
-        .map(|(supply, _)| supply.unsigned_abs())
-        .sum::<u64>()
-        + graph.cut_weight(&sides) as u64 * factor as u64;
+    let is_severed = |&node: &usize| (supplies[node] > 0) != sides[node];
+    let severed = (0..sides.len()).filter(is_severed);
+    let terminals: u64 = severed.map(|node| supplies[node].unsigned_abs()).sum();
+    let capacity = terminals + graph.cut_weight(&sides) as u64 * factor as u64;
     assert_eq!(capacity, petgraph_flow(graph, factor, supplies),);
     assert!(cut.solve(&mut Flow::zero(graph), describe).eq(sides),);
 }
@@ -75,23 +71,19 @@ fn cuts_equal_petgraphs_flows_from_any_starting_flow() {
 fn band(nodes: u32, mut weight: impl FnMut() -> f32) -> Graph {
     let pairs = (0..nodes).flat_map(|a| (a + 1..nodes.min(a + 4)).map(move |b| (a, b)));
     let edges: Vec<_> = pairs.map(|(a, b)| (a, b, weight())).collect();
-    Graph::from_edges(nodes as usize, &edges).unwrap()
+    Graph::from_edges(nodes as usize, edges)
 }
 
 #[test]
-fn gathering_small_supplies_keeps_the_cut_minimal() {
+fn pushing_small_supplies_in_bulk_keeps_the_cut_minimal() {
     for seed in 0..30 {
         let mut random = generator(seed, "band test", 0);
         let graph = band(300, || f32::from(random.random_range(0..100_u8)));
-        let turn = random.random_range(50..250);
-        let supply = |node| random.random_range(-1..5) * if node < turn { 1 } else { -1 };
+        let boundary = random.random_range(50..250);
+        let supply = |node| random.random_range(-1..5) * if node < boundary { 1 } else { -1 };
         let supplies: Vec<i64> = (0..300).map(supply).collect();
-        assert_minimal(
-            &mut MinCut::new(&graph),
-            &mut Flow::zero(&graph),
-            1 + seed as i32 % 4,
-            &supplies,
-        );
+        let (mut cut, mut flow) = (MinCut::new(&graph), Flow::zero(&graph));
+        assert_minimal(&mut cut, &mut flow, 1 + seed as i32 % 4, &supplies);
     }
 }
 
@@ -104,10 +96,7 @@ fn a_long_band_of_small_supplies_is_not_quadratic() {
         if node <= 200_000 { 1 } else { -1 }
     };
     let start = std::time::Instant::now();
-    assert!(
-        MinCut::new(&graph)
-            .solve(&mut Flow::zero(&graph), describe)
-            .all(|side| side)
-    );
+    let (mut cut, mut flow) = (MinCut::new(&graph), Flow::zero(&graph));
+    assert!(cut.solve(&mut flow, describe).all(|side| side));
     assert!(start.elapsed().as_secs() < 30);
 }

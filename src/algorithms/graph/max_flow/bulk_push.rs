@@ -1,4 +1,4 @@
-//! The way out for a search that moves many small supplies down the same long paths.
+//! The fallback for a search that moves many small supplies down the same long paths.
 //!
 //! Augmenting them one by one is quadratic in a long, thin graph, such as a wire or a heap of repeated points. Any
 //! flow within the capacities leaves the minimum cut as it is, so they can be moved in bulk instead.
@@ -6,8 +6,8 @@
 use super::region::{Node, Region, SOURCE};
 
 impl Region<'_> {
-    /// Moves supplies and demands towards each other, and starts the trees afresh.
-    pub(super) fn gather(&mut self) {
+    /// Moves supplies and demands towards each other, and restarts the search trees.
+    pub(super) fn bulk_push(&mut self) {
         self.sweep(SOURCE);
         self.sweep(-SOURCE);
         for node in self.nodes.iter_mut() {
@@ -30,7 +30,7 @@ impl Region<'_> {
             for arc in self.arcs(node) {
                 if let Some(other) = self.head(arc)
                     && distances[other] == UNREACHED
-                    && self.room(arc, -sign) > 0
+                    && self.residual(arc, -sign) > 0
                 {
                     distances[other] = distances[node] + 1;
                     order.push(other);
@@ -43,7 +43,7 @@ impl Region<'_> {
                     && distances[other] < distances[node]
                 {
                     let amount = i64::from(sign)
-                        * surplus(&self.nodes[node]).min(self.room(arc, sign).into());
+                        * surplus(&self.nodes[node]).min(self.residual(arc, sign).into());
                     self.push(arc, amount as i32);
                     self.nodes[node].excess -= amount;
                     self.nodes[other].excess += amount;
