@@ -6,9 +6,9 @@ use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
 
-use pointbench::formats::image;
-use pointbench::nn::fcn::{Encoder, EncoderKind, Skips};
-use pointbench::nn::{Device, DeviceChoice};
+use pointbench::internals::formats::image;
+use pointbench::internals::nn::fcn::{Encoder, EncoderKind, Skips};
+use pointbench::internals::nn::{Device, DeviceChoice};
 
 const USAGE: &str = "usage: encoder_features vgg16|vgg16-fc|resnet18 WEIGHTS IMAGE FOLDER";
 

@@ -1,49 +1,31 @@
-//! The whole `pointbench` program, with one more method. This puts `nearest` into a table beside `forest`:
-//!
-//!     cargo run --release --example own_method -- run --method nearest --method forest
+//! `pointbench` with one more method: `cargo run --release --example own_method -- run --method nearest`
 
-use std::process::ExitCode;
+use pointbench::{Context, KdTree, Method, MethodError, Output, Registry, Setup, Task};
 
-use pointbench::algorithms::geometry::KdTree;
-use pointbench::cloud::Point;
-use pointbench::methods::{
-    Context, Method, MethodError, Output, Parameter, Params, Registry, Task,
-};
-
-const REACH: Parameter = Parameter::number(
-    "reach",
-    100.0,
-    0.0..=1e6,
-    "How far a label is carried, in metres",
-);
-
-struct Nearest;
+pointbench::config! {
+    struct Nearest {
+        /// How far a label is carried, in metres
+        reach: f64 = 100.0, range(0.0..=1e6);
+    }
+}
 
 impl Method for Nearest {
-    fn name(&self) -> &'static str {
-        "nearest"
+    const NAME: &str = "nearest";
+    const SUMMARY: &str = "Gives each point the class of the nearest labelled one";
+    type Config = Self;
+
+    fn prepare(config: &mut Self, _: &mut Setup) -> Result<Self, MethodError> {
+        Ok(config.clone())
     }
 
-    fn summary(&self) -> &'static str {
-        "Gives each point the class of the nearest labelled one"
-    }
-
-    fn parameters(&self) -> Vec<Parameter> {
-        vec![REACH]
-    }
-
-    fn run(&self, task: &Task, params: &Params, _: &Context) -> Result<Output, MethodError> {
-        let (points, reach) = (&task.cloud.points, params.number(REACH)? as f32);
-        let labelled = task.labelled.iter().map(|label| points[label.index]);
-        let tree = KdTree::new(&Vec::from_iter(labelled))?;
-        let class = |&point: &Point| {
-            let nearest = tree.closest(point, reach * reach)?;
-            Some(task.labelled[tree.order()[nearest.rank as usize] as usize].class)
-        };
+    fn run(&self, task: &Task, _: &Context) -> Result<Output, MethodError> {
+        let (points, given) = (&task.cloud.points, task.labelled);
+        let tree = KdTree::new(&Vec::from_iter(given.iter().map(|one| points[one.index])))?;
+        let class = |&point| Some(given[tree.nearest_within(point, self.reach as f32)?].class);
         Ok(points.iter().map(class).collect())
     }
 }
 
-fn main() -> ExitCode {
-    pointbench::cli::main(Registry::built_in().with(Nearest))
+fn main() -> std::process::ExitCode {
+    pointbench::cli::main(Registry::built_in().with::<Nearest>())
 }

@@ -8,14 +8,15 @@ use std::fs;
 use std::path::Path;
 
 use bytemuck::cast_slice;
-use pointbench::algorithms::geometry::KdTree;
-use pointbench::datasets::{Catalogue, Draw, LABELS};
-use pointbench::methods::crf::{self, Crf};
-use pointbench::methods::forest::{PointwiseForest, TREES};
-use pointbench::methods::scene_geometry::{FEATURE_SIZES, features, neighbour_graph};
-use pointbench::methods::seg_aided::{CUT_STRENGTH, SegAided, segments};
-use pointbench::methods::{Context, Method, Params, SharedWork};
-use pointbench::nn::Device;
+use pointbench::internals::algorithms::geometry::KdTree;
+use pointbench::internals::datasets::Catalogue;
+use pointbench::internals::experiment::{Draw, DrawConfig};
+use pointbench::internals::methods::crf::Crf;
+
+use pointbench::internals::methods::scene_geometry::{FEATURE_SIZES, features, neighbour_graph};
+use pointbench::internals::methods::seg_aided::{SegAided, segments};
+use pointbench::{Context, Method, Output, Params};
+
 use rayon::prelude::*;
 
 const DRAWS: u64 = 5;
@@ -31,17 +32,14 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let catalogue = Catalogue::built_in();
     let dataset = catalogue.get(name)?;
-    let declared = [
-        dataset.parameters(),
-        Crf.parameters(),
-        SegAided.parameters(),
-        vec![LABELS],
-    ];
-    let params = Params::defaults(&declared.concat(), dataset.defaults());
+    let params = Params::defaults(
+        &pointbench::Parameter::all_of::<DrawConfig>(),
+        &dataset.defaults(),
+    );
+    let (crf, cut_strength) = (Crf::default(), SegAided::default().cut_strength);
     let scene = dataset.load(Path::new(data_dir), &params)?;
-    let (cloud, scene_work) = (scene.cloud(), SharedWork::default());
-    let context =
-        |seed| Context::new(seed, Device::cpu()).sharing(scene_work.clone(), SharedWork::default());
+    let (cloud, first) = (scene.cloud(), Context::new(0));
+    let context = |seed| first.for_draw(seed);
 
     let neighbours = neighbour_graph(cloud, &context(0))?;
     let edges: Vec<_> = neighbours
@@ -60,26 +58,28 @@ fn main() -> Result<(), Box<dyn Error>> {
         "features",
         cast_slice(&neighbours.by_node(&features(cloud, &context(0))?)),
     )?;
-    let segments = segments(cloud, params.number(CUT_STRENGTH)?, &context(0))?;
+    let segments = segments(cloud, cut_strength, &context(0))?;
     write("segments", cast_slice(segments.segment_of()))?;
 
     for seed in 0..DRAWS {
-        let draw = Draw::new(&scene, params.integer(LABELS)?, seed)?;
+        let draw = Draw::new(&scene, params.config::<DrawConfig>().labels, seed)?;
         let (task, context) = (draw.task(), context(seed));
-        let labels_of = |method: &dyn Method| -> Result<Vec<u8>, Box<dyn Error>> {
-            let labels = neighbours.by_node(&method.run(&task, &params, &context)?.labels);
-            Ok(labels.into_iter().flatten().collect())
+        let labels_of = |output: Output| {
+            Vec::from_iter(neighbours.by_node(&output.labels).into_iter().flatten())
         };
         let mut is_drawn = vec![0; cloud.points.len()];
         task.labelled
             .iter()
             .for_each(|point| is_drawn[point.index] = 1);
         write(&format!("drawn-{seed}"), &neighbours.by_node(&is_drawn))?;
-        write(&format!("forest-{seed}"), &labels_of(&PointwiseForest)?)?;
+        write(
+            &format!("forest-{seed}"),
+            &labels_of(crf.forest.run(&task, &context)?),
+        )?;
         if seed == 0 {
-            let costs: Vec<f32> = crf::costs(&task, &params, &context)?.into_iter().collect();
+            let costs: Vec<f32> = crf.costs(&task, &context)?.into_iter().collect();
             write("costs", cast_slice(&costs))?;
-            write("crf", &labels_of(&Crf)?)?;
+            write("crf", &labels_of(crf.run(&task, &context)?))?;
         }
     }
 
@@ -88,10 +88,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         "list_step": LIST_STEP,
         "least_k": FEATURE_SIZES.start(),
         "most_k": FEATURE_SIZES.end(),
-        "trees": params.integer(TREES)?,
-        "crf_strength": params.number(crf::STRENGTH)?,
-        "cycles": params.integer(crf::CYCLES)?,
-        "cut_strength": params.number(CUT_STRENGTH)?,
+        "trees": crf.forest.trees,
+        "crf_strength": crf.strength,
+        "cycles": crf.cycles,
+        "cut_strength": cut_strength,
     });
     Ok(write("settings.json", settings.to_string().as_bytes())?)
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use pointbench::methods::Registry;
+use pointbench::Registry;
 
 /// It reuses large buffers and asks for huge pages, where the system's allocator would fault every page in again.
 #[global_allocator]

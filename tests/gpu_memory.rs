@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use pointbench::algorithms::geometry::Balls;
-use pointbench::nn::{Architecture, Device, DeviceChoice, DeviceError, NetworkSpec};
+use pointbench::internals::algorithms::geometry::Balls;
+use pointbench::internals::nn::{Architecture, Device, DeviceChoice, DeviceError, NetworkSpec};
 
 #[test]
 #[ignore = "needs a device that cannot allocate 200 MB at once, such as Mesa's software renderer"]

@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use clap::Args;
 
+use super::console::print;
+use super::error::CliError;
 use super::options::{Data, Hardware, announce, key_and_value};
-use super::{CliError, print};
-use crate::cli::stages::{Input, Stage, Work, stages};
-use crate::datasets::{DatasetError, Draw, LABELS};
-use crate::methods::{Context, MethodError, Params};
+use super::stages::{Input, STAGES, Stage, Work};
+use crate::engine::{Context, MethodError, Parameter, Params};
+use crate::experiment::{Draw, DrawConfig};
 use crate::support::names::UnknownName;
 
 const SEED: u64 = 0;
@@ -38,13 +39,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     let chosen = choose(&arguments.stages, arguments.file.is_some())?;
     let catalogue = arguments.data.catalogue()?;
     let dataset = catalogue.get(&arguments.dataset)?;
-    let defaults = dataset.defaults();
-    let params = Params::defaults(&[dataset.parameters(), vec![LABELS]].concat(), defaults);
-    let params = arguments
-        .set
-        .iter()
-        .try_fold(params, |params, (key, value)| params.with(key, value))?;
-    let context = Context::new(SEED, arguments.hardware.start()?);
+    let declared = [dataset.parameters(), Parameter::all_of::<DrawConfig>()].concat();
+    let params =
+        Params::defaults(&declared, &dataset.defaults()).with(arguments.set.iter().cloned())?;
+    let context = Context::new(SEED).on(arguments.hardware.start()?);
 
     let scene;
     let mut input = None;
@@ -56,10 +54,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
         let start = Instant::now();
         scene = folders.load(&dataset, &params)?;
         let load_time = start.elapsed();
-        let labels = params.integer(LABELS).map_err(DatasetError::from)?;
+        let labels = params.config::<DrawConfig>().labels;
         input = Some(Input {
             draw: Draw::new(&scene, labels, SEED)?,
-            defaults,
             load_time,
         });
     }
@@ -90,7 +87,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
 }
 
 fn choose(names: &[String], has_file: bool) -> Result<Vec<Stage>, UnknownName> {
-    let mut all = stages();
+    let mut all = STAGES.to_vec();
     if names.is_empty() {
         all.retain(|stage| matches!(stage.work, Work::OnFile(_)) == has_file);
         return Ok(all);

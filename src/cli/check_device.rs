@@ -1,7 +1,8 @@
 //! `pointbench check-device`
 
+use super::console::print;
+use super::error::CliError;
 use super::options::{Hardware, announce};
-use super::{CliError, print};
 use crate::nn::Architecture;
 
 pub(super) fn run(hardware: &Hardware) -> Result<(), CliError> {

@@ -3,7 +3,8 @@
 use clap::Args;
 use clap_complete::Shell;
 
-use super::{CliError, print};
+use super::console::print;
+use super::error::CliError;
 
 #[derive(Args)]
 pub(super) struct Arguments {

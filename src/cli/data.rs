@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 
+use super::console::{print, tell};
+use super::error::CliError;
 use super::options::Data;
-use super::{CliError, print, tell};
 use crate::datasets::{Catalogue, DataFolders, Dataset, Scene};
-use crate::methods::Params;
+use crate::engine::Params;
 use crate::support::names::UnknownName;
 
 #[derive(Args)]
@@ -82,7 +83,7 @@ fn list(catalogue: &Catalogue, folders: &DataFolders) -> Result<(), CliError> {
 fn fetch(datasets: &[Arc<Dataset>], folders: &DataFolders) -> Result<(), CliError> {
     (datasets.iter()).try_for_each(|dataset| {
         print(&describe(
-            &folders.load_mending(dataset, &defaults(dataset))?,
+            &folders.load_or_repair(dataset, &Params::default())?,
         ))
     })
 }
@@ -95,7 +96,7 @@ fn verify(
 ) -> Result<(), CliError> {
     let mut faulty = 0;
     for dataset in datasets {
-        match folders.load(dataset, &defaults(dataset)) {
+        match folders.load(dataset, &Params::default()) {
             Ok(scene) => print(&describe(&scene))?,
             Err(error) => {
                 let state = if error.is_absence() {
@@ -116,10 +117,6 @@ fn verify(
     } else {
         Err(CliError::Scenes(faulty))
     }
-}
-
-fn defaults(dataset: &Dataset) -> Params {
-    Params::defaults(&dataset.parameters(), dataset.defaults())
 }
 
 fn describe(scene: &Scene) -> String {

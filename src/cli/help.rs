@@ -2,10 +2,10 @@
 
 use clap::Command;
 
-use crate::cli::stages::stages;
-use crate::datasets::{Catalogue, DRAW_KEYS};
-use crate::experiment::Experiment;
-use crate::methods::{Parameter, Registry};
+use super::stages::STAGES;
+use crate::datasets::Catalogue;
+use crate::engine::{Parameter, Registry};
+use crate::experiment::{DrawConfig, Experiment};
 
 /// The first of each subcommand is also in the program's own help.
 const EXAMPLES: [&str; 18] = [
@@ -63,7 +63,7 @@ fn examples(lines: impl Iterator<Item = &'static str>) -> String {
 fn methods(registry: &Registry) -> String {
     let entries = registry
         .iter()
-        .map(|method| entry(method.name(), method.summary(), &method.parameters()));
+        .map(|method| entry(&method.name, &method.summary, &method.parameters));
     entries.collect()
 }
 
@@ -76,14 +76,18 @@ fn for_run(registry: &Registry) -> String {
         .map(|dataset| entry(&dataset.name, &dataset.about, &dataset.parameters()))
         .collect();
     let methods = methods(registry);
-    let every_method = entry("(all)", "Keys of the label draw", &DRAW_KEYS);
+    let every_method = entry(
+        "(all)",
+        "Keys of the label draw",
+        &Parameter::all_of::<DrawConfig>(),
+    );
     format!(
         "Experiments: {experiments}\n\nDatasets and their keys:\n{datasets}\nMethods and their keys:\n{every_method}{methods}"
     )
 }
 
 fn for_bench() -> String {
-    let stages: String = stages()
+    let stages: String = STAGES
         .iter()
         .map(|stage| entry(stage.name, stage.about, &[]))
         .collect();

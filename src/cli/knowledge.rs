@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 
-use super::{CliError, print};
+use super::console::print;
+use super::error::CliError;
 use crate::methods::knowledge::{Graph, KnowledgeError};
 use crate::support::files::FileError;
 

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::console::print;
+use super::error::CliError;
 use super::options::Labelling;
-use super::{CliError, print};
+use crate::engine::Registry;
 use crate::labelling::{ClassCount, Counts, Destinations, label};
-use crate::methods::Registry;
 use crate::report::aligned;
 
 #[derive(Args)]
@@ -20,7 +21,7 @@ pub(super) struct Arguments {
     /// Draw the classes and the confidences
     #[arg(long, value_name = "PNG")]
     preview: Option<PathBuf>,
-    /// Save the method's own files, such as the knowledge graph, in DIR
+    /// Save the method's artifacts, such as the knowledge graph, in DIR
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
 }

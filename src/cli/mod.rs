@@ -3,7 +3,9 @@
 mod bench;
 mod check_device;
 mod completions;
+mod console;
 mod data;
+mod error;
 mod help;
 mod knowledge;
 mod label;
@@ -11,23 +13,15 @@ mod options;
 mod report;
 mod run;
 mod score;
-pub mod stages;
+mod stages;
 mod suggest;
 
-use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::datasets::DatasetError;
-use crate::experiment::ExperimentError;
-use crate::experiment::store::StoreError;
-use crate::labelling::LabelError;
-use crate::methods::knowledge::KnowledgeError;
-use crate::methods::{MethodError, ParameterError, Registry};
-use crate::nn::{Device, DeviceError};
-use crate::report::ReportError;
-use crate::support::names::UnknownName;
+use self::console::tell;
+use crate::engine::Registry;
 
 #[derive(Parser)]
 #[command(name = "pointbench", version, about)]
@@ -55,42 +49,6 @@ enum Command {
     Completions(completions::Arguments),
 }
 
-#[derive(Debug, thiserror::Error)]
-enum CliError {
-    #[error(transparent)]
-    Unknown(#[from] UnknownName),
-    #[error(transparent)]
-    Device(#[from] DeviceError),
-    #[error(transparent)]
-    Dataset(#[from] DatasetError),
-    #[error(transparent)]
-    Experiment(#[from] ExperimentError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    Report(#[from] ReportError),
-    #[error(transparent)]
-    Knowledge(#[from] KnowledgeError),
-    #[error(transparent)]
-    Label(#[from] LabelError),
-    #[error("--set: {0}")]
-    Set(#[from] ParameterError),
-    #[error("stage `{0}`: {1}")]
-    Stage(&'static str, MethodError),
-    #[error("{0} of the runs failed; the notes under the tables say why")]
-    Runs(usize),
-    #[error("{0} does not agree with the CPU: pass `--device cpu` to other commands")]
-    Disagreement(Device),
-    #[error("nothing ran; the notes under the tables say why")]
-    NothingRan,
-    #[error("{0} of the scenes did not pass")]
-    Scenes(usize),
-    #[error("cannot start the threads: {0}")]
-    Threads(#[from] rayon::ThreadPoolBuildError),
-    #[error("cannot write to standard output: {0}")]
-    Output(io::Error),
-}
-
 /// The whole program, with the methods of `registry`. A library user's `main` can be this one call.
 pub fn main(registry: Registry) -> ExitCode {
     let matches = help::added_to(Command::command(), &registry).get_matches();
@@ -113,17 +71,4 @@ pub fn main(registry: Registry) -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-/// Prints results. A reader that has had enough, such as `head`, is no reason to stop.
-fn print(text: &str) -> Result<(), CliError> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(CliError::Output(error)),
-        _ => Ok(()),
-    }
-}
-
-/// Prints a line of progress or an error. If that fails there is nowhere left to say so.
-fn tell(line: &str) {
-    writeln!(io::stderr(), "{line}").ok();
 }

@@ -1,15 +1,15 @@
 //! The options that several subcommands have.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::{Args, ValueEnum, value_parser};
 use indicatif::MultiProgress;
 
-use super::{CliError, tell};
-use crate::datasets::{Catalogue, DataFolders, DatasetError};
+use super::console::tell;
+use super::error::CliError;
+use crate::datasets::{Catalogue, DataFolders, DatasetError, cache_dir};
+use crate::engine::{Context, Registry};
 use crate::labelling::{LabelError, Request};
-use crate::methods::{Context, Registry};
 use crate::nn::{Device, DeviceChoice};
 use crate::support::progress::Progress;
 
@@ -26,21 +26,16 @@ pub(super) struct Data {
 impl Data {
     /// Where scenes are looked for, with no downloads.
     pub fn folders(&self) -> Result<DataFolders, DatasetError> {
-        (self.data_dir.as_deref())
-            .map_or_else(|| Ok(DataFolders::standard()), DataFolders::only)
-            .map(DataFolders::caching_models)
+        DataFolders::new(self.data_dir.as_deref(), cache_dir())
     }
 
     /// The same, with downloads unless the user has ruled them out.
     pub fn fetching_folders(&self) -> Result<DataFolders, DatasetError> {
-        let folders = self.folders()?;
+        let mut folders = self.folders()?;
         let is_offline = std::env::var_os("POINTBENCH_OFFLINE")
             .is_some_and(|value| !value.is_empty() && value != "0");
-        Ok(if is_offline {
-            folders
-        } else {
-            folders.fetching(tell)
-        })
+        folders.resources.on_download = (!is_offline).then_some(tell);
+        Ok(folders)
     }
 
     pub fn catalogue(&self) -> Result<Catalogue, DatasetError> {
@@ -63,7 +58,7 @@ pub(super) struct Hardware {
 
 #[derive(Args)]
 pub(super) struct Threads {
-    /// Threads on the CPU [default: one a core]
+    /// Threads on the CPU [default: one per core]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
 }
@@ -132,29 +127,31 @@ impl Labelling {
         registry: &Registry,
         work: impl FnOnce(Request) -> Result<T, LabelError>,
     ) -> Result<T, CliError> {
-        let (method, mut device) = (registry.get(&self.method)?, self.hardware.start()?);
-        if method.uses_device() {
+        let method = registry.get(&self.method)?;
+        let device = method.device(&self.hardware.start()?);
+        if method.uses_device {
             announce(&device);
-        } else {
-            device = Device::cpu();
         }
         let data = Data {
             data_dir: self.data_dir.clone(),
             catalogue: Vec::new(),
         };
-        let supplies = Arc::new(data.fetching_folders()?.supplies(None));
+
         let screen = MultiProgress::new();
-        let progress = Progress::on(&screen, method.name().to_owned());
+        let progress = Progress::on(&screen, method.name.clone());
         Ok(work(Request {
             cloud: &self.cloud,
             clicks: &self.labels,
             cameras: self.cameras.as_deref(),
             method,
             settings: &self.set,
-            context: &Context::new(self.seed, device)
-                .supplied_by(supplies)
-                .showing(progress),
-            remark: &|line| screen.suspend(|| tell(line)),
+            resources: &data.fetching_folders()?.resources,
+            context: &Context {
+                device,
+                progress,
+                on_note: &|line| screen.suspend(|| tell(line)),
+                ..Context::new(self.seed)
+            },
         })?)
     }
 }

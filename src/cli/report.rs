@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::console::{print, tell};
+use super::error::CliError;
 use super::options::Data;
-use super::{CliError, print, tell};
 use crate::experiment::store::Store;
 use crate::report::{self, Scenes};
 

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 
+use super::console::tell;
+use super::error::CliError;
 use super::options::{Data, Hardware, announce, key_and_value};
-use super::{CliError, report, tell};
+use super::report;
+use crate::engine::Registry;
 use crate::experiment::store::{Outcome, Run, Store};
-use crate::experiment::{Experiment, Harness, MAX_RUNS, Overrides, Runner, Shard, Tally};
-use crate::methods::Registry;
+use crate::experiment::{Experiment, Harness, MAX_RUNS, Overrides, RunCounts, Runner, Shard};
 use crate::report::spell;
 
 #[derive(Args)]
@@ -37,7 +39,7 @@ pub(super) struct Arguments {
     /// Reuse stored runs that another build of pointbench made; the report names the builds
     #[arg(long)]
     accept_other_builds: bool,
-    /// Save each method's own files, such as the knowledge graph, in DIR/SCENE-METHOD/
+    /// Save each method's artifacts, such as the knowledge graph, in DIR/SCENE-METHOD/
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
     #[command(flatten)]
@@ -94,14 +96,17 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
     };
     let (mut failures, mut scored) = (0, 0);
     for mut plan in plans {
-        for folder in keep.iter().flat_map(|keep| plan.keep_files(keep)) {
+        for folder in keep
+            .iter()
+            .flat_map(|keep| plan.request_artifacts(keep, None))
+        {
             tell(&format!("keeping files in {}", folder.display()));
         }
         let name = plan.name().to_owned();
         for reason in plan.missing_scenes() {
             tell(&format!("{name}: not run: {reason}"));
         }
-        let Tally {
+        let RunCounts {
             reused,
             finished,
             failed,

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::console::{print, tell};
+use super::error::CliError;
 use super::options::Threads;
-use super::{CliError, print, tell};
 use crate::labelling::{Comparison, score};
 use crate::report::aligned;
 

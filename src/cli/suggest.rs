@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 
+use super::console::tell;
+use super::error::CliError;
 use super::options::Labelling;
-use super::{CliError, tell};
+use crate::engine::Registry;
 use crate::labelling::suggest;
-use crate::methods::Registry;
 
 #[derive(Args)]
 pub(super) struct Arguments {

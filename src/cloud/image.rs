@@ -14,6 +14,15 @@ pub struct Image<Value = [u8; 3]> {
     pub pixels: Vec<Value>,
 }
 
+/// A training image.
+#[derive(Debug, Clone)]
+pub struct LabelledImage {
+    /// The picture.
+    pub image: Image,
+    /// The class of each pixel that has one, in an image of the same size.
+    pub mask: Image<Option<Class>>,
+}
+
 impl<Value: Copy> Image<Value> {
     /// An image that has `value` everywhere.
     pub fn filled(size: [usize; 2], value: Value) -> Self {

@@ -5,7 +5,7 @@ mod image;
 mod pose;
 
 pub use camera::{Camera, Photo, PhotoSource, Viewpoint};
-pub use image::{Image, Pixel, class_colour, pixels_of};
+pub use image::{Image, LabelledImage, Pixel, class_colour, pixels_of};
 pub use pose::Pose;
 use rayon::prelude::*;
 

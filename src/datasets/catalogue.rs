@@ -4,6 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::{Dataset, DatasetError};
 use crate::formats::toml;
@@ -19,7 +21,14 @@ impl Catalogue {
     /// The scenes that come with pointbench.
     pub fn built_in() -> Self {
         let file = "datasets.toml";
-        let entries = toml::parse(include_str!("../../datasets.toml"), file)
+        #[derive(Deserialize)]
+        struct BuiltIn {
+            #[serde(rename = "training-images")]
+            _images: IgnoredAny,
+            #[serde(flatten)]
+            entries: IndexMap<String, Dataset>,
+        }
+        let BuiltIn { entries, .. } = toml::parse(include_str!("../../datasets.toml"), file)
             .expect("the built-in catalogue parses");
         Self {
             entries: IndexMap::new(),
@@ -110,7 +119,7 @@ mod tests {
             scan.downloads[1].only.as_deref(),
             Some("sg27_station9_intensity_rgb.labels")
         );
-        assert_eq!(scan.defaults().labels, 30);
+        assert_eq!(scan.defaults()["labels"], "30");
         let misspelt = catalogue
             .get("semantic3d-bildstien1")
             .unwrap_err()

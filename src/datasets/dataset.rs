@@ -1,14 +1,17 @@
 //! One entry of a catalogue.
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::fetch::Download;
-use super::sources::{Source, SourceFault};
-use super::{DatasetError, LABELS, Scene, street};
-use crate::methods::{Parameter, ParameterError, Params, SceneDefaults};
+use super::download::Download;
+use super::error::{DatasetError, EntryError};
+use super::scene::Scene;
+use super::sources::Source;
+use super::street::StreetConfig;
+use crate::engine::{Origin, Parameter, Params, Radius, Settings};
 
 /// A scene's entry in the catalogue, or that of a family of scenes, whose name ends in `*`.
 #[derive(Debug, Clone, Deserialize)]
@@ -27,8 +30,8 @@ pub struct Dataset {
     /// If it takes the place of a paper's scene, what a reader of its scores must know.
     pub stand_in: Option<String>,
     radius: f64,
-    #[serde(default = "default_labels")]
-    labels: usize,
+    /// The default number of labelled points per class.
+    labels: Option<NonZeroU32>,
     pub(super) source: Source,
     #[serde(default)]
     pub(super) downloads: Vec<Download>,
@@ -39,29 +42,26 @@ pub struct Dataset {
     pub(super) home: Option<PathBuf>,
 }
 
-/// The protocol of Yao et al. on Oakland and S3DIS.
-fn default_labels() -> usize {
-    15
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum EntryFault {
-    #[error(transparent)]
-    Default(#[from] ParameterError),
-    #[error(transparent)]
-    Source(#[from] SourceFault),
-    #[error("a name that ends in `*` needs a `*` in the `room`, `scan` or `file` of its source")]
-    Family,
-    #[error("only a name that ends in `*` can have `members`")]
-    Members,
-}
-
 impl Dataset {
     /// The defaults that it gives to methods and to the draw.
-    pub fn defaults(&self) -> SceneDefaults {
-        SceneDefaults {
-            radius: self.radius,
-            labels: self.labels,
+    pub fn defaults(&self) -> Settings {
+        let labels = self
+            .labels
+            .map(|labels| ("labels".to_owned(), labels.to_string()));
+        labels
+            .into_iter()
+            .chain([("radius".to_owned(), self.radius.to_string())])
+            .collect()
+    }
+
+    /// Where its points come from.
+    pub fn origin(&self) -> Origin {
+        match &self.source {
+            Source::Street => Origin::Simulated,
+            Source::Semantickitti(source) => {
+                Origin::Kitti(source.folder.file_name().unwrap_or_default().into())
+            }
+            _ => Origin::Other,
         }
     }
 
@@ -78,28 +78,29 @@ impl Dataset {
     /// The parameters that shape the scene itself.
     pub fn parameters(&self) -> Vec<Parameter> {
         if self.is_simulated() {
-            vec![street::POINTS, street::SEED]
+            Parameter::all_of::<StreetConfig>()
         } else {
             vec![]
         }
     }
 
-    /// Reads the scene from `data_dir`, or simulates it. `params` must cover [`Dataset::parameters`].
+    /// Reads the scene from `data_dir`, or simulates it.  A key of [`Dataset::parameters`] that `params` lacks has its default.
     pub fn load(&self, data_dir: &Path, params: &Params) -> Result<Scene, DatasetError> {
-        self.source.load(self, data_dir, params)
+        self.source
+            .load(&self.name, data_dir, params)
+            .map_err(|error| match error {
+                DatasetError::NotFound(missing) => self.lacks(missing),
+                other => other,
+            })
     }
 
     /// Files that are there but faulty count, so that loading names the fault.
     pub(super) fn is_in(&self, data_dir: &Path) -> bool {
-        !self
-            .source
-            .locate(self, data_dir)
-            .is_err_and(|error| error.is_absence())
+        !matches!(self.source.locate(data_dir), Err(DatasetError::NotFound(_)))
     }
 
-    pub(super) fn check(&self) -> Result<(), EntryFault> {
-        Parameter::RADIUS.parse(&self.radius.to_string())?;
-        LABELS.parse(&self.labels.to_string())?;
+    pub(super) fn check(&self) -> Result<(), EntryError> {
+        Params::of(&Radius::default()).with([("radius", self.radius.to_string())])?;
         self.source.check(self.can_be_fetched())?;
         self.downloads.iter().try_for_each(Download::check)?;
         let has_wildcard = self
@@ -108,8 +109,8 @@ impl Dataset {
             .member_key()
             .is_some_and(|key| key.contains('*'));
         match self.family_prefix() {
-            Some(_) if !has_wildcard => Err(EntryFault::Family),
-            None if self.members.is_some() => Err(EntryFault::Members),
+            Some(_) if !has_wildcard => Err(EntryError::Family),
+            None if self.members.is_some() => Err(EntryError::Members),
             _ => Ok(()),
         }
     }
@@ -157,17 +158,8 @@ impl Dataset {
         Some(member)
     }
 
-    /// Returns `path` if there is something there.
-    pub(super) fn require(&self, path: PathBuf) -> Result<PathBuf, DatasetError> {
-        if path.exists() {
-            Ok(path)
-        } else {
-            Err(self.lacks(path.display().to_string()))
-        }
-    }
-
     /// The error for a `missing` file or folder.
-    pub(super) fn lacks(&self, missing: String) -> DatasetError {
+    fn lacks(&self, missing: String) -> DatasetError {
         let fetch = format!(
             "Without --data-dir or POINTBENCH_OFFLINE, `pointbench data fetch {}` downloads it. ",
             self.name

@@ -20,7 +20,7 @@ pub struct Scene {
 
 impl Scene {
     /// Leaves out the classes that no point has, and renumbers the rest.
-    pub(super) fn new(
+    pub(crate) fn new(
         name: &str,
         cloud: Cloud,
         classes: &[&str],
@@ -75,14 +75,8 @@ impl Scene {
 
     /// If it has cameras, whether each point falls inside some image, hidden or not.
     pub fn in_view(&self) -> Option<&[bool]> {
-        let Cloud {
-            points, cameras, ..
-        } = &self.cloud;
-        let find = || {
-            let viewpoints = cameras.iter().map(|camera| camera.viewpoint);
-            Blocks::new(points, Blocks::STREET_SIDE).in_view(points, viewpoints)
-        };
-        (!cameras.is_empty()).then(|| &self.in_view.get_or_init(find)[..])
+        (!self.cloud.cameras.is_empty())
+            .then(|| &self.in_view.get_or_init(|| in_view(&self.cloud))[..])
     }
 
     /// How many points each class has.
@@ -119,6 +113,12 @@ impl Scene {
         }
         format!("{:032x}", hash.digest128())
     }
+}
+
+/// Whether each point of `cloud` falls inside the image of one of its cameras, hidden or not.
+pub fn in_view(cloud: &Cloud) -> Vec<bool> {
+    let viewpoints = cloud.cameras.iter().map(|camera| camera.viewpoint);
+    Blocks::new(&cloud.points, Blocks::STREET_SIDE).in_view(&cloud.points, viewpoints)
 }
 
 pub(super) fn class_sizes(truth: &[Class], classes: usize) -> Vec<usize> {

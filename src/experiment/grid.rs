@@ -5,13 +5,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::spec::{Values, Variant};
-use super::{Experiment, ExperimentError};
-use crate::datasets::{Catalogue, DRAW_KEYS, Dataset};
-use crate::methods::{Method, Parameter, Params, Registry};
+use super::{DrawConfig, Experiment, ExperimentError, MAX_RUNS};
+use crate::datasets::{Catalogue, Dataset};
+use crate::engine::{MethodEntry, Parameter, Params, Registry};
 use crate::support::names::UnknownName;
-
-/// The most runs that one experiment may have.
-pub const MAX_RUNS: usize = 100_000;
 
 /// How errors name the tables of variants.
 const VARIANT: &str = "[variant]";
@@ -32,7 +29,7 @@ pub struct Overrides {
 /// One row of a table.
 pub(super) struct Cell<'a> {
     pub dataset: Arc<Dataset>,
-    pub method: &'a dyn Method,
+    pub method: &'a MethodEntry,
     /// For the method, the draw and the scene together.
     pub params: Params,
     /// The keys that were given several values.
@@ -57,10 +54,7 @@ impl<'a> Grid<'a> {
         registry: &'a Registry,
         catalogue: &Catalogue,
     ) -> Result<Self, ExperimentError> {
-        let every_method: Vec<_> = registry
-            .iter()
-            .map(|method| method.name().to_owned())
-            .collect();
+        let every_method: Vec<_> = registry.iter().map(|method| method.name.clone()).collect();
         let own_methods = experiment.methods.as_ref().unwrap_or(&every_method);
         let datasets = choose(
             (&overrides.datasets, "--dataset"),
@@ -88,7 +82,7 @@ impl<'a> Grid<'a> {
 
         let seeds = overrides.seeds.unwrap_or(experiment.seeds);
         let wrong_size = || ExperimentError::Size(experiment.origin.clone());
-        let most_cells = (MAX_RUNS as u64)
+        let max_cells = (MAX_RUNS as u64)
             .checked_div(seeds)
             .ok_or_else(wrong_size)? as usize;
         let mut cells = Vec::new();
@@ -100,24 +94,24 @@ impl<'a> Grid<'a> {
                     .then_some(())?;
                 let method = methods
                     .iter()
-                    .find(|method| method.name() == variant.method)?;
+                    .find(|method| method.name == variant.method)?;
                 Some((*method, Some(variant)))
             });
             // Variants come last, because plots and renders show only the first rows.
             let rows = methods.iter().map(|&method| (method, None)).chain(variants);
             for (method, variant) in rows {
                 let declared = declared(dataset, method)?;
-                let mut axes = axes(experiment, overrides, method.name(), variant);
+                let mut axes = axes(experiment, overrides, &method.name, variant);
                 axes.retain(|key, _| declared.iter().any(|parameter| parameter.name == *key));
                 let combinations = axes
                     .values()
                     .fold(1, |product, axis| axis.values.len().saturating_mul(product));
-                if combinations > most_cells - cells.len() {
+                if combinations > max_cells - cells.len() {
                     return Err(wrong_size());
                 }
                 let swept = axes.iter().filter(|(_, axis)| axis.values.len() > 1);
                 let swept: Vec<_> = swept.map(|(key, _)| (*key).to_owned()).collect();
-                let combined = sweep(Params::defaults(&declared, dataset.defaults()), &axes)?;
+                let combined = sweep(Params::defaults(&declared, &dataset.defaults()), &axes)?;
                 cells.extend(combined.into_iter().map(|params| Cell {
                     dataset: Arc::clone(dataset),
                     method,
@@ -150,22 +144,22 @@ pub(super) fn check_keys<'a>(
 fn check_file_keys(
     experiment: &Experiment,
     datasets: &[Arc<Dataset>],
-    methods: &[&dyn Method],
+    methods: &[&MethodEntry],
 ) -> Result<(), ExperimentError> {
     let common: Vec<_> = datasets
         .iter()
         .flat_map(|dataset| dataset.parameters())
-        .chain(DRAW_KEYS)
+        .chain(Parameter::all_of::<DrawConfig>())
         .collect();
     let of_all: Vec<_> = methods
         .iter()
-        .flat_map(|method| method.parameters())
+        .flat_map(|method| method.parameters.clone())
         .chain(common.clone())
         .collect();
     check_keys(experiment.set.keys(), &of_all, &section(experiment, "set"))?;
     let find = |name: &String, origin: &str| {
-        let valid = methods.iter().map(|method| method.name());
-        let method = methods.iter().find(|method| method.name() == name);
+        let valid = methods.iter().map(|method| &method.name);
+        let method = methods.iter().find(|method| method.name == *name);
         method.ok_or_else(|| unknown(origin, UnknownName::new("method", name, valid)))
     };
     for name in &experiment.trace {
@@ -190,7 +184,7 @@ fn check_file_keys(
         let method = find(name, &origin)?;
         check_keys(
             settings.keys(),
-            &[method.parameters(), common.clone()].concat(),
+            &[method.parameters.clone(), common.clone()].concat(),
             &origin,
         )?;
     }
@@ -214,12 +208,12 @@ fn choose<T>(
         .collect()
 }
 
-fn declared(dataset: &Dataset, method: &dyn Method) -> Result<Vec<Parameter>, ExperimentError> {
-    let mut declared = [dataset.parameters(), DRAW_KEYS.to_vec()].concat();
-    for parameter in method.parameters() {
+fn declared(dataset: &Dataset, method: &MethodEntry) -> Result<Vec<Parameter>, ExperimentError> {
+    let mut declared = [dataset.parameters(), Parameter::all_of::<DrawConfig>()].concat();
+    for parameter in method.parameters.clone() {
         if declared.iter().any(|other| other.name == parameter.name) {
             return Err(ExperimentError::KeyInUse {
-                method: method.name(),
+                method: method.name.clone(),
                 key: parameter.name,
             });
         }
@@ -268,7 +262,7 @@ fn sweep(defaults: Params, axes: &IndexMap<&str, Axis>) -> Result<Vec<Params>, E
         let combined = so_far.iter().flat_map(|params| {
             axis.values
                 .iter()
-                .map(|value| params.clone().with(key, value))
+                .map(|value| params.clone().with([(key, value)]))
         });
         combined
             .collect::<Result<_, _>>()

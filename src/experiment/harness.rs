@@ -8,12 +8,13 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::draw::{Draw, DrawConfig};
 use super::grid::{Cell, Grid, check_keys};
 use super::plan::{Job, Plan, trace};
 use super::{Experiment, ExperimentError, Overrides};
-use crate::datasets::{Catalogue, DRAW, DataFolders, Dataset, DatasetError, Draw, LABELS, Scene};
+use crate::datasets::{Catalogue, DataFolders, Dataset, DatasetError, Scene};
+use crate::engine::{MethodError, Parameter, Params, Prepared, Registry, SceneInfo};
 use crate::experiment::store::{Run, RunKey, SceneSummary, Settings};
-use crate::methods::{MethodError, Parameter, Params, Registry, Value};
 use crate::nn::Device;
 use crate::support::files::FileError;
 
@@ -60,7 +61,7 @@ impl Harness {
             .collect::<Result<Vec<_>, _>>()?;
         let cells = grids.iter().flat_map(|grid| &grid.cells);
         let declared: Vec<_> = cells
-            .flat_map(|cell| cell.params.iter().map(|(parameter, _)| parameter))
+            .flat_map(|cell| cell.params.parameters().cloned())
             .collect();
         let keys = overrides.set.iter().map(|(key, _)| key);
         let has = |parameters: &[Parameter], key: &str| {
@@ -70,11 +71,11 @@ impl Harness {
             if let Some(method) = self
                 .registry
                 .iter()
-                .find(|method| has(&method.parameters(), key))
+                .find(|method| has(&method.parameters, key))
             {
                 return Err(ExperimentError::KeyOfAnother {
                     key: key.clone(),
-                    method: method.name(),
+                    method: method.name.clone(),
                 });
             }
         }
@@ -129,54 +130,37 @@ impl Harness {
         } = *cell;
         let found = found.as_ref();
         let scene = found.ok().map(|(scene, _)| scene);
-        let labels = params.integer(LABELS)?;
-        let is_suggested = params.choice(DRAW)? == "suggested";
-        scene.map_or(Ok(()), |scene| Draw::check(scene, labels))?;
+        let draw: DrawConfig = params.config();
+        scene.map_or(Ok(()), |scene| Draw::check(scene, draw.labels))?;
+        let (device, defaults) = (method.device(&self.device), dataset.defaults());
+        let changed = params.settings(|parameter, value| value != parameter.default_on(&defaults));
 
-        let device = if method.uses_device() {
-            self.device.clone()
-        } else {
-            Device::cpu()
-        };
-        let is_changed =
-            |parameter: Parameter, value| value != parameter.default_on(dataset.defaults());
-        let changed = settings(params, is_changed);
-        let supplies = Arc::new(self.data.supplies(Some(dataset)));
-        let (mut unsuitable, mut absent, mut prepared) = (None, None, None);
-        match scene.map(|scene| method.prepare(params, scene.cloud(), scene.classes(), &*supplies))
-        {
-            Some(Err(MethodError::Unsuitable(reason))) => unsuitable = Some(reason),
-            Some(Err(MethodError::Absent(reason))) => absent = Some(reason),
-            other => prepared = other.transpose()?,
-        }
-        absences.extend(
-            absent
-                .iter()
-                .map(|reason| format!("method `{}`: {reason}", method.name())),
-        );
-        let params = prepared
-            .as_ref()
-            .map_or(params, |prepared| &prepared.params);
-        let mut key_params = settings(params, |_, _| true);
-        let supplies_hash = prepared.as_ref().and_then(|prepared| prepared.hash.clone());
-        key_params.extend(supplies_hash.map(|hash| ("supplies_hash".to_owned(), hash)));
-        match method.check_inputs(params, scene.map_or(&[], |scene| scene.classes())) {
-            Err(MethodError::Unsuitable(reason)) => unsuitable = Some(reason),
-            hash => key_params.extend(hash?.map(|hash| ("input_hash".to_owned(), hash))),
-        }
         let missing = found.err().and_then(DatasetError::absence);
-        let obstacle = match scene {
-            None => missing.as_ref().map(|reason| format!("not run: {reason}")),
-            Some(scene) => (method.needs_colour(params) && scene.cloud().colours.is_none())
-                .then(|| "the scene has no colour".to_owned())
-                .or(unsuitable)
-                .map(|reason| format!("not applicable: {reason}"))
-                .or(absent.map(|reason| format!("not run: {reason}"))),
+        let prepared = match scene.map(|scene| self.prepare(cell, scene)) {
+            None => Err(format!(
+                "not run: {}",
+                missing.as_deref().unwrap_or_default()
+            )),
+            Some(Err(MethodError::Unsuitable(reason))) => Err(format!("not applicable: {reason}")),
+            Some(Err(MethodError::Absent(reason))) => {
+                absences.insert(format!("method `{}`: {reason}", method.name));
+                Err(format!("not run: {reason}"))
+            }
+            Some(other) => Ok(Arc::new(other?)),
         };
+        let (obstacle, prepared) = (prepared.as_ref().err(), prepared.as_ref().ok());
+        let params = prepared.map_or(params, |prepared| &prepared.params);
+        let mut key_params = params.settings(|_, _| true);
+        key_params.extend(
+            prepared
+                .into_iter()
+                .flat_map(|prepared| prepared.declared.hashes.clone()),
+        );
+
         let run = |seed| Run {
             key: RunKey {
                 scene: found.map_or_else(|_| String::new(), |(_, hash)| hash.clone()),
-                method: method.name().to_owned(),
+                method: method.name.clone(),
                 params: key_params.clone(),
                 seed,
                 device: device.kind().to_owned(),
@@ -193,29 +177,39 @@ impl Harness {
                 classes: scene.map_or(vec![], |scene| scene.classes().to_vec()),
             },
             changed: changed.clone(),
-            shown: settings(params, |parameter, _| {
+            shown: params.settings(|parameter, _| {
                 parameter.is_always_shown
                     || changed.contains_key(parameter.name)
                     || swept.iter().any(|key| key == parameter.name)
             }),
-            caveat: method.caveat(params).map(str::to_owned),
-            obstacle: obstacle.clone(),
+            caveat: prepared.and_then(|prepared| Some(prepared.declared.caveat?.to_owned())),
+            obstacle: obstacle.cloned(),
         };
-        let job = |scene| Job {
+        let job = |(scene, prepared)| Job {
             scene: Arc::clone(scene),
-            labels,
-            is_suggested,
-            method,
-            params: params.clone(),
+            draw,
+            entry: method,
+            method: Arc::clone(prepared),
             device: device.clone(),
-            supplies: supplies.clone(),
             is_traced: false,
             is_for_another_shard: false,
-            keeps: Vec::new(),
+            artifacts: Vec::new(),
         };
         Ok((0..seeds)
-            .map(|seed| (run(seed), scene.filter(|_| obstacle.is_none()).map(job)))
+            .map(|seed| (run(seed), scene.zip(prepared).map(job)))
             .collect())
+    }
+
+    fn prepare(&self, cell: &Cell, scene: &Scene) -> Result<Prepared, MethodError> {
+        let info = SceneInfo {
+            has_photographs: !scene.cloud().cameras.is_empty(),
+            origin: cell.dataset.origin(),
+            ..SceneInfo::new(scene.classes())
+        };
+        let prepared = cell
+            .method
+            .prepare(&cell.params, info, &self.data.resources)?;
+        prepared.check(scene.cloud()).map(|()| prepared)
     }
 
     fn find(&self, dataset: &Dataset, params: &Params) -> Result<Found, DatasetError> {
@@ -230,7 +224,7 @@ impl Harness {
 
     /// The hash of pointbench's source cannot see a library user's method, so then the whole program is hashed.
     fn build(&self) -> Result<String, FileError> {
-        if !self.registry.is_extended() {
+        if !self.registry.is_extended {
             return Ok(env!("POINTBENCH_SOURCE_HASH").to_owned());
         }
         let program = std::env::current_exe().and_then(std::fs::read);
@@ -240,16 +234,6 @@ impl Harness {
 }
 
 fn scene_params(cell: &Cell) -> Settings {
-    settings(&cell.params, |parameter, _| {
-        cell.dataset.parameters().contains(&parameter)
-    })
-}
-
-fn settings(params: &Params, is_wanted: impl Fn(Parameter, Value) -> bool) -> Settings {
-    let wanted = params
-        .iter()
-        .filter(|&(parameter, value)| is_wanted(parameter, value));
-    wanted
-        .map(|(parameter, value)| (parameter.name.to_owned(), value.to_string()))
-        .collect()
+    cell.params
+        .settings(|parameter, _| cell.dataset.parameters().contains(parameter))
 }

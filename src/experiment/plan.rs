@@ -1,15 +1,17 @@
 //! The runs of one experiment, checked and ready to be done.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
 use super::Experiment;
-use super::keep::Keep;
+use super::artifacts::ArtifactRequest;
+use super::draw::DrawConfig;
 use crate::datasets::Scene;
+use crate::engine::{MethodEntry, Prepared};
 use crate::experiment::store::{Manifest, Run, RunKey, Store};
-use crate::methods::{Method, Params, Supplies};
 use crate::nn::Device;
 
 /// An experiment that is ready to run.
@@ -24,23 +26,20 @@ pub struct Plan<'a> {
 /// What it takes to do one run.
 pub(super) struct Job<'a> {
     pub scene: Arc<Scene>,
-    pub labels: usize,
-    /// Whether the method chooses most of the labelled points.
-    pub is_suggested: bool,
-    pub method: &'a dyn Method,
-    pub params: Params,
+    pub draw: DrawConfig,
+    pub entry: &'a MethodEntry,
+    pub method: Arc<Prepared>,
     pub device: Device,
-    pub supplies: Arc<dyn Supplies>,
     /// Whether each round is evaluated in full.
     pub is_traced: bool,
     pub is_for_another_shard: bool,
-    pub keeps: Vec<Keep>,
+    pub artifacts: Vec<ArtifactRequest>,
 }
 
 impl Job<'_> {
     /// Whether the run stored as `key` gives all that this job would.
     pub fn is_done(&self, store: &Store, key: &RunKey) -> bool {
-        self.keeps.iter().all(Keep::is_done)
+        self.artifacts.iter().all(ArtifactRequest::is_done)
             && store
                 .finished(key)
                 .is_some_and(|measurement| !self.is_traced || measurement.is_traced())
@@ -53,7 +52,7 @@ impl<'a> Plan<'a> {
         &self.experiment.name
     }
 
-    /// For each of its scenes, or of its methods' supplies, that is missing, what is not there and how to get it.
+    /// For each of its scenes, or of its methods' inputs, that is missing, what is not there and how to get it.
     pub fn missing_scenes(&self) -> &IndexSet<String> {
         &self.missing_scenes
     }
@@ -68,6 +67,20 @@ impl<'a> Plan<'a> {
                 run.key = key;
             }
         }
+    }
+
+    /// Has the first draw of each row save its artifacts under `folder`, even if that run is in the store: those with
+    /// these `names`, or else all. Returns the folders of those rows.
+    pub fn request_artifacts(&mut self, folder: &Path, names: Option<&[String]>) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for (run, job) in self.jobs_mut() {
+            if run.key.seed == 0 && job.entry.has_artifacts {
+                let request = ArtifactRequest::new(run, folder, names.map(<[_]>::to_vec));
+                folders.push(request.folder.clone());
+                job.artifacts.push(request);
+            }
+        }
+        folders
     }
 
     /// The runs that can be done.

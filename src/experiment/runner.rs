@@ -1,17 +1,16 @@
 //! Does the runs of a plan that the store lacks.
 
 use std::panic::resume_unwind;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use indexmap::IndexMap;
 use indicatif::MultiProgress;
 
-use super::Plan;
 use super::measure::measure;
-use super::plan::Job;
+use super::plan::{Job, Plan};
+use crate::engine::{Cache, Context};
 use crate::experiment::store::{Labelled, Outcome, Run, Store, StoreError};
-use crate::methods::{Context, SharedWork};
 use crate::support::progress::Progress;
 
 /// Runs plans into a store.
@@ -26,7 +25,7 @@ pub struct Runner<'a> {
 
 /// What became of the runs of a plan.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct RunCounts {
     /// Found in the store.
     pub reused: usize,
     /// Done now.
@@ -37,85 +36,85 @@ pub struct Tally {
     pub elsewhere: usize,
 }
 
-/// A run that is waiting. Shared work lives as long as a run that can use it does.
+/// A run that is waiting. A cache lives as long as a run that can use it.
 struct Queued<'a> {
     run: Run,
     job: Job<'a>,
-    scene_work: SharedWork,
-    draw_work: SharedWork,
+    scene_cache: Cache,
+    draw_cache: Cache,
 }
 
 /// The state of one call of [`Runner::run`].
-struct Execution<'a> {
+struct RunnerState<'a> {
     runner: &'a Runner<'a>,
     screen: MultiProgress,
     overall: Progress,
-    tally: Mutex<Tally>,
+    counts: Mutex<RunCounts>,
 }
 
 impl Runner<'_> {
     /// Does the missing runs. A run that fails is stored as such and the rest go on; only the store can stop them.
-    pub fn run(&self, mut plan: Plan) -> Result<Tally, StoreError> {
+    pub fn run(&self, mut plan: Plan) -> Result<RunCounts, StoreError> {
         if !plan.experiment.keep.is_empty() {
             let names = plan.experiment.keep.clone();
-            plan.keep(&self.store.tables_folder(plan.name()), Some(names));
+            plan.request_artifacts(&self.store.tables_folder(plan.name()), Some(&names));
         }
         self.store.save_manifest(plan.name(), &plan.manifest())?;
         let screen = MultiProgress::new();
         let overall = Progress::on(&screen, plan.name().to_owned());
-        let (mut tally, mut missing) = (Tally::default(), Vec::new());
+        let (mut counts, mut missing) = (RunCounts::default(), Vec::new());
         for (run, job) in plan.runs {
             match job {
                 None => {}
-                Some(job) if job.is_done(self.store, &run.key) => tally.reused += 1,
-                Some(job) if job.is_for_another_shard => tally.elsewhere += 1,
+                Some(job) if job.is_done(self.store, &run.key) => counts.reused += 1,
+                Some(job) if job.is_for_another_shard => counts.elsewhere += 1,
                 Some(job) => missing.push((run, job)),
             }
         }
         overall.start("of the runs", missing.len());
-        let tally = Mutex::new(tally);
-        let execution = Execution {
+        let counts = Mutex::new(counts);
+        let state = RunnerState {
             runner: self,
             screen,
             overall,
-            tally,
+            counts,
         };
 
         for queue in queues_by_scene(missing) {
             let (together, alone): (Vec<_>, _) = queue
                 .into_iter()
-                .partition(|queued| self.concurrent_runs > 1 && queued.job.method.uses_device());
+                .partition(|queued| self.concurrent_runs > 1 && queued.job.entry.uses_device);
             alone
                 .into_iter()
-                .try_for_each(|queued| execution.perform(queued, 1))?;
-            execution.perform_together(together)?;
+                .try_for_each(|queued| state.perform(queued, 1))?;
+            state.perform_together(together)?;
         }
-        Ok(execution
-            .tally
+        Ok(state
+            .counts
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner))
     }
 }
 
-/// Orders the runs by scene and then by draw, so that shared work is freed as early as it can be.
+/// Orders the runs by scene and then by draw, so that each cache is freed as early as it can be.
 fn queues_by_scene<'a>(runs: Vec<(Run, Job<'a>)>) -> Vec<Vec<Queued<'a>>> {
     let mut scenes: IndexMap<_, IndexMap<_, Vec<_>>> = IndexMap::new();
     for (run, job) in runs {
         let draws = scenes.entry(run.key.scene.clone()).or_default();
         draws
-            .entry((run.key.seed, job.labels))
+            .entry((run.key.seed, job.draw.labels))
             .or_default()
             .push((run, job));
     }
     let queue = |draws: IndexMap<_, Vec<_>>| {
-        let (scene_work, mut queue) = (SharedWork::default(), Vec::new());
+        let (scene_cache, mut queue) = (Cache::default(), Vec::new());
         for runs in draws.into_values() {
-            let draw_work = SharedWork::default();
+            let draw_cache = Cache::default();
             queue.extend(runs.into_iter().map(|(run, job)| Queued {
                 run,
                 job,
-                scene_work: scene_work.clone(),
-                draw_work: draw_work.clone(),
+                scene_cache: scene_cache.clone(),
+                draw_cache: draw_cache.clone(),
             }));
         }
         queue
@@ -123,8 +122,8 @@ fn queues_by_scene<'a>(runs: Vec<(Run, Job<'a>)>) -> Vec<Vec<Queued<'a>>> {
     scenes.into_values().map(queue).collect()
 }
 
-impl Execution<'_> {
-    /// On plain threads: a thread of the pool that waited for shared work could hold up the work itself.
+impl RunnerState<'_> {
+    /// On plain threads: a thread of the pool that waited for a cached result could hold up its computation.
     fn perform_together(&self, queue: Vec<Queued>) -> Result<(), StoreError> {
         let workers = self.runner.concurrent_runs.min(queue.len());
         let queue = Mutex::new(queue.into_iter());
@@ -142,17 +141,20 @@ impl Execution<'_> {
         let Queued {
             run,
             job,
-            scene_work,
-            draw_work,
+            scene_cache,
+            draw_cache,
         } = queued;
         let progress = Progress::on(
             &self.screen,
             format!("{}, seed {}", run.key.method, run.key.seed),
         );
-        let context = Context::new(run.key.seed, job.device.clone())
-            .sharing(scene_work, draw_work)
-            .supplied_by(Arc::clone(&job.supplies))
-            .showing(progress);
+        let context = Context {
+            device: job.device.clone(),
+            progress,
+            scene_cache,
+            draw_cache,
+            ..Context::new(run.key.seed)
+        };
         let store = self.runner.store;
         let (outcome, labelled) = match measure(&job, context, concurrent_runs) {
             Ok((measurement, labelled)) => (Outcome::Finished(measurement), labelled),
@@ -166,10 +168,10 @@ impl Execution<'_> {
             .suspend(|| (self.runner.on_outcome)(&run, &outcome));
         saved.transpose()?;
         self.overall.advance(1);
-        let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
         match outcome {
-            Outcome::Finished(_) => tally.finished += 1,
-            Outcome::Failed(_) => tally.failed += 1,
+            Outcome::Finished(_) => counts.finished += 1,
+            Outcome::Failed(_) => counts.failed += 1,
         }
         Ok(())
     }

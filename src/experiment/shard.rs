@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use super::Plan;
+use super::plan::Plan;
 
 /// One of N parts of the work, written `I/N`. As `N/N` is `0/N`, parts can be counted from 0 or from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,9 +33,9 @@ impl FromStr for Shard {
 }
 
 impl Shard {
-    /// Deals out the distinct runs of `plans` in turn, and leaves them with only this shard's to do.
+    /// Assigns the distinct runs of `plans` to the shards round-robin, and marks those of the other shards.
     ///
-    /// The deal depends on the command alone, so shards agree on it wherever and whenever they start.
+    /// The assignment depends on the command alone, so shards agree on it wherever and whenever they start.
     pub fn restrict(self, plans: &mut [Plan]) {
         let mut places = HashMap::new();
         for (run, job) in plans.iter_mut().flat_map(|plan| &mut plan.runs) {

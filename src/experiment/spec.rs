@@ -61,7 +61,7 @@ pub struct Experiment {
     /// Whether the report starts with one table and one heat map of all methods on all scenes.
     #[serde(default)]
     pub(super) matrix: bool,
-    /// Those of the methods' own files that are saved beside the tables.
+    /// Those of the methods' artifacts that are saved beside the tables.
     #[serde(default)]
     pub(super) keep: Vec<String>,
     /// The methods whose rounds are evaluated in full.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{LabelError, Remarks, check_class_count};
+use super::error::{LabelError, check_class_count};
 use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, csv, is_valid};
 
 /// In letters.
-const LONGEST_NAME: usize = 100;
+const MAX_NAME_LENGTH: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Clicks<'a> {
@@ -29,7 +29,7 @@ pub(super) struct Click<'a> {
 }
 
 impl<'a> Clicks<'a> {
-    pub fn read(paths: &'a [PathBuf], remark: Remarks) -> Result<Self, LabelError> {
+    pub fn read(paths: &'a [PathBuf], note: &dyn Fn(&str)) -> Result<Self, LabelError> {
         // At first a click's class is an index into the labels of all the files.
         let (mut list, mut labels, mut numbers) = (Vec::new(), Vec::new(), BTreeMap::new());
         let mut answers = Vec::new();
@@ -39,7 +39,7 @@ impl<'a> Clicks<'a> {
             let background = background(&file, &contents);
             if let Some(label) = background {
                 let (path, code) = (path.display(), &contents.labels[label].name);
-                remark(&format!(
+                note(&format!(
                     "{path}: most points have class {code}, which is taken to mean no label"
                 ));
             }
@@ -60,9 +60,9 @@ impl<'a> Clicks<'a> {
                     line: contents.line_of(point),
                 };
                 let Label { name, number } = &contents.labels[label];
-                if matches!(name, Code::Word(name) if name.chars().count() > LONGEST_NAME) {
+                if matches!(name, Code::Word(name) if name.chars().count() > MAX_NAME_LENGTH) {
                     return Err(
-                        click.fault(format!("a class name may have {LONGEST_NAME} letters"))
+                        click.fault(format!("a class name may have {MAX_NAME_LENGTH} letters"))
                     );
                 }
                 let known = numbers.entry(name.clone()).or_insert(*number);
@@ -87,7 +87,7 @@ impl<'a> Clicks<'a> {
             click.class = classes.partition_point(|class| class.name < labels[click.class].name);
         }
         for (one, other) in lookalikes(&classes) {
-            remark(&format!(
+            note(&format!(
                 "`{one}` and `{other}` are two classes; is one of them mistyped?"
             ));
         }
@@ -96,7 +96,7 @@ impl<'a> Clicks<'a> {
             answers.clear();
         }
         for (path, _) in &answers {
-            remark(&format!(
+            note(&format!(
                 "{}: its columns are those of `suggest`, so it is taken as answers to that",
                 path.display()
             ));
@@ -146,7 +146,7 @@ fn background(file: &PointFile, contents: &Contents) -> Option<usize> {
     })
 }
 
-/// The pairs of names that one slip of the hand turns into each other. Numbered classes are meant to be alike.
+/// The pairs of names that differ by one typing error. Numbered classes are meant to be alike.
 fn lookalikes(classes: &[Label]) -> Vec<(&str, &str)> {
     let names = Vec::from_iter(classes.iter().filter_map(|class| match &class.name {
         Code::Word(name) if name.len() > 2 && !name.contains(char::is_numeric) => Some(&name[..]),

@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use super::job::{Job, Loaded};
-use super::{LabelError, Request, check_output, codes, snap};
+use super::{LabelError, Request, codes, snap};
 use crate::cloud::Class;
+use crate::engine::{Task, save_artifacts};
 use crate::formats::{Classified, OutputFormat};
 use crate::report::Preview;
-use crate::support::files::{FileError, write_atomically};
+use crate::support::files::{FileError, check_output, write_atomically};
 
 /// Where [`label`] writes.
 #[derive(Debug, Clone, Copy)]
@@ -17,7 +17,7 @@ pub struct Destinations<'a> {
     pub cloud: &'a Path,
     /// A PNG of the classes and the confidences.
     pub preview: Option<&'a Path>,
-    /// A folder for the method's own files.
+    /// A folder for the method's artifacts.
     pub keep: Option<&'a Path>,
 }
 
@@ -47,11 +47,11 @@ pub struct ClassCount {
 pub fn label(request: Request, destinations: Destinations) -> Result<Counts, LabelError> {
     let format = OutputFormat::of(destinations.cloud)?;
     destinations.check(&request)?;
-    let job = Job::new(request)?;
-    let codes = match format.largest_code(&job.file) {
+    let checked = request.check()?;
+    let codes = match format.largest_code(&checked.file) {
         None => Vec::new(),
         Some(largest) => {
-            codes::assign(job.classes(), largest).map_err(|class| LabelError::Code {
+            codes::assign(&checked.clicks.classes, largest).map_err(|class| LabelError::Code {
                 file: destinations.cloud.to_owned(),
                 class: class.name.to_string(),
                 largest,
@@ -59,8 +59,9 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
         }
     };
 
-    let loaded = job.load()?;
-    let (output, scan) = (loaded.run()?, &loaded.scan);
+    let loaded = checked.load()?;
+    let (task, scan) = (loaded.task(), &loaded.scan);
+    let output = loaded.run(destinations.keep.is_some())?;
     let mut labels = output.labels;
     // A method without scores is as sure as it can be of any class that it gives.
     let certain = || {
@@ -71,7 +72,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     };
     let mut confidences = output.confidences.unwrap_or_else(certain);
     snap::impose(
-        &loaded.given,
+        task.labelled,
         &scan.cloud.points,
         &mut labels,
         &mut confidences,
@@ -82,17 +83,17 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
         title: format!(
             "{}, labelled by {}",
             file_name(request.cloud),
-            request.method.name()
+            request.method.name
         ),
-        task: loaded.task(),
+        task,
         labels: &labels,
         confidences: &confidences,
     };
     let preview = destinations.preview.map(|path| (path, preview.draw()));
     let classified = Classified {
         source: &scan.file,
-        survey: &scan.ranges,
-        names: &loaded.names,
+        ranges: &scan.ranges,
+        names: task.classes,
         codes: &codes,
         labels: &scan.with_gaps(labels, None),
         confidences: &scan.with_gaps(confidences, 0.0),
@@ -101,58 +102,48 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     if let Some((path, png)) = preview {
         write_atomically(path, &png?)?;
     }
-    destinations.keep_files(&request, &loaded)?;
-    Ok(count(&loaded, &codes, classified.labels))
+    if let Some(folder) = destinations.keep {
+        let others = [
+            request.inputs(),
+            vec![destinations.cloud],
+            Vec::from_iter(destinations.preview),
+        ];
+        save_artifacts(&output.artifacts, folder, &others.concat())?;
+    }
+    Ok(count(&task, &codes, classified.labels))
 }
 
 impl Destinations<'_> {
     fn check(&self, request: &Request) -> Result<(), LabelError> {
         match self.keep {
-            Some(folder) if request.method.has_files() => {
+            Some(folder) if request.method.has_artifacts => {
                 fs::create_dir_all(folder).map_err(FileError::writing(folder))?;
                 tempfile::tempfile_in(folder).map_err(FileError::writing(folder))?;
             }
-            Some(_) => (request.remark)(&format!(
+            Some(_) => request.context.note(&format!(
                 "method `{}` has no files to keep",
-                request.method.name()
+                request.method.name
             )),
             None => (),
         }
-        check_output(self.cloud, request.inputs())?;
-        (self.preview).map_or(Ok(()), |path| {
-            check_output(path, request.inputs().chain([self.cloud]))
-        })
-    }
-
-    fn keep_files(&self, request: &Request, loaded: &Loaded) -> Result<(), LabelError> {
-        let Some(folder) = self.keep else {
-            return Ok(());
-        };
-        let files = request
-            .method
-            .files(&loaded.task(), &loaded.params, request.context);
-        for (name, content) in files.map_err(|error| request.failed(error))? {
-            let path = folder.join(name);
-            check_output(
-                &path,
-                request.inputs().chain([self.cloud]).chain(self.preview),
-            )?;
-            write_atomically(&path, &content)?;
+        let mut others = request.inputs();
+        for path in [self.cloud].into_iter().chain(self.preview) {
+            check_output(path, &others)?;
+            others.push(path);
         }
         Ok(())
     }
 }
 
-fn count(loaded: &Loaded, codes: &[u32], labels: &[Option<Class>]) -> Counts {
+fn count(task: &Task, codes: &[u32], labels: &[Option<Class>]) -> Counts {
     let empty = |(class, name): (usize, &String)| ClassCount {
         name: name.clone(),
         code: codes.get(class).copied(),
         clicks: 0,
         points: 0,
     };
-    let mut classes = Vec::from_iter(loaded.names.iter().enumerate().map(empty));
-    loaded
-        .given
+    let mut classes = Vec::from_iter(task.classes.iter().enumerate().map(empty));
+    task.labelled
         .iter()
         .for_each(|point| classes[usize::from(point.class)].clicks += 1);
     labels

@@ -1,15 +1,13 @@
 //! A user's file as a cloud that methods can work on.
 
-use super::{LabelError, Remarks};
+use super::LabelError;
 use crate::cloud::Cloud;
-use crate::formats::{Contents, PointFile, Ranges, Units, is_valid};
-
-/// A cloud under 1 across and so many times as high has its height in metres and the rest in degrees.
-const TALLEST: f64 = 100.0;
+use crate::datasets::load_cloud;
+use crate::formats::{PointFile, Ranges, is_valid};
 
 pub(super) struct Scan {
     pub file: PointFile,
-    pub survey: Ranges,
+    pub ranges: Ranges,
     /// The valid points of the file.
     pub cloud: Cloud,
     /// For each invalid point, how many valid ones come before it.
@@ -17,21 +15,22 @@ pub(super) struct Scan {
 }
 
 impl Scan {
-    pub fn read(file: PointFile, remark: Remarks) -> Result<Self, LabelError> {
-        let mut contents = Contents::read(&file)?;
-        check_units(&file, &contents.ranges, remark)?;
+    pub fn read(file: PointFile, note: &dyn Fn(&str)) -> Result<Self, LabelError> {
+        let mut contents = load_cloud(&file, note)?;
         let (mut gaps, positions) = (Vec::new(), &mut contents.positions);
         for (index, position) in positions.iter().enumerate() {
             if !is_valid(position) {
                 gaps.push((index - gaps.len()) as u32);
             }
         }
-        let colours = informative(contents.colours, positions);
-        let intensities = informative(contents.intensities, positions);
+        let colours = contents.colours.map(|values| of_valid(values, positions));
+        let intensities = contents
+            .intensities
+            .map(|values| of_valid(values, positions));
         positions.retain(is_valid);
         Ok(Self {
             file,
-            survey: contents.ranges,
+            ranges: contents.ranges,
             cloud: Cloud {
                 colours,
                 intensities,
@@ -62,41 +61,9 @@ impl Scan {
     }
 }
 
-/// The `values` of the valid points, unless they are all the same: many files have a field that was never filled.
-fn informative<T: PartialEq>(values: Option<Vec<T>>, positions: &[[f64; 3]]) -> Option<Vec<T>> {
-    let (mut values, mut positions) = (values?, positions.iter());
+/// The `values` of the valid points.
+fn of_valid<T>(mut values: Vec<T>, positions: &[[f64; 3]]) -> Vec<T> {
+    let mut positions = positions.iter();
     values.retain(|_| positions.next().is_some_and(is_valid));
     values
-        .windows(2)
-        .any(|pair| pair[0] != pair[1])
-        .then_some(values)
-}
-
-fn check_units(file: &PointFile, survey: &Ranges, remark: Remarks) -> Result<(), LabelError> {
-    let [low, high] = survey.bounds;
-    let could_be_angles = [low, high]
-        .iter()
-        .all(|[x, y, _]| x.abs().max(y.abs()) <= 360.0);
-    let [across, along, height] = [0, 1, 2].map(|axis| high[axis] - low[axis]);
-    let width = across.max(along);
-    let reason = match file.units() {
-        Units::Degrees if could_be_angles => "its header says so".to_owned(),
-        Units::Metres
-            if could_be_angles && width > 0.0 && width < 1.0 && height > TALLEST * width =>
-        {
-            format!("it is {width:.5} wide and {height:.1} high")
-        }
-        Units::Feet => {
-            let file = file.path().display();
-            remark(&format!(
-                "{file} is in feet, which are taken for metres: multiply lengths such as `radius` by 3.28"
-            ));
-            return Ok(());
-        }
-        _ => return Ok(()),
-    };
-    Err(LabelError::Degrees {
-        file: file.path().to_owned(),
-        reason,
-    })
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{LabelError, Remarks, check_class_count, codes};
+use super::codes;
+use super::error::{LabelError, check_class_count};
 use crate::cloud::Class;
 use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, is_valid};
 use crate::metrics::Confusion;
@@ -20,7 +21,11 @@ pub struct Comparison {
 }
 
 /// Compares two files that have the same points in the same order, in any formats.
-pub fn score(predicted: &Path, truth: &Path, remark: Remarks) -> Result<Comparison, LabelError> {
+pub fn score(
+    predicted: &Path,
+    truth: &Path,
+    note: &dyn Fn(&str),
+) -> Result<Comparison, LabelError> {
     let mismatch = |cause| LabelError::Mismatch {
         predicted: predicted.to_owned(),
         truth: truth.to_owned(),
@@ -51,7 +56,7 @@ pub fn score(predicted: &Path, truth: &Path, remark: Remarks) -> Result<Comparis
         )));
     }
     if !unmatched.is_empty() {
-        remark(&format!(
+        note(&format!(
             "the truth has no class {unmatched}, so such labels count as wrong"
         ));
     }

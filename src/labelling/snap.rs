@@ -9,8 +9,8 @@ use super::clicks::{Click, Clicks};
 use super::scan::Scan;
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::{Class, Point};
+use crate::engine::LabelledPoint;
 use crate::formats::FormatError;
-use crate::methods::LabelledPoint;
 
 /// A click may miss by this share of the cloud's diagonal, within these bounds in metres.
 const REACH: (f64, f64, f64) = (0.01, 0.5, 2.0);

@@ -2,23 +2,23 @@
 
 use std::path::Path;
 
-use super::job::Job;
-use super::{LabelError, Request, check_output};
+use super::{LabelError, Request};
+use crate::experiment;
 use crate::formats::{FormatError, OutputFormat, csv};
-use crate::methods;
+use crate::support::files::check_output;
 
 /// Writes up to `count` points to `output` as `index,x,y,z`, the most useful first, and returns their indices.
 pub fn suggest(request: Request, count: usize, output: &Path) -> Result<Vec<usize>, LabelError> {
-    check_output(output, request.inputs())?;
+    check_output(output, &request.inputs())?;
     if OutputFormat::of(output).is_ok_and(|format| format != OutputFormat::Csv) {
         return Err(
             FormatError::content(output, "suggestions are CSV, so end the name in .csv").into(),
         );
     }
-    let loaded = Job::new(request)?.load()?;
-    let points = methods::suggest(
+    let loaded = request.check()?.load()?;
+    let points = experiment::suggest(
         &loaded.task(),
-        &loaded.run()?,
+        &loaded.run(false)?,
         count,
         request.context.seed(),
     )

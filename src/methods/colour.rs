@@ -1,24 +1,28 @@
 //! Whether a method reads colour, as in Section 5.4 of Yao et al. (2020).
 
-use super::{MethodError, Parameter, Params, Task};
+use crate::cloud::Cloud;
+use crate::config;
+use crate::engine::Setup;
 
-pub(super) const COLOUR: Parameter = Parameter::choice(
-    "colour",
-    &["off", "on"],
-    "Whether the classifier sees red, green and blue",
-);
-
-pub(super) fn is_on(params: &Params) -> bool {
-    matches!(params.choice(COLOUR), Ok("on"))
+config! {
+    /// The key `colour`.
+    #[derive(Copy)]
+    pub struct Colour {
+        /// Whether the classifier sees red, green and blue
+        is_on: bool = false, key("colour");
+    }
 }
 
-/// The colour of each point, if it is `wanted`.
-pub(super) fn colours<'a>(
-    task: &Task<'a>,
-    wanted: bool,
-) -> Result<Option<&'a [[u8; 3]]>, MethodError> {
-    let missing = || MethodError::Unsuitable("the scene has no colour".to_owned());
-    wanted
-        .then(|| task.cloud.colours.as_deref().ok_or_else(missing))
-        .transpose()
+impl Colour {
+    /// Requires a cloud with colour, if it is on.
+    pub fn prepare(self, setup: &mut Setup) {
+        if self.is_on {
+            setup.require_colour();
+        }
+    }
+
+    /// The colour of each point, if it is on.
+    pub fn of(self, cloud: &Cloud) -> Option<&[[u8; 3]]> {
+        cloud.colours.as_deref().filter(|_| self.is_on)
+    }
 }

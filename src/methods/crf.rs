@@ -2,64 +2,47 @@
 
 use ndarray::Array2;
 
-use super::colour::{self, COLOUR};
-use super::forest::{self, LEARNER, PointwiseForest, TREES};
+use super::forest::PointwiseForest;
 use super::scene_geometry::neighbour_graph;
-use super::{Context, Method, MethodError, Output, Parameter, Params, Task};
 use crate::algorithms::graph::Potts;
+use crate::config;
+use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
 
-/// The cost of an edge between points of different classes.
-pub const STRENGTH: Parameter = Parameter::number(
-    "crf_strength",
-    1.0,
-    0.0..=1000.0,
-    "Cost of an edge between points of different classes",
-);
-/// The most cycles of alpha-expansion.
-pub const CYCLES: Parameter = Parameter::integer(
-    "cycles",
-    5,
-    1..=100,
-    "Most cycles of alpha-expansion over the classes",
-);
 /// The share of the uniform distribution in each probability, which keeps its logarithm finite.
 const SMOOTHING: f32 = 0.05;
 
-/// The method `crf`.
-pub struct Crf;
+config! {
+    /// The method `crf`.
+    #[derive(Copy)]
+    pub struct Crf {
+        forest: PointwiseForest;
+        /// Cost of an edge between points of different classes
+        strength: f64 = 1.0, key("crf_strength"), range(0.0..=1000.0);
+        /// Maximum cycles of alpha-expansion over the classes
+        cycles: usize = 5, range(1..=100);
+    }
+}
 
 impl Method for Crf {
-    fn name(&self) -> &'static str {
-        "crf"
+    const NAME: &str = "crf";
+    const SUMMARY: &str = "The forest, smoothed by a Potts model on the neighbour graph";
+    type Config = Self;
+
+    fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        PointwiseForest::prepare(&mut config.forest, setup).map(|_| *config)
     }
 
-    fn summary(&self) -> &'static str {
-        "The forest, smoothed by a Potts model on the neighbour graph"
-    }
-
-    fn parameters(&self) -> Vec<Parameter> {
-        vec![TREES, LEARNER, COLOUR, STRENGTH, CYCLES]
-    }
-
-    fn caveat(&self, params: &Params) -> Option<&'static str> {
-        PointwiseForest.caveat(params)
-    }
-
-    fn needs_colour(&self, params: &Params) -> bool {
-        colour::is_on(params)
-    }
-
-    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
-        // Classify each point alone, and price each departure from that.
-        let costs = costs(task, params, context)?;
-        // Add a penalty on neighbours that disagree.
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        // The unary costs come from the forest, and the pairwise term penalises neighbours that disagree.
+        let costs = self.costs(task, context)?;
         let neighbours = neighbour_graph(task.cloud, context)?;
-        let energy = Potts::new(neighbours.graph(), costs.view(), params.number(STRENGTH)?)?;
-        // Minimise the sum.
+        let energy = Potts::new(neighbours.graph(), costs.view(), self.strength)?;
+
         context.progress().start("alpha-expansion", 1);
-        let labels = energy.alpha_expansion(params.integer(CYCLES)?);
+        let labels = energy.alpha_expansion(self.cycles);
+
         // A cut has no scores, so the confidence is the forest's vote for the class that it chose.
-        let votes = forest::probabilities(task, params, context)?;
+        let votes = self.forest.probabilities(task, context)?;
         let points = neighbours.by_point(&labels).into_iter().zip(votes.rows());
         Ok(Output::scored(
             points.map(|(class, votes)| (class, votes[usize::from(class)])),
@@ -67,14 +50,16 @@ impl Method for Crf {
     }
 }
 
-/// The cost of each class at each node of the neighbour graph.
-pub fn costs(task: &Task, params: &Params, context: &Context) -> Result<Array2<f32>, MethodError> {
-    let probabilities = forest::probabilities(task, params, context)?;
-    let neighbours = neighbour_graph(task.cloud, context)?;
-    Ok(fidelity(neighbours.rows_by_node(probabilities.view())))
+impl Crf {
+    /// The unary cost of each class at each node of the neighbour graph.
+    pub fn costs(self, task: &Task, context: &Context) -> Result<Array2<f32>, MethodError> {
+        let probabilities = self.forest.probabilities(task, context)?;
+        let neighbours = neighbour_graph(task.cloud, context)?;
+        Ok(fidelity(neighbours.rows_by_node(probabilities.view())))
+    }
 }
 
-/// Turns rows of probabilities into log-linear costs, of which the least in each row is 0 and the mean is 1.
+/// Turns rows of probabilities into log-linear costs, of which the minimum in each row is 0 and the mean is 1.
 pub(super) fn fidelity(mut table: Array2<f32>) -> Array2<f32> {
     let floor = SMOOTHING / table.ncols() as f32;
     table.mapv_inplace(|probability| -(floor + (1.0 - SMOOTHING) * probability).ln());

@@ -4,108 +4,96 @@ use std::sync::Arc;
 
 use ndarray::{Array2, aview2};
 
-use super::colour::{self, COLOUR};
+use super::colour::Colour;
 use super::scene_geometry::features;
-use super::{Context, LabelledPoint, Method, MethodError, Output, Parameter, Params, Task};
-
 use crate::algorithms::forest::{Forest, Learner, Settings};
 use crate::algorithms::geometry::Features;
+use crate::engine::{Context, LabelledPoint, Method, MethodError, Output, Setup, Task};
+use crate::{choice, config};
 
-/// How many trees are grown.
-pub const TREES: Parameter =
-    Parameter::integer("trees", 100, 1..=10_000, "Trees in the random forest");
-pub(super) const LEARNER: Parameter =
-    Parameter::choice("learner", &["own", "linfa"], "What grows the trees");
+/// What grows the trees.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Implementation {
+    /// pointbench's own code.
+    Own,
+    /// The crate `linfa-trees`.
+    Linfa,
+}
+choice!(Implementation { Own = "own", Linfa = "linfa" });
 
-/// The method `forest`.
-pub struct PointwiseForest;
+config! {
+    /// The method `forest`.
+    #[derive(Copy)]
+    pub struct PointwiseForest {
+        /// Trees in the random forest
+        trees: usize = 100, range(1..=10_000);
+        /// What grows the trees
+        learner: Implementation = Implementation::Own;
+        colour: Colour;
+    }
+}
 
 impl Method for PointwiseForest {
-    fn name(&self) -> &'static str {
-        "forest"
+    const NAME: &str = "forest";
+    const SUMMARY: &str = "A random forest on four eigen-features, point by point";
+    type Config = Self;
+
+    fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        config.colour.prepare(setup);
+        if config.learner == Implementation::Linfa {
+            setup.caveat("linfa breaks ties in hash order, so a seed does not fix the labels");
+        }
+        Ok(*config)
     }
 
-    fn summary(&self) -> &'static str {
-        "A random forest on four eigen-features, point by point"
-    }
-
-    fn parameters(&self) -> Vec<Parameter> {
-        vec![TREES, LEARNER, COLOUR]
-    }
-
-    fn caveat(&self, params: &Params) -> Option<&'static str> {
-        matches!(learner(params), Ok(Learner::Linfa))
-            .then_some("linfa breaks ties in hash order, so a seed does not fix the labels")
-    }
-
-    fn needs_colour(&self, params: &Params) -> bool {
-        colour::is_on(params)
-    }
-
-    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
         Ok(Output::most_probable(
-            probabilities(task, params, context)?.view(),
+            self.probabilities(task, context)?.view(),
         ))
     }
 }
 
-/// The share of the trees that vote for each class at each point.
-pub fn probabilities(
-    task: &Task,
-    params: &Params,
-    context: &Context,
-) -> Result<Arc<Array2<f32>>, MethodError> {
-    let settings = settings(params, context)?;
-    let colours = colour::colours(task, colour::is_on(params))?;
-    context.shared_for_draw(
-        &format!("forest {settings:?}, colour {}", colours.is_some()),
-        || {
+impl PointwiseForest {
+    /// The share of the trees that vote for each class at each point.
+    pub fn probabilities(
+        self,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Arc<Array2<f32>>, MethodError> {
+        context.cached_for_draw(task, self, |forest, task, context| {
             let features = features(task.cloud, context)?;
             context.progress().start("forest", 1);
-            let Some(colours) = colours else {
-                return vote(task, &features, settings);
+            let Some(colours) = forest.colour.of(task.cloud) else {
+                return forest.vote(task, &features, context.seed());
             };
             let with_colour = |(&[a, b, c, d], colour): (&Features, &[u8; 3])| {
                 let [red, green, blue] = colour.map(f32::from);
                 [a, b, c, d, red, green, blue]
             };
-            vote(
-                task,
-                &features
-                    .iter()
-                    .zip(colours)
-                    .map(with_colour)
-                    .collect::<Vec<_>>(),
-                settings,
-            )
-        },
-    )
-}
+            let features: Vec<_> = features.iter().zip(colours).map(with_colour).collect();
+            forest.vote(task, &features, context.seed())
+        })
+    }
 
-/// Grows a forest on the labelled points, and lets it vote on all of them.
-pub(crate) fn vote<const FEATURES: usize>(
-    task: &Task,
-    features: &[[f32; FEATURES]],
-    settings: Settings,
-) -> Result<Array2<f32>, MethodError> {
-    let example = |point: &LabelledPoint| (features[point.index], point.class);
-    let (examples, labels): (Vec<_>, Vec<_>) = task.labelled.iter().map(example).unzip();
-    Forest::fit(aview2(&examples), &labels, task.classes.len(), settings)
-        .and_then(|forest| forest.probabilities(aview2(features)))
-        .map_err(MethodError::failed)
-}
-
-pub(crate) fn settings(params: &Params, context: &Context) -> Result<Settings, MethodError> {
-    Ok(Settings {
-        trees: params.integer(TREES)?,
-        learner: learner(params)?,
-        seed: context.seed(),
-    })
-}
-
-fn learner(params: &Params) -> Result<Learner, MethodError> {
-    Ok(match params.choice(LEARNER)? {
-        "linfa" => Learner::Linfa,
-        _ => Learner::Own,
-    })
+    /// Grows a forest on the labelled points, and lets it vote on all points.
+    pub fn vote<const FEATURES: usize>(
+        self,
+        task: &Task,
+        features: &[[f32; FEATURES]],
+        seed: u64,
+    ) -> Result<Array2<f32>, MethodError> {
+        let learner = match self.learner {
+            Implementation::Own => Learner::Own,
+            Implementation::Linfa => Learner::Linfa,
+        };
+        let settings = Settings {
+            trees: self.trees,
+            learner,
+            seed,
+        };
+        let example = |point: &LabelledPoint| (features[point.index], point.class);
+        let (examples, labels): (Vec<_>, Vec<_>) = task.labelled.iter().map(example).unzip();
+        let forest = Forest::fit(aview2(&examples), &labels, task.classes.len(), settings)?;
+        Ok(forest.probabilities(aview2(features))?)
+    }
 }

@@ -1,95 +1,50 @@
-//! The combination that Ponciano et al. 2021 propose in their conclusion: the network's scores are facts about
-//! segments, which the knowledge weighs against their shapes and carries to what no camera saw.
+//! The combination that Ponciano et al. 2021 propose in their conclusion. The network's scores become facts about
+//! segments, which the ontology weighs against their shapes and extends to what no camera saw.
 
-use std::sync::Arc;
+use super::knowledge::{self, Knowledge, KnowledgeConfig, Ontology, segment_with_scores};
+use super::multiview::{Multiview, MultiviewConfig};
+use crate::config;
+use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
 
-use super::knowledge::{self, Knowledge};
-use super::multiview::{self, Multiview};
-use super::{
-    Context, KeptFile, Method, MethodError, Output, Parameter, Params, Prepared, Supplies, Task,
-};
-use crate::cloud::Cloud;
-use crate::methods::knowledge::{Segmentation, segment_with_scores};
-
-/// The method `hybrid`.
-pub struct Hybrid;
-
-impl Method for Hybrid {
-    fn name(&self) -> &'static str {
-        "hybrid"
-    }
-
-    fn summary(&self) -> &'static str {
-        "The scores of `multiview` become facts about the segments that `knowledge` classifies"
-    }
-
-    fn parameters(&self) -> Vec<Parameter> {
-        [Multiview.parameters(), Knowledge.parameters()].concat()
-    }
-
-    fn uses_device(&self) -> bool {
-        true
-    }
-
-    fn caveat(&self, params: &Params) -> Option<&'static str> {
-        Multiview.caveat(params)
-    }
-
-    fn check_inputs(
-        &self,
-        params: &Params,
-        classes: &[String],
-    ) -> Result<Option<String>, MethodError> {
-        Knowledge.check_inputs(params, classes)
-    }
-
-    fn prepare(
-        &self,
-        params: &Params,
-        cloud: &Cloud,
-        classes: &[String],
-        supplies: &dyn Supplies,
-    ) -> Result<Prepared, MethodError> {
-        // Nothing is downloaded for a scene that no ontology covers.
-        self.check_inputs(params, classes)?;
-        Multiview.prepare(params, cloud, classes, supplies)
-    }
-
-    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
-        let found = segmentation(task, params, context)?;
-        Ok((0..task.cloud.points.len())
-            .map(|point| found.class(point))
-            .collect())
-    }
-
-    fn has_files(&self) -> bool {
-        true
-    }
-
-    fn files(
-        &self,
-        task: &Task,
-        params: &Params,
-        context: &Context,
-    ) -> Result<Vec<KeptFile>, MethodError> {
-        knowledge::graph_files(task, &*segmentation(task, params, context)?)
+config! {
+    pub struct HybridConfig {
+        multiview: MultiviewConfig;
+        knowledge: KnowledgeConfig;
     }
 }
 
-fn segmentation(
-    task: &Task,
-    params: &Params,
-    context: &Context,
-) -> Result<Arc<Segmentation>, MethodError> {
-    context.shared_for_draw(&format!("hybrid {params:?}"), || {
-        let ontology = knowledge::ontology(params, task.classes)?.with_score_rules(task.classes)?;
-        let scores = multiview::scores(task, params, context)?;
-        Ok(segment_with_scores(
+/// The method `hybrid`.
+pub struct Hybrid {
+    multiview: Multiview,
+    ontology: Ontology,
+}
+
+impl Method for Hybrid {
+    const NAME: &str = "hybrid";
+    const SUMMARY: &str =
+        "The scores of `multiview` become facts about the segments that `knowledge` classifies";
+    const USES_DEVICE: bool = Multiview::USES_DEVICE;
+    const HAS_ARTIFACTS: bool = Knowledge::HAS_ARTIFACTS;
+    type Config = HybridConfig;
+
+    fn prepare(config: &mut HybridConfig, setup: &mut Setup) -> Result<Self, MethodError> {
+        // The ontology comes first, so that nothing is downloaded for a scene that none covers.
+        let ontology = config.knowledge.read(setup)?;
+        Ok(Self {
+            ontology: ontology.with_score_rules(&setup.scene.classes)?,
+            multiview: Multiview::prepare(&mut config.multiview, setup)?,
+        })
+    }
+
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        let scores = self.multiview.scores(task, context)?;
+        let found = segment_with_scores(
             task.cloud,
             task.classes,
-            &ontology,
+            &self.ontology,
             Some(scores.view()),
             context.progress(),
-        )?)
-    })
+        )?;
+        knowledge::output(task, &found, context)
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 
 use super::summary::{Block, Row, Spread, Summary};
-use crate::datasets::LABELS;
+use crate::experiment::LABELS;
 use crate::metrics::Undefined;
 
 /// The first columns of every table say what was run and are set left. The rest are figures, set right.
@@ -187,9 +187,9 @@ fn notes(summary: &Summary) -> IndexSet<String> {
     let mut notes = IndexSet::from(["Scores are in per cent, as mean ± standard deviation over the draws. The drawn points are not scored.".to_owned()]);
     for row in summary
         .rows()
-        .filter(|row| !row.run().shown.contains_key(LABELS.name))
+        .filter(|row| !row.run().shown.contains_key(LABELS))
     {
-        let (scene, labels) = (&row.run().scene.name, &row.run().key.params[LABELS.name]);
+        let (scene, labels) = (&row.run().scene.name, &row.run().key.params[LABELS]);
         notes.insert(format!(
             "Settings not shown are at their defaults, which include {labels} labels a class on {scene}."
         ));

@@ -60,7 +60,7 @@ pub struct Written {
 /// Writes the report of `experiment` from what `store` holds. Only its renders need the `scenes`.
 pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written, ReportError> {
     // Otherwise a shard that read the store earlier could write its report later.
-    let _turn = store.take_turn();
+    let _turn = store.lock();
     let summary = Summary::read(store, experiment)?;
     let matrix = summary.manifest.has_matrix.then(|| Matrix::new(&summary));
     let mut document = Document::new(&summary);

@@ -168,7 +168,7 @@ pub(super) fn rounds(summary: &Summary) -> Option<String> {
                     Some(round.accepted.mean_f()),
                     round.if_stopped.as_ref().map(Confusion::mean_f),
                 ];
-                let state = [count.to_string(), round.dropped_k_dist.to_string()];
+                let state = [count.to_string(), round.flags["dropped_k_dist"].to_string()];
                 [
                     &run_cells(run)[..],
                     &state,

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 /// A file or folder could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action} {}: {cause}", path.display())]
@@ -92,10 +94,13 @@ pub(crate) fn write_atomically_with<Error: From<FileError>>(
     Ok(Draft::filled(path, fill)?.publish()?)
 }
 
-/// Checks that a file could be written at `path` now, and leaves nothing behind.
-pub(crate) fn check_writable(path: &Path) -> Result<(), FileError> {
+/// Checks that a file could be written at `path` now, and that it is none of the `others`. It leaves nothing behind.
+pub(crate) fn check_output(path: &Path, others: &[&Path]) -> Result<(), FileError> {
     let refuse = |cause: &str| Err(FileError::writing(path)(io::Error::other(cause)));
     match fs::metadata(path) {
+        _ if others.iter().any(|other| is_same(path, other)) => {
+            refuse("it is also an input or another output; choose another name")
+        }
         Ok(found) if !found.is_file() => refuse("it is a folder or a device"),
         Ok(found) if found.permissions().readonly() => refuse("it is read-only"),
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
@@ -110,7 +115,7 @@ pub(crate) fn check_writable(path: &Path) -> Result<(), FileError> {
 }
 
 /// Whether two paths lead to one file, which need not exist yet.
-pub(crate) fn is_same(one: &Path, other: &Path) -> bool {
+fn is_same(one: &Path, other: &Path) -> bool {
     let real = |path: &Path| {
         let in_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
         path.canonicalize().ok().or_else(in_folder)
@@ -142,4 +147,32 @@ pub(crate) fn remove(path: &Path) -> Result<(), FileError> {
         }),
         _ => Ok(()),
     }
+}
+
+/// Waits until no other process holds the lock file at `path`, and holds it until the result is dropped.
+pub(crate) fn lock(path: &Path) -> Result<fs::File, FileError> {
+    let file = fs::create_dir_all(folder_of(path)).and_then(|()| fs::File::create(path));
+    file.and_then(|file| file.lock().map(|()| file))
+        .map_err(FileError::writing(path))
+}
+
+/// Whether a file of this name is hidden. macOS adds such names to archives and to foreign disks.
+pub(crate) fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || name == "__MACOSX"
+}
+
+/// What lies in `folder` and up to `depth` levels down, in order of name, without what is hidden.
+pub(crate) fn walk(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, FileError> {
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .min_depth(1)
+        .max_depth(depth)
+        .sort_by_file_name();
+    let visible = entries
+        .into_iter()
+        .filter_entry(|entry| !is_hidden(&entry.file_name().to_string_lossy()));
+    let paths = visible.map(|entry| entry.map(DirEntry::into_path));
+    paths
+        .collect::<Result<_, _>>()
+        .map_err(FileError::reading(folder))
 }

@@ -1,6 +1,7 @@
 //! Small utilities that every layer may use.
 
 pub mod collections;
+pub mod download;
 pub mod files;
 pub mod names;
 pub mod panics;

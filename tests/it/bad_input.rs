@@ -1,6 +1,6 @@
 //! Bad input gets a clear error before any run starts.
 
-use pointbench::experiment::Overrides;
+use pointbench::internals::experiment::Overrides;
 
 use crate::support::{CATALOGUE, SCAN, Workspace, assert_contains, scan, setting, small_methods};
 

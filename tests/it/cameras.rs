@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use pointbench::cloud::{Image, pixels_of};
-use pointbench::formats::image;
+use pointbench::internals::cloud::{Image, pixels_of};
+use pointbench::internals::formats::image;
 
 use crate::support::{Workspace, assert_contains};
 

@@ -1,8 +1,7 @@
 //! `forest`, `crf` and `seg-aided` from end to end.
 
-use pointbench::cloud::{Class, Cloud};
-use pointbench::methods::{Context, LabelledPoint, Params, Registry, SceneDefaults, Task};
-use pointbench::nn::Device;
+use pointbench::internals::cloud::{Class, Cloud};
+use pointbench::{Context, LabelledPoint, Registry, Resources, SceneInfo, Task, execute};
 
 use crate::support::Workspace;
 
@@ -21,17 +20,18 @@ fn label(coordinates: &[[f64; 3]], given: &[usize]) -> [Vec<Option<Class>>; 3] {
         labelled: &labelled,
         suggested: 0,
     };
-    let (registry, context) = (Registry::built_in(), Context::new(0, Device::cpu()));
+    let (registry, context) = (Registry::built_in(), Context::new(0));
     METHODS.map(|name| {
         let method = registry.get(name).unwrap();
-        let params = Params::defaults(
-            &method.parameters(),
-            SceneDefaults {
-                radius: 1.0,
-                labels: 15,
-            },
+        let method = method.prepare(
+            &method.defaults(),
+            SceneInfo::new(task.classes),
+            &Resources::default(),
         );
-        method.run(&task, &params, &context).unwrap().labels
+        execute(&method.unwrap(), &task, &context)
+            .unwrap()
+            .output
+            .labels
     })
 }
 

@@ -1,6 +1,6 @@
 //! The program itself.
 
-use pointbench::methods::Registry;
+use pointbench::Registry;
 
 use crate::support::{Workspace, assert_contains};
 
@@ -12,8 +12,8 @@ fn help_lists_every_method_and_key() {
         &["yao-table1", "oakland-urban", "scene_points", "labels"],
     );
     for method in Registry::built_in().iter() {
-        assert_contains(&help, &[method.name(), method.summary()]);
-        for parameter in method.parameters() {
+        assert_contains(&help, &[&method.name, &method.summary]);
+        for parameter in method.defaults().parameters() {
             assert_contains(&help, &[parameter.name, parameter.help]);
         }
     }

@@ -1,12 +1,12 @@
 //! One seed gives the same labels with any number of threads, from every registered method.
 
-use pointbench::methods::Registry;
+use pointbench::Registry;
 
 use crate::support::{Workspace, method, nearest};
 
 #[test]
 fn one_and_two_threads_give_the_same_labels() {
-    let registry = || Registry::built_in().with(method("nearest", nearest));
+    let registry = || Registry::built_in().with_entry(method("nearest", nearest));
     let trial = "datasets = ['street']\nseeds = 1\n[set]\nscene_points = 4000\nlabels = 5\nepoch = 256\nfallback = 100\nimages = 8\ndecoder_updates = 50";
 
     let [one, two] = [1, 2].map(|threads| {

@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use pointbench::methods::{
-    Context, Method, MethodError, Output, Parameter, Params, Registry, Round, Task,
-};
+use pointbench::{Context, MethodEntry, MethodError, Output, Radius, Registry, Round, Task};
 
 use crate::support::{
     SCAN, Workspace, assert_contains, method, nearest, scan, setting, small_methods,
@@ -20,7 +18,7 @@ fn in_two_rounds(task: &Task, context: &Context) -> Result<Output, MethodError> 
         accepted[points].fill(Some(class));
         context.report(Round {
             accepted: &accepted,
-            dropped_k_dist: class == 1,
+            flags: &[("dropped_k_dist", class == 1)],
             if_stopped: &|| Ok(accepted.iter().map(|label| label.unwrap_or(0)).collect()),
         })?;
     }
@@ -28,7 +26,7 @@ fn in_two_rounds(task: &Task, context: &Context) -> Result<Output, MethodError> 
 }
 
 fn gradual() -> Registry {
-    small_methods().with(method("gradual", in_two_rounds))
+    small_methods().with_entry(method("gradual", in_two_rounds))
 }
 
 fn has(workspace: &Workspace, file: &str) -> bool {
@@ -173,26 +171,12 @@ fn renders_say_when_their_scene_is_gone_or_changed() {
 
 #[test]
 fn a_method_that_needs_colour_is_not_applicable_without_it() {
-    struct Colourful;
-    impl Method for Colourful {
-        fn name(&self) -> &'static str {
-            "colourful"
-        }
-        fn summary(&self) -> &'static str {
-            ""
-        }
-        fn parameters(&self) -> Vec<Parameter> {
-            Vec::new()
-        }
-        fn needs_colour(&self, _: &Params) -> bool {
-            true
-        }
-        fn run(&self, task: &Task, _: &Params, context: &Context) -> Result<Output, MethodError> {
-            nearest(task, context)
-        }
-    }
+    let colourful = MethodEntry::new("colourful", |_: &mut Radius, setup| {
+        setup.require_colour();
+        Ok(nearest)
+    });
     let workspace = Workspace::new("datasets = ['yard']\nseeds = 1");
-    let tally = workspace.run(small_methods().with(Colourful));
+    let tally = workspace.run(small_methods().with_entry(colourful));
     assert_eq!((tally.finished, tally.failed), (2, 0));
     assert_eq!(
         workspace.column("scores.csv", "status")[2],

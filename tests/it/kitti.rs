@@ -1,6 +1,6 @@
 //! Scenes of SemanticKITTI.
 
-use pointbench::cloud::{Camera, Point};
+use pointbench::internals::cloud::{Camera, Point};
 
 use crate::support::{Workspace, assert_contains, real_scene};
 

@@ -1,14 +1,13 @@
 //! The knowledge-based method through the library, on scenes whose answer is known.
 
-use pointbench::cloud::{Cloud, Point};
-use pointbench::datasets::{Catalogue, DataFolders, Scene};
-use pointbench::methods::Params;
-use pointbench::methods::knowledge::{Ontology, Segmentation, segment};
-use pointbench::support::progress::Progress;
-use pointbench::support::random::generator;
+use pointbench::internals::cloud::{Cloud, Point};
+
+use pointbench::internals::methods::knowledge::{Ontology, Segmentation, segment};
+use pointbench::internals::support::progress::Progress;
+use pointbench::internals::support::random::generator;
 use rand::seq::SliceRandom;
 
-use crate::support::assert_contains;
+use crate::support::{assert_contains, street};
 
 /// The start of a user's file that builds on `street`.
 const ON_STREET: &str = "@prefix : <urn:mine#> . @prefix kb: <urn:pointbench:core#> .
@@ -105,17 +104,6 @@ fn crown(x: f32) -> Vec<Point> {
     lattice
         .map(|[a, b, c]| [x + a - 0.7, b + 1.3, c + 4.0])
         .collect()
-}
-
-fn street(points: usize) -> Scene {
-    let catalogue = Catalogue::built_in();
-    let dataset = catalogue.get("street").unwrap();
-    let params = Params::defaults(&dataset.parameters(), dataset.defaults());
-    let params = params.with("scene_points", &points.to_string()).unwrap();
-    DataFolders::only(".".as_ref())
-        .unwrap()
-        .load(&dataset, &params)
-        .unwrap()
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pointbench::methods::Registry;
+use pointbench::Registry;
 
 use crate::support::{Workspace, assert_contains, data_dir};
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use pointbench::methods::Registry;
+use pointbench::Registry;
 
 use crate::support::{Workspace, assert_contains, method, nearest};
 
@@ -89,7 +89,7 @@ fn a_run_killed_half_way_goes_on_to_the_same_scores() {
 fn runs_of_another_build_are_taken_only_on_request_and_named() {
     let workspace = Workspace::new(&TRIAL.replace("seeds = 6", "seeds = 1"));
     // With a method of its own, this program is another build.
-    workspace.run(Registry::built_in().with(method("nearest", nearest)));
+    workspace.run(Registry::built_in().with_entry(method("nearest", nearest)));
     let other = workspace.column("scores.csv", "build").remove(0);
 
     let mixed = progress(

@@ -23,4 +23,5 @@ mod outputs;
 mod runner;
 mod scenes;
 mod server;
+mod stored_runs;
 mod support;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use pointbench::methods::Registry;
+use pointbench::Registry;
 
 use crate::support::{Workspace, assert_contains, small_methods, street};
 

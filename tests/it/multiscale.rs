@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use pointbench::datasets::Draw;
-use pointbench::methods::{Output, Registry};
+use pointbench::internals::experiment::Draw;
+use pointbench::{Output, Registry};
 
 use crate::support::{Workspace, assert_contains, data_dir, method, nearest};
 
@@ -38,7 +38,12 @@ fn a_suggested_draw_is_answered_by_the_truth_and_is_as_large_as_a_random_one() {
         );
         Ok(Output::scored(task.cloud.points.iter().map(|_| (0, 0.5))))
     });
-    assert_eq!(workspace.run(Registry::default().with(checks)).finished, 1);
+    assert_eq!(
+        workspace
+            .run(Registry::default().with_entry(checks))
+            .finished,
+        1
+    );
 }
 
 #[test]
@@ -48,7 +53,7 @@ fn a_method_without_confidences_cannot_suggest() {
     );
     assert_eq!(
         workspace
-            .run(Registry::default().with(method("nearest", nearest)))
+            .run(Registry::default().with_entry(method("nearest", nearest)))
             .failed,
         1
     );

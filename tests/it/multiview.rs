@@ -2,11 +2,12 @@
 
 use std::fs;
 
-use pointbench::algorithms::projection::Lens;
-use pointbench::cloud::Image;
-use pointbench::datasets::{Catalogue, DataFolders};
-use pointbench::formats::image;
-use pointbench::methods::{Registry, Supplies};
+use pointbench::Registry;
+use pointbench::internals::algorithms::projection::Lens;
+use pointbench::internals::cloud::Image;
+use pointbench::internals::datasets::{Catalogue, DataFolders};
+use pointbench::internals::formats::image;
+use pointbench::internals::methods::multiview::training_images;
 
 use crate::server::Server;
 use crate::support::{Workspace, assert_contains, data_dir, real_scene, street};
@@ -287,14 +288,13 @@ fn no_image_of_a_scene_trains_its_network() {
     );
     let catalogue = catalogue.with_file(tuning.as_ref()).unwrap();
     let (folders, scene) = (
-        DataFolders::only(&data_dir()).unwrap(),
+        DataFolders::new(Some(&data_dir()), None).unwrap(),
         real_scene("kitti-00"),
     );
     let images = |name| {
-        let supplies = folders.supplies(Some(&catalogue.get(name).unwrap()));
-        supplies
-            .annotated_images("kitti", scene.classes(), 100)
-            .unwrap()
+        let mut info = pointbench::SceneInfo::new(scene.classes());
+        info.origin = catalogue.get(name).unwrap().origin();
+        training_images("kitti", 100, &info, &folders.resources).unwrap()
     };
     let (all, without_05) = (images("kitti-00"), images("kitti-05"));
     assert_eq!((all.len(), without_05.len()), (12, 10));

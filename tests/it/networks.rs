@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use pointbench::algorithms::geometry::Balls;
-use pointbench::cloud::Point;
-use pointbench::nn::{
+use pointbench::internals::algorithms::geometry::Balls;
+use pointbench::internals::cloud::Point;
+use pointbench::internals::nn::{
     Architecture, BATCH_SIZE, Device, DeviceChoice, Example, NetworkSpec, Prediction,
 };
-use pointbench::support::random::generator;
+use pointbench::internals::support::random::generator;
 use rand::Rng;
 
 const BOTH: [Architecture; 2] = [Architecture::Compact, Architecture::Paper];

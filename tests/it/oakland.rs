@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use pointbench::experiment::Overrides;
-use pointbench::methods::Registry;
+use pointbench::Registry;
+use pointbench::internals::experiment::Overrides;
 
 use crate::support::{Workspace, assert_contains, data_dir, method, nearest, real_scene, setting};
 
@@ -73,7 +73,7 @@ fn the_papers_figure_stands_only_beside_its_own_protocol() {
         (setting("labels", "5"), ""),
         (Overrides::default(), "49.9000"),
     ] {
-        let registry = Registry::default().with(method("forest", nearest));
+        let registry = Registry::default().with_entry(method("forest", nearest));
         workspace.try_run(registry, &overrides).unwrap();
         assert_eq!(workspace.column("table.csv", "paper_mean_f"), [printed]);
     }

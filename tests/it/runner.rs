@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use pointbench::experiment::{Overrides, Tally};
-use pointbench::methods::{MethodError, Registry};
+use pointbench::internals::experiment::{Overrides, RunCounts};
+use pointbench::{MethodError, Registry};
 
 use crate::support::{
     SCAN, Workspace, assert_contains, method, nearest, scan, setting, small_methods,
@@ -15,12 +15,12 @@ use crate::support::{
 
 const TWO_DRAWS: &str = "datasets = ['yard']\nseeds = 2\n";
 
-fn tally(finished: usize, reused: usize, failed: usize) -> Tally {
-    Tally {
+fn tally(finished: usize, reused: usize, failed: usize) -> RunCounts {
+    RunCounts {
         reused,
         finished,
         failed,
-        ..Tally::default()
+        ..RunCounts::default()
     }
 }
 
@@ -129,17 +129,17 @@ fn a_narrower_run_shows_its_own_rows_and_loses_nothing() {
 fn a_failure_is_a_row_and_is_tried_again() {
     let registry = || {
         Registry::default()
-            .with(method("panics", |_, context| {
+            .with_entry(method("panics", |_, context| {
                 panic!("seed {}", context.seed())
             }))
-            .with(method("refuses", |_, _| {
+            .with_entry(method("refuses", |_, _| {
                 Err(MethodError::Unsuitable("no colour".into()))
             }))
-            .with(method("short", |_, _| Ok([0].into_iter().collect())))
-            .with(method("stray", |task, _| {
+            .with_entry(method("short", |_, _| Ok([0].into_iter().collect())))
+            .with_entry(method("stray", |task, _| {
                 Ok(task.cloud.points.iter().map(|_| 2).collect())
             }))
-            .with(method("nearest", nearest))
+            .with_entry(method("nearest", nearest))
     };
     let workspace = Workspace::new("datasets = ['yard']\nseeds = 1");
     assert_eq!(workspace.run(registry()), tally(1, 0, 4));
@@ -175,7 +175,11 @@ fn every_method_gets_the_same_draw_for_a_seed() {
             nearest(task, context)
         })
     };
-    Workspace::new(TWO_DRAWS).run(Registry::default().with(spy("a")).with(spy("b")));
+    Workspace::new(TWO_DRAWS).run(
+        Registry::default()
+            .with_entry(spy("a"))
+            .with_entry(spy("b")),
+    );
     let draws = draws.lock().unwrap();
     assert_eq!((&draws[0], &draws[2]), (&draws[1], &draws[3]));
     assert_eq!((draws[0].0, draws[2].0, draws[0].1.len()), (0, 1, 30));
@@ -188,11 +192,11 @@ fn shared_work_is_done_once_charged_to_all_and_freed_with_its_draw() {
     static FOR_DRAWS: Mutex<Vec<Weak<u64>>> = Mutex::new(Vec::new());
     let sharer = |name| {
         method(name, |task, context| {
-            context.shared("slow", || {
+            context.cached(task.cloud, (), |(), _, _| {
                 sleep(Duration::from_millis(100));
                 Ok(FOR_SCENE.fetch_add(1, SeqCst))
             })?;
-            let own = context.shared_for_draw("seed", || Ok(context.seed()))?;
+            let own = context.cached_for_draw(task, (), |(), _, context| Ok(context.seed()))?;
             let mut earlier = FOR_DRAWS.lock().unwrap();
             let alive: Vec<_> = earlier.iter().filter_map(Weak::upgrade).collect();
             assert_eq!((*own, alive.len()), (context.seed(), earlier.len() % 2));
@@ -202,7 +206,11 @@ fn shared_work_is_done_once_charged_to_all_and_freed_with_its_draw() {
     };
     let workspace = Workspace::new(TWO_DRAWS);
     assert_eq!(
-        workspace.run(Registry::default().with(sharer("a")).with(sharer("b"))),
+        workspace.run(
+            Registry::default()
+                .with_entry(sharer("a"))
+                .with_entry(sharer("b"))
+        ),
         tally(4, 0, 0)
     );
     assert_eq!(FOR_SCENE.load(SeqCst), 1);
@@ -229,7 +237,7 @@ fn only_runs_on_the_device_go_at_once_and_the_report_says_so() {
     let mut workspace = Workspace::new(TWO_DRAWS);
     workspace.concurrent_runs = 4;
     assert_eq!(
-        workspace.run(small_methods().with(waits_for_its_twin)),
+        workspace.run(small_methods().with_entry(waits_for_its_twin)),
         tally(6, 0, 0)
     );
     assert_eq!(

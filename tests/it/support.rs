@@ -6,14 +6,14 @@ use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output as Exit};
 
-use pointbench::datasets::{Catalogue, DataFolders, DatasetError, Scene};
-use pointbench::experiment::store::Store;
-use pointbench::experiment::{Experiment, ExperimentError, Harness, Overrides, Runner, Tally};
-use pointbench::methods::{
-    Context, Method, MethodError, Output, Parameter, Params, Registry, Task,
+use pointbench::internals::datasets::{Catalogue, DataFolders, DatasetError, Scene};
+use pointbench::internals::experiment::store::Store;
+use pointbench::internals::experiment::{
+    Experiment, ExperimentError, Harness, Overrides, RunCounts, Runner,
 };
-use pointbench::nn::Device;
-use pointbench::report::{self, Scenes};
+use pointbench::internals::nn::Device;
+use pointbench::internals::report::{self, Scenes};
+use pointbench::{Context, Method, MethodError, Output, Parameter, Params, Registry, Task};
 use tempfile::TempDir;
 
 /// The entry of the scene that every [`Workspace`] has.
@@ -45,43 +45,29 @@ pub fn scan() -> String {
     )
 }
 
-/// A method made of a closure. It has the keys `radius`, `steps`, and `flavour`, which is always shown.
-pub struct Scripted<Run>(&'static str, Run);
+#[derive(Debug, Clone, PartialEq)]
+enum Flavour {
+    Plain,
+    Fancy,
+}
+choice!(Flavour { Plain = "plain", Fancy = "fancy" });
 
-pub fn method<Run>(name: &'static str, run: Run) -> Scripted<Run>
-where
-    Run: Fn(&Task, &Context) -> Result<Output, MethodError> + Send + Sync,
-{
-    Scripted(name, run)
+config! {
+    struct Keys {
+        radius: Radius;
+        steps: usize = 1, range(1..=1000);
+        flavour: Flavour = Flavour::Plain, always_shown();
+    }
 }
 
-impl<Run: Fn(&Task, &Context) -> Result<Output, MethodError> + Send + Sync> Method
-    for Scripted<Run>
+/// A method made of a closure. It has the keys `radius`, `steps`, and `flavour`, which is always shown.
+pub fn method<Run>(name: &str, run: Run) -> MethodEntry
+where
+    Run: Fn(&Task, &Context) -> Result<Output, MethodError> + Clone + Send + Sync + 'static,
 {
-    fn name(&self) -> &'static str {
-        self.0
-    }
-
-    fn summary(&self) -> &'static str {
-        "A method of the tests"
-    }
-
-    fn parameters(&self) -> Vec<Parameter> {
-        let flavour = Parameter::choice("flavour", &["plain", "fancy"], "").always_shown();
-        vec![
-            Parameter::RADIUS,
-            Parameter::integer("steps", 1, 1..=1000, ""),
-            flavour,
-        ]
-    }
-
-    fn uses_device(&self) -> bool {
-        self.0.starts_with("device")
-    }
-
-    fn run(&self, task: &Task, _: &Params, context: &Context) -> Result<Output, MethodError> {
-        self.1(task, context)
-    }
+    let mut method = MethodEntry::new(name, move |_: &mut Keys, _| Ok(run.clone()));
+    method.uses_device = name.starts_with("device");
+    method
 }
 
 /// Gives each point the class of the nearest labelled one.
@@ -108,8 +94,8 @@ pub fn small_methods() -> Registry {
         Ok(task.cloud.points.iter().map(|_| 0).collect())
     });
     Registry::default()
-        .with(method("nearest", nearest))
-        .with(first)
+        .with_entry(method("nearest", nearest))
+        .with_entry(first)
 }
 
 pub fn setting(key: &str, value: &str) -> Overrides {
@@ -156,12 +142,12 @@ impl Workspace {
         &self,
         registry: Registry,
         overrides: &Overrides,
-    ) -> Result<Tally, ExperimentError> {
+    ) -> Result<RunCounts, ExperimentError> {
         let catalogue = Catalogue::built_in().with_file(&self.path("catalogue.toml"))?;
         let harness = Harness {
             registry,
             catalogue,
-            data: DataFolders::only(&self.path("data"))?,
+            data: DataFolders::new(Some(&self.path("data")), None)?,
             device: Device::cpu(),
         };
         let plan = harness
@@ -181,7 +167,7 @@ impl Workspace {
         Ok(tally)
     }
 
-    pub fn run(&self, registry: Registry) -> Tally {
+    pub fn run(&self, registry: Registry) -> RunCounts {
         self.try_run(registry, &Overrides::default()).unwrap()
     }
 
@@ -250,14 +236,14 @@ pub fn real_scene(name: &str) -> Scene {
 /// The simulated street of so many points.
 pub fn street(points: usize) -> Scene {
     let street = Catalogue::built_in().get("street").unwrap();
-    let params = Params::defaults(&street.parameters(), street.defaults());
-    let params = params.with("scene_points", &points.to_string()).unwrap();
+    let params = Params::defaults(&street.parameters(), &street.defaults());
+    let params = params.with([("scene_points", points.to_string())]).unwrap();
     street.load(Path::new(""), &params).unwrap()
 }
 
 fn load(catalogue: &Catalogue, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
     let dataset = catalogue.get(name).unwrap();
-    DataFolders::only(data_dir)?.load(&dataset, &Params::defaults(&[], dataset.defaults()))
+    DataFolders::new(Some(data_dir), None)?.load(&dataset, &Params::default())
 }
 
 /// A zip archive of these names and texts.

@@ -5,11 +5,11 @@ use rayon::prelude::*;
 use super::{Input, Timing};
 use crate::algorithms::geometry::{KdTree, eigen_features};
 use crate::algorithms::graph::{Potts, cut_pursuit};
-use crate::methods::crf::{self, Crf};
+use crate::engine::{Context, MethodEntry, MethodError, Resources, SceneInfo, execute};
+use crate::methods::crf::Crf;
+use crate::methods::forest::PointwiseForest;
 use crate::methods::scene_geometry::{self, FEATURE_SIZES};
-use crate::methods::seg_aided::{CUT_STRENGTH, SegAided};
-use crate::methods::{Context, Method, MethodError, Params, forest};
-use crate::nn::Device;
+use crate::methods::seg_aided::SegAided;
 
 /// Builds the tree and keeps every list, as other libraries do, although the methods keep none.
 pub(super) fn knn(input: &Input, _: &Context) -> Result<Timing, MethodError> {
@@ -44,21 +44,19 @@ pub(super) fn features(input: &Input, _: &Context) -> Result<Timing, MethodError
 pub(super) fn forest(input: &Input, context: &Context) -> Result<Timing, MethodError> {
     let task = input.draw.task();
     let features = scene_geometry::features(task.cloud, context)?;
-    let settings = forest::settings(&defaults(&Crf, input), context)?;
-    Timing::of(features.len(), || forest::vote(&task, &features, settings))
+
+    Timing::of(features.len(), || {
+        PointwiseForest::default().vote(&task, &features, context.seed())
+    })
 }
 
 pub(super) fn crf(input: &Input, context: &Context) -> Result<Timing, MethodError> {
-    let (task, params) = (input.draw.task(), defaults(&Crf, input));
-    let costs = crf::costs(&task, &params, context)?;
+    let (task, crf) = (input.draw.task(), Crf::default());
+    let costs = crf.costs(&task, context)?;
     let neighbours = scene_geometry::neighbour_graph(task.cloud, context)?;
     Timing::of(costs.nrows(), || {
-        let energy = Potts::new(
-            neighbours.graph(),
-            costs.view(),
-            params.number(crf::STRENGTH)?,
-        )?;
-        Ok(energy.alpha_expansion(params.integer(crf::CYCLES)?))
+        let energy = Potts::new(neighbours.graph(), costs.view(), crf.strength)?;
+        Ok(energy.alpha_expansion(crf.cycles))
     })
 }
 
@@ -66,22 +64,29 @@ pub(super) fn segments(input: &Input, context: &Context) -> Result<Timing, Metho
     let cloud = input.draw.task().cloud;
     let neighbours = scene_geometry::neighbour_graph(cloud, context)?;
     let features = neighbours.by_node(&scene_geometry::features(cloud, context)?);
-    let strength = defaults(&SegAided, input).number(CUT_STRENGTH)?;
+    let strength = SegAided::default().cut_strength;
     Timing::of(features.len(), || {
         Ok(cut_pursuit(neighbours.graph(), &features, strength)?)
     })
 }
 
 pub(super) fn file_to_crf(input: &Input, context: &Context) -> Result<Timing, MethodError> {
-    let (task, params) = (input.draw.task(), defaults(&Crf, input));
-    let unshared = Context::new(context.seed(), Device::cpu());
+    let (task, crf) = (input.draw.task(), MethodEntry::of::<Crf>());
+    let crf = crf.prepare(
+        &crf.defaults(),
+        SceneInfo::new(task.classes),
+        &Resources::default(),
+    )?;
     let mut timing = Timing::of(task.cloud.points.len(), || {
-        Crf.run(&task, &params, &unshared)
+        execute(&crf, &task, &Context::new(context.seed()))
     })?;
     timing.time += input.load_time;
     Ok(timing)
 }
 
-fn defaults(method: &impl Method, input: &Input) -> Params {
-    Params::defaults(&method.parameters(), input.defaults)
+pub(super) fn load(input: &Input, _: &Context) -> Result<Timing, MethodError> {
+    Ok(Timing {
+        items: input.draw.task().cloud.points.len(),
+        time: input.load_time,
+    })
 }

@@ -5,7 +5,7 @@ use rand::Rng;
 use super::Timing;
 use super::networks::repeatedly;
 use crate::cloud::Image;
-use crate::methods::{Context, MethodError};
+use crate::engine::{Context, MethodError};
 use crate::nn::fcn::{Encoder, EncoderKind, Skips};
 use crate::support::random::generator;
 
@@ -17,7 +17,7 @@ pub(super) fn encode(
     skips: Skips,
     context: &Context,
 ) -> Result<Timing, MethodError> {
-    let encoder = Encoder::new(kind, skips, None).map_err(MethodError::failed)?;
+    let encoder = Encoder::new(kind, skips, None)?;
     let extractor = context.device().extractor(&encoder)?;
     let mut random = generator(0, "bench image", 0);
     let images = [Image::from_fn(SIZE, |_| random.random())];

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::Timing;
+use crate::engine::MethodError;
 use crate::formats::{Classified, Contents, OutputFormat, PointFile, Purpose};
-use crate::methods::MethodError;
 use crate::support::random::mix;
 
 pub(super) fn read(path: &Path) -> Result<Timing, MethodError> {
@@ -23,7 +23,7 @@ pub(super) fn write(path: &Path, format: OutputFormat) -> Result<Timing, MethodE
     let points = 0..contents.positions.len() as u64;
     let classified = Classified {
         source: &file,
-        survey: &contents.ranges,
+        ranges: &contents.ranges,
         names: &["ground", "building"].map(String::from),
         codes: &[2, 6],
         labels: &Vec::from_iter(
@@ -41,7 +41,7 @@ pub(super) fn write(path: &Path, format: OutputFormat) -> Result<Timing, MethodE
 }
 
 fn load(path: &Path) -> Result<(PointFile, Contents), MethodError> {
-    let file = PointFile::open(path, Purpose::Points).map_err(MethodError::failed)?;
-    let contents = Contents::read(&file).map_err(MethodError::failed)?;
+    let file = PointFile::open(path, Purpose::Points)?;
+    let contents = Contents::read(&file)?;
     Ok((file, contents))
 }

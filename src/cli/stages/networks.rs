@@ -8,7 +8,7 @@ use rand::Rng;
 use super::Timing;
 use crate::algorithms::geometry::Balls;
 use crate::cloud::{Class, Point};
-use crate::methods::{Context, MethodError};
+use crate::engine::{Context, MethodError};
 use crate::nn::{Architecture, BATCH_SIZE, Classifier, DeviceError, Example, NetworkSpec};
 use crate::support::random::generator;
 
@@ -51,7 +51,7 @@ fn classifier(
     let cloud: Vec<Point> = (0..POINTS)
         .map(|_| [(); 3].map(|()| random.random_range(0.0..3.5)))
         .collect();
-    let blueprint = NetworkSpec {
+    let spec = NetworkSpec {
         architecture,
         balls: &Arc::new(Balls::sample(&cloud, 1.0, 0)),
         colours: None,
@@ -60,7 +60,7 @@ fn classifier(
     };
     context
         .device()
-        .classifier(&blueprint)
+        .classifier(&spec)
         .map_err(MethodError::failed)
 }
 
@@ -69,10 +69,10 @@ pub(super) fn repeatedly<T>(
     samples: usize,
     mut call: impl FnMut() -> Result<T, DeviceError>,
 ) -> Result<Timing, MethodError> {
-    call().map_err(MethodError::failed)?;
+    call()?;
     let (start, mut items) = (Instant::now(), 0);
     while start.elapsed() < MIN_TIME {
-        call().map_err(MethodError::failed)?;
+        call()?;
         items += samples;
     }
     Ok(Timing {

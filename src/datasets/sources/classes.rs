@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{SourceFault, distinct};
 use crate::cloud::{Class, MAX_CLASSES};
 use crate::datasets::DatasetError;
+use crate::datasets::error::{EntryError, distinct};
 use crate::datasets::scene::class_sizes;
 use crate::formats::{Code, Record};
 
@@ -29,11 +29,11 @@ struct ClassEntry {
 }
 
 impl TryFrom<Vec<ClassEntry>> for ClassMap {
-    type Error = SourceFault;
+    type Error = EntryError;
 
-    fn try_from(entries: Vec<ClassEntry>) -> Result<Self, SourceFault> {
+    fn try_from(entries: Vec<ClassEntry>) -> Result<Self, EntryError> {
         if entries.len() > MAX_CLASSES {
-            return Err(SourceFault::TooManyClasses(entries.len()));
+            return Err(EntryError::TooManyClasses(entries.len()));
         }
         distinct("class", entries.iter().map(|entry| entry.name.clone()))?;
         let mut by_code = BTreeMap::new();
@@ -42,7 +42,7 @@ impl TryFrom<Vec<ClassEntry>> for ClassMap {
             for code in entry.codes.as_deref().unwrap_or(&own_name) {
                 let code = code.to_string();
                 if by_code.insert(Code::parse(&code), class).is_some() {
-                    return Err(SourceFault::Repeated("code", code));
+                    return Err(EntryError::Repeated("code", code));
                 }
             }
         }
@@ -52,7 +52,7 @@ impl TryFrom<Vec<ClassEntry>> for ClassMap {
 
 impl ClassMap {
     /// Makes a class of each code, in their natural order.
-    pub(super) fn one_for_each(codes: &[Code]) -> Result<Self, SourceFault> {
+    pub(super) fn one_for_each(codes: &[Code]) -> Result<Self, EntryError> {
         let codes = BTreeSet::from_iter(codes);
         let entry = |code: &Code| ClassEntry {
             name: code.to_string(),

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::classes::ClassMap;
+use super::files::require;
 use super::labelled::Labelled;
-use crate::datasets::{Dataset, DatasetError, Scene};
-use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, is_valid};
+use crate::datasets::{DatasetError, Scene, load_cloud};
+use crate::formats::{Code, FormatError, Label, PointFile, Purpose, is_valid};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,18 +20,14 @@ pub(in crate::datasets) struct Source {
 }
 
 impl Source {
-    pub(super) fn locate(
-        &self,
-        dataset: &Dataset,
-        data_dir: &Path,
-    ) -> Result<PathBuf, DatasetError> {
-        dataset.require(data_dir.join(&self.file))
+    pub(super) fn locate(&self, data_dir: &Path) -> Result<PathBuf, DatasetError> {
+        require(data_dir.join(&self.file))
     }
 
-    pub(super) fn load(&self, dataset: &Dataset, data_dir: &Path) -> Result<Scene, DatasetError> {
-        let path = self.locate(dataset, data_dir)?;
+    pub(super) fn load(&self, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
+        let path = self.locate(data_dir)?;
         let purpose = Purpose::Labels(self.label.as_deref());
-        let contents = Contents::read(&PointFile::open(&path, purpose)?)?;
+        let contents = load_cloud(&PointFile::open(&path, purpose)?, &|_| ())?;
         let names = Vec::from_iter(contents.labels.iter().map(|label| label.name.clone()));
         let classes = match &self.classes {
             Some(classes) => classes.clone(),
@@ -47,6 +44,6 @@ impl Source {
             .filter_map(|(point, label)| Some((contents.record(point), class_of[label]?)));
         let mut labelled = Labelled::default();
         labelled.extend(points.filter(|(record, _)| is_valid(&record.position)));
-        labelled.into_scene(dataset, &classes, &path)
+        labelled.into_scene(name, &classes, &path)
     }
 }

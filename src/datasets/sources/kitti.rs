@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::classes::ClassMap;
+use super::files::require;
 use super::labelled::Labelled;
 use crate::cloud::Pose;
-use crate::datasets::{Dataset, DatasetError, Scene};
+use crate::datasets::{DatasetError, Scene};
 use crate::formats::FormatError;
 use crate::formats::kitti::{Calibration, read_poses, read_scan};
 
@@ -34,11 +35,11 @@ struct Frame {
 }
 
 impl Source {
-    pub(super) fn locate(&self, dataset: &Dataset, data_dir: &Path) -> Result<Files, DatasetError> {
-        let folder = dataset.require(data_dir.join(&self.folder))?;
+    pub(super) fn locate(&self, data_dir: &Path) -> Result<Files, DatasetError> {
+        let folder = require(data_dir.join(&self.folder))?;
         let frame = |number: &usize| {
             let file = |kind, extension| {
-                dataset.require(folder.join(kind).join(format!("{number:06}.{extension}")))
+                require(folder.join(kind).join(format!("{number:06}.{extension}")))
             };
             Ok::<_, DatasetError>(Frame {
                 scan: file("velodyne", "bin")?,
@@ -47,16 +48,16 @@ impl Source {
             })
         };
         Ok(Files {
-            calibration: dataset.require(folder.join("calib.txt"))?,
-            poses: dataset.require(folder.join("poses.txt"))?,
+            calibration: require(folder.join("calib.txt"))?,
+            poses: require(folder.join("poses.txt"))?,
             frames: self.frames.iter().map(frame).collect::<Result<_, _>>()?,
             folder,
         })
     }
 
     /// The world's frame is the scanner's at the start of the sequence, so z is up.
-    pub(super) fn load(&self, dataset: &Dataset, data_dir: &Path) -> Result<Scene, DatasetError> {
-        let files = self.locate(dataset, data_dir)?;
+    pub(super) fn load(&self, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
+        let files = self.locate(data_dir)?;
         let calibration = Calibration::read(&files.calibration)?;
         let poses = self.reference_to_world(&files.poses, &calibration)?;
 
@@ -70,7 +71,7 @@ impl Source {
                 (record, class)
             }));
         }
-        let scene = labelled.into_scene(dataset, &self.classes, &files.folder)?;
+        let scene = labelled.into_scene(name, &self.classes, &files.folder)?;
 
         let cloud_to_world = Pose::translation(scene.cloud().origin);
         let camera = |(frame, pose): (&Frame, &Pose)| {

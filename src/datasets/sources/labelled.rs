@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::classes::ClassMap;
 use crate::cloud::{Class, Cloud};
-use crate::datasets::{Dataset, DatasetError, Scene};
+use crate::datasets::{DatasetError, Scene};
 use crate::formats::Record;
 
 /// Points with their true classes. Either all have an attribute, or none has.
@@ -35,7 +35,7 @@ impl Labelled {
     /// Checks the sizes of the classes, which were read from `place`.
     pub(super) fn into_scene(
         self,
-        dataset: &Dataset,
+        name: &str,
         classes: &ClassMap,
         place: &Path,
     ) -> Result<Scene, DatasetError> {
@@ -45,6 +45,6 @@ impl Labelled {
             intensities: Some(self.intensities).filter(|values| !values.is_empty()),
             ..Cloud::from_coordinates(&self.coordinates)
         };
-        Scene::new(&dataset.name, cloud, &classes.names(), self.truth)
+        Scene::new(name, cloud, &classes.names(), self.truth)
     }
 }

@@ -2,22 +2,20 @@
 
 mod classes;
 mod cloud;
+mod files;
 mod kitti;
 mod labelled;
 mod oakland;
 mod s3dis;
 mod semantic3d;
 
-use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
 use serde::Deserialize;
-use walkdir::{DirEntry, WalkDir};
 
-use super::{Dataset, DatasetError, Scene, street};
-use crate::cloud::MAX_CLASSES;
-use crate::methods::Params;
-use crate::support::files::FileError;
+use super::error::{EntryError, distinct};
+use super::{DatasetError, Scene, street};
+use crate::engine::Params;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -30,26 +28,13 @@ pub(super) enum Source {
     Street,
 }
 
-/// Why an entry makes no sense.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum SourceFault {
-    #[error("there are {0} classes, and the limit is {MAX_CLASSES}")]
-    TooManyClasses(usize),
-    #[error("the {0} `{1}` is listed twice")]
-    Repeated(&'static str, String),
-    #[error("the download {0} {1}")]
-    Download(String, &'static str),
-    #[error("a scene with `downloads` must lie within the data folder, and {} does not", .0.display())]
-    Outside(PathBuf),
-}
-
 impl Source {
-    pub(super) fn check(&self, is_downloaded: bool) -> Result<(), SourceFault> {
+    pub(super) fn check(&self, is_downloaded: bool) -> Result<(), EntryError> {
         let mut steps = self.folder().components();
         if is_downloaded
             && !steps.all(|step| matches!(step, Component::Normal(_) | Component::CurDir))
         {
-            return Err(SourceFault::Outside(self.folder().to_owned()));
+            return Err(EntryError::Outside(self.folder().to_owned()));
         }
         match self {
             Self::Oakland(source) => source.check(),
@@ -83,91 +68,33 @@ impl Source {
     }
 
     /// Looks for the files without reading their points.
-    pub(super) fn locate(&self, dataset: &Dataset, data_dir: &Path) -> Result<(), DatasetError> {
+    pub(super) fn locate(&self, data_dir: &Path) -> Result<(), DatasetError> {
         match self {
-            Self::Oakland(source) => source.locate(dataset, data_dir).map(drop),
-            Self::S3dis(source) => source.locate(dataset, data_dir).map(drop),
-            Self::Semantic3d(source) => source.locate(dataset, data_dir).map(drop),
-            Self::Semantickitti(source) => source.locate(dataset, data_dir).map(drop),
-            Self::Cloud(source) => source.locate(dataset, data_dir).map(drop),
+            Self::Oakland(source) => source.locate(data_dir).map(drop),
+            Self::S3dis(source) => source.locate(data_dir).map(drop),
+            Self::Semantic3d(source) => source.locate(data_dir).map(drop),
+            Self::Semantickitti(source) => source.locate(data_dir).map(drop),
+            Self::Cloud(source) => source.locate(data_dir).map(drop),
             Self::Street => Ok(()),
         }
     }
 
     pub(super) fn load(
         &self,
-        dataset: &Dataset,
+        name: &str,
         data_dir: &Path,
         params: &Params,
     ) -> Result<Scene, DatasetError> {
         match self {
-            Self::Oakland(source) => source.load(dataset, data_dir),
-            Self::S3dis(source) => source.load(dataset, data_dir),
-            Self::Semantic3d(source) => source.load(dataset, data_dir),
-            Self::Semantickitti(source) => source.load(dataset, data_dir),
-            Self::Cloud(source) => source.load(dataset, data_dir),
+            Self::Oakland(source) => source.load(name, data_dir),
+            Self::S3dis(source) => source.load(name, data_dir),
+            Self::Semantic3d(source) => source.load(name, data_dir),
+            Self::Semantickitti(source) => source.load(name, data_dir),
+            Self::Cloud(source) => source.load(name, data_dir),
             Self::Street => {
-                let (points, seed) = (
-                    params.integer(street::POINTS)?,
-                    params.integer(street::SEED)?,
-                );
-                street::simulate(&dataset.name, points, seed as u64)
+                let street::StreetConfig { points, seed } = params.config();
+                street::simulate(name, points, seed as u64)
             }
         }
     }
-}
-
-/// What lies in `folder` and up to `depth` levels down, in order of name, without what is hidden.
-fn walk(dataset: &Dataset, folder: &Path, depth: usize) -> Result<Vec<PathBuf>, DatasetError> {
-    if !folder.is_dir() {
-        return Err(dataset.lacks(format!("folder {}", folder.display())));
-    }
-    let entries = WalkDir::new(folder)
-        .follow_links(true)
-        .min_depth(1)
-        .max_depth(depth)
-        .sort_by_file_name();
-    let entries = entries
-        .into_iter()
-        .filter_entry(|entry| !is_hidden(&entry.file_name().to_string_lossy()));
-    let paths: Result<_, _> = entries
-        .map(|entry| entry.map(DirEntry::into_path))
-        .collect();
-    Ok(paths.map_err(FileError::reading(folder))?)
-}
-
-/// macOS adds such names to archives and to foreign disks.
-pub(super) fn is_hidden(name: &str) -> bool {
-    name.starts_with('.') || name == "__MACOSX"
-}
-
-/// The one of `candidates` for `part`, if there is any.
-fn at_most_one(
-    part: &str,
-    mut candidates: impl Iterator<Item = PathBuf>,
-) -> Result<Option<PathBuf>, DatasetError> {
-    match (candidates.next(), candidates.next()) {
-        (Some(first), Some(second)) => Err(DatasetError::Ambiguous {
-            part: part.to_owned(),
-            files: [first, second],
-        }),
-        (only, _) => Ok(only),
-    }
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
-
-fn distinct(
-    kind: &'static str,
-    mut names: impl Iterator<Item = String>,
-) -> Result<(), SourceFault> {
-    let mut seen = BTreeSet::new();
-    names
-        .find(|name| !seen.insert(name.clone()))
-        .map_or(Ok(()), |name| Err(SourceFault::Repeated(kind, name)))
 }

@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::classes::{ClassMap, verify};
+use super::files::{at_most_one, file_name, walk};
 use super::labelled::Labelled;
-use super::{SourceFault, at_most_one, distinct, file_name, walk};
-use crate::datasets::{Dataset, DatasetError, Scene};
+use crate::datasets::error::{EntryError, distinct};
+use crate::datasets::{DatasetError, Scene};
 use crate::formats::oakland;
 
 const EXTENSION: &str = ".xyz_label_conf";
@@ -29,7 +30,7 @@ struct Part {
 }
 
 impl Source {
-    pub(super) fn check(&self) -> Result<(), SourceFault> {
+    pub(super) fn check(&self) -> Result<(), EntryError> {
         distinct(
             "part",
             self.parts.iter().map(|part| part.name.to_lowercase()),
@@ -37,9 +38,9 @@ impl Source {
     }
 
     /// Joins the parts in the catalogue's order.
-    pub(super) fn load(&self, dataset: &Dataset, data_dir: &Path) -> Result<Scene, DatasetError> {
+    pub(super) fn load(&self, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
         let folder = data_dir.join(&self.folder);
-        let paths = self.locate(dataset, data_dir)?;
+        let paths = self.locate(data_dir)?;
         let files: Vec<_> = paths.par_iter().map(|path| oakland::read(path)).collect();
 
         let mut labelled = Labelled::default();
@@ -52,21 +53,17 @@ impl Source {
                 part.points,
             )?;
         }
-        labelled.into_scene(dataset, &self.classes, &folder)
+        labelled.into_scene(name, &self.classes, &folder)
     }
 
     /// The file of each part.
-    pub(super) fn locate(
-        &self,
-        dataset: &Dataset,
-        data_dir: &Path,
-    ) -> Result<Vec<PathBuf>, DatasetError> {
+    pub(super) fn locate(&self, data_dir: &Path) -> Result<Vec<PathBuf>, DatasetError> {
         let folder = data_dir.join(&self.folder);
-        let paths = walk(dataset, &folder, 3)?;
+        let paths = walk(&folder, 3)?;
         let find = |Part { name, .. }: &Part| {
             let candidates = paths.iter().filter(|path| is_part(&file_name(path), name));
             at_most_one(name, candidates.cloned())?.ok_or_else(|| {
-                dataset.lacks(format!("file *{name}*{EXTENSION} in {}", folder.display()))
+                DatasetError::NotFound(format!("file *{name}*{EXTENSION} in {}", folder.display()))
             })
         };
         self.parts.iter().map(find).collect()

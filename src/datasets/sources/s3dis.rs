@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::classes::ClassMap;
+use super::files::{at_most_one, file_name, walk};
 use super::labelled::Labelled;
-use super::{at_most_one, file_name, is_hidden, walk};
 use crate::cloud::Class;
-use crate::datasets::{Dataset, DatasetError, Scene};
+use crate::datasets::{DatasetError, Scene};
 use crate::formats::archive::{Zip, has_extension};
 use crate::formats::{Code, s3dis};
-use crate::support::files::FileError;
+use crate::support::files::{FileError, is_hidden};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,10 +31,10 @@ pub(super) enum Room {
 }
 
 impl Source {
-    pub(super) fn locate(&self, dataset: &Dataset, data_dir: &Path) -> Result<Room, DatasetError> {
+    pub(super) fn locate(&self, data_dir: &Path) -> Result<Room, DatasetError> {
         let folder = data_dir.join(&self.folder);
         // As deep as ARCHIVE/RELEASE/Area_N/ROOM/Annotations.
-        let paths = walk(dataset, &folder, 5)?;
+        let paths = walk(&folder, 5)?;
         let unpacked = paths.iter().filter(|path| self.is_annotations(path));
         if let Some(annotations) = at_most_one(&self.room, unpacked.cloned())? {
             return Ok(Room::Folder(annotations));
@@ -65,20 +65,22 @@ impl Source {
         let room = found
             .pop()
             .map(|(archive, members)| Room::Archive(archive, members));
-        room.ok_or_else(|| dataset.lacks(format!("room {} in {}", self.room, folder.display())))
+        room.ok_or_else(|| {
+            DatasetError::NotFound(format!("room {} in {}", self.room, folder.display()))
+        })
     }
 
     /// Joins the room's objects in the order of their names.
-    pub(super) fn load(&self, dataset: &Dataset, data_dir: &Path) -> Result<Scene, DatasetError> {
+    pub(super) fn load(&self, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
         let mut labelled = Labelled::default();
         let mut add = |text: &mut dyn Read, path: &Path, class| {
             let records = s3dis::read(text, path);
             records
                 .map(|records| labelled.extend(records.into_iter().map(|record| (record, class))))
         };
-        let place = match self.locate(dataset, data_dir)? {
+        let place = match self.locate(data_dir)? {
             Room::Folder(folder) => {
-                for path in walk(dataset, &folder, 1)? {
+                for path in walk(&folder, 1)? {
                     if let Some(class) = self.class_of(&path) {
                         add(
                             &mut File::open(&path).map_err(FileError::reading(&path))?,
@@ -99,7 +101,7 @@ impl Source {
                 archive
             }
         };
-        labelled.into_scene(dataset, &self.classes, &place)
+        labelled.into_scene(name, &self.classes, &place)
     }
 
     /// Only letters and digits count, so that `area5-hallway6` names `Area_5/hallway_6`.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::classes::ClassMap;
+use super::files::{at_most_one, file_name, walk};
 use super::labelled::Labelled;
-use super::{at_most_one, file_name, walk};
-use crate::datasets::{Dataset, DatasetError, Scene};
+use crate::datasets::{DatasetError, Scene};
 use crate::formats::semantic3d;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -23,13 +23,9 @@ pub(in crate::datasets) struct Source {
 
 impl Source {
     /// The file of points and the file of labels.
-    pub(super) fn locate(
-        &self,
-        dataset: &Dataset,
-        data_dir: &Path,
-    ) -> Result<[PathBuf; 2], DatasetError> {
+    pub(super) fn locate(&self, data_dir: &Path) -> Result<[PathBuf; 2], DatasetError> {
         let folder = data_dir.join(&self.folder);
-        let paths = walk(dataset, &folder, 2)?;
+        let paths = walk(&folder, 2)?;
         let find = |extension| {
             let name = format!("{}.{extension}", self.scan);
             // The publisher's archive of Neugasse leaves the place out of its file's name.
@@ -39,18 +35,19 @@ impl Source {
                     .iter()
                     .any(|name| file_name(path).eq_ignore_ascii_case(name))
             };
-            at_most_one(&name, paths.iter().filter(is_named).cloned())?
-                .ok_or_else(|| dataset.lacks(format!("file {name} in {}", folder.display())))
+            at_most_one(&name, paths.iter().filter(is_named).cloned())?.ok_or_else(|| {
+                DatasetError::NotFound(format!("file {name} in {}", folder.display()))
+            })
         };
         Ok([find("txt")?, find("labels")?])
     }
 
     /// Samples first and then drops the points without a class, as Yao et al. do (Section 5.2).
-    pub(super) fn load(&self, dataset: &Dataset, data_dir: &Path) -> Result<Scene, DatasetError> {
-        let [points, labels] = self.locate(dataset, data_dir)?;
+    pub(super) fn load(&self, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
+        let [points, labels] = self.locate(data_dir)?;
         let sample = semantic3d::read_sample(&points, &labels, self.sample, self.seed)?;
         let mut labelled = Labelled::default();
         labelled.extend(self.classes.classify(sample));
-        labelled.into_scene(dataset, &self.classes, &labels)
+        labelled.into_scene(name, &self.classes, &labels)
     }
 }

@@ -13,21 +13,18 @@ use self::rig::Street;
 use self::terrain::Terrain;
 use super::{DatasetError, Scene};
 use crate::cloud::{Class, Cloud};
-use crate::methods::Parameter;
+use crate::config;
 use crate::support::random::generator;
 
-pub(super) const POINTS: Parameter = Parameter::integer(
-    "scene_points",
-    60_000,
-    2_000..=50_000_000,
-    "Points in the simulated street",
-);
-pub(super) const SEED: Parameter = Parameter::integer(
-    "scene_seed",
-    0,
-    0..=u32::MAX as usize,
-    "Seed of the simulated street's layout",
-);
+config! {
+    /// The keys of the simulated street.
+    pub struct StreetConfig {
+        /// Points in the simulated street
+        points: usize = 60_000, key("scene_points"), range(2_000..=50_000_000);
+        /// Seed of the simulated street's layout
+        seed: usize = 0, key("scene_seed"), range(0..=u32::MAX as usize);
+    }
+}
 
 /// A larger street is longer, not denser. One too small for the fewest blocks is sparser.
 const POINTS_PER_BLOCK: usize = 30_000;

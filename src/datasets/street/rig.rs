@@ -12,8 +12,8 @@ use super::scanner::{HEIGHT, LANE, shade, stop};
 use super::shapes::{Ray, Shape, Vector};
 use super::terrain::Terrain;
 use super::{CLASSES, Kind};
+use crate::cloud::LabelledImage;
 use crate::cloud::{Camera, Class, Image, Photo, PhotoSource, Viewpoint, pixels_of};
-use crate::methods::Annotated;
 use crate::support::random::generator;
 
 const SPACING: f64 = 5.0;
@@ -49,7 +49,10 @@ pub(super) fn cameras(street: Street, origin: [f64; 3]) -> Vec<Camera> {
 }
 
 /// One picture from each of `count` streets that no scene can be, with masks of those `classes` that streets have.
-pub(in crate::datasets) fn annotated_images(classes: &[String], count: usize) -> Vec<Annotated> {
+pub(in crate::datasets) fn annotated_images(
+    classes: &[String],
+    count: usize,
+) -> Vec<LabelledImage> {
     let class_of =
         CLASSES.map(|name| Some(classes.iter().position(|class| class == name)? as Class));
     let annotate = |index: usize| {
@@ -61,7 +64,7 @@ pub(in crate::datasets) fn annotated_images(classes: &[String], count: usize) ->
             terrain: Terrain::new(&mut random),
         };
         let (image, kinds) = street.photograph(random.random_range(0..street.shots()));
-        Annotated {
+        LabelledImage {
             image,
             mask: kinds.map(|kind| class_of[kind? as usize]),
         }

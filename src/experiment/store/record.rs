@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Settings;
 use crate::metrics::Confusion;
-
-/// Parameter values as text, by key.
-pub type Settings = BTreeMap<String, String>;
 
 /// Everything on which the labels of a run depend. A stored run is reused only if all of it matches.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -138,6 +136,7 @@ pub struct RoundScores {
     pub accepted: Confusion,
     /// The result of stopping here, if the run was traced.
     pub if_stopped: Option<Confusion>,
-    /// Whether the round had to select without k_dist.
-    pub dropped_k_dist: bool,
+    /// The method's own facts about the round.
+    #[serde(flatten)]
+    pub flags: BTreeMap<String, bool>,
 }

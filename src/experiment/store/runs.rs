@@ -7,7 +7,8 @@ use std::path::PathBuf;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Measurement, Outcome, RunKey, Store, StoreError, json, names_in, sealed};
+use super::folder::{json, names_in};
+use super::{Measurement, Outcome, RunKey, Store, StoreError, checksum};
 use crate::cloud::Class;
 
 const UNCLASSIFIED: u8 = u8::MAX;
@@ -66,7 +67,7 @@ impl Store {
             };
             (stored == *key).then_some((outcome, labelled))
         };
-        sealed::read(&path)?
+        checksum::read(&path)?
             .map(|content| parse(content).ok_or(StoreError::Unusable(path)))
             .transpose()
     }

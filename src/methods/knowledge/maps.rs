@@ -1,7 +1,7 @@
 //! The data's roughness, density, curvature and noise from above, as in the paper's Figures 5 and 6.
 
 use crate::cloud::Point;
-use crate::methods::KeptFile;
+use crate::engine::Artifact;
 use crate::methods::knowledge::{DATA_MAPS, Segmentation};
 
 /// The pixels along the longer side of the scene.
@@ -19,7 +19,7 @@ const STEPS: f32 = 24.0;
 const SPAN: [f32; 2] = [0.02, 0.98];
 
 /// A PNG for each of [`DATA_MAPS`], and `maps.csv` with the ends of their scales.
-pub fn draw(points: &[Point], found: &Segmentation) -> Result<Vec<KeptFile>, png::EncodingError> {
+pub fn draw(points: &[Point], found: &Segmentation) -> Result<Vec<Artifact>, png::EncodingError> {
     let (width, highest) = highest_in_pixels(points);
     let (mut files, mut ends) = (Vec::new(), "map,blue,red\n".to_owned());
     for (map, name) in DATA_MAPS.into_iter().enumerate() {

@@ -12,8 +12,8 @@ mod run;
 mod terms;
 
 pub use graph::Graph;
-pub use method::{Knowledge, segmentation};
-pub(super) use method::{graph_files, ontology};
+pub(super) use method::output;
+pub use method::{Knowledge, KnowledgeConfig};
 pub use ontology::Ontology;
 pub use run::{DATA_MAPS, Segmentation, segment, segment_with_scores};
 

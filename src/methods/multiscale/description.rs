@@ -1,14 +1,15 @@
 //! All that the method knows of a cloud before it sees a label.
 
+use super::columns;
+use super::config::Part;
 use super::features::Features;
 use super::grid::{Appearance, Grid};
 use super::nearness::Patches;
 use super::scales::Scale;
 use super::segments::{self, contrast};
-use super::{Omitted, columns};
 use crate::algorithms::graph::{Graph, NeighbourGraph, Partition};
 use crate::cloud::Cloud;
-use crate::methods::MethodError;
+use crate::engine::MethodError;
 use crate::support::progress::Progress;
 
 const SCALES: usize = 6;
@@ -26,24 +27,15 @@ pub(super) struct Description {
 }
 
 impl Description {
-    /// The part of `omitted` that changes a description.
-    pub fn variant(omitted: Omitted) -> &'static str {
-        let parts = ["appearance", "coarse-scales", "columns", "segment-features"];
-        parts
-            .into_iter()
-            .find(|part| omitted.is(part))
-            .unwrap_or("whole")
-    }
-
     pub fn new(
         cloud: &Cloud,
         side: Option<f32>,
-        omitted: Omitted,
+        omitted: Part,
         progress: &Progress,
     ) -> Result<Self, MethodError> {
         progress.start("describing the cloud", 4);
         let (grid, tree, mut appearance) = Grid::new(cloud, side)?;
-        if omitted.is("appearance") {
+        if omitted == Part::Appearance {
             appearance = Appearance::default();
         }
         let heights = segments::heights(&grid)?;
@@ -72,15 +64,15 @@ impl Description {
             .channels()
             .for_each(|channel| features.add(|voxel| channel[voxel]));
         features.add(|voxel| grid.soften(heights[voxel].max(0.0)));
-        if !omitted.is("coarse-scales") {
+        if omitted != Part::CoarseScales {
             for doublings in 2..SCALES {
                 Scale::coarser(&grid, &appearance, doublings)?.describe(&grid, &mut features);
             }
         }
-        if !omitted.is("columns") {
+        if omitted != Part::Columns {
             columns::describe(&grid, &mut features);
         }
-        if !omitted.is("segment-features") {
+        if omitted != Part::SegmentFeatures {
             for partition in [&segments, &segments::objects(&grid, &graph, &heights)] {
                 segments::describe(&grid, partition, &heights, &traits, &mut features);
             }

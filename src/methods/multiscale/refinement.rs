@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::Omitted;
+use super::config::Part;
 use super::description::Description;
 use super::scores::Scores;
 
@@ -20,7 +20,7 @@ pub(super) struct Refinement<'a> {
     nearness: Vec<Vec<f32>>,
     examples: &'a [Vec<usize>],
     prior: f32,
-    omitted: Omitted,
+    omitted: Part,
 }
 
 impl<'a> Refinement<'a> {
@@ -29,12 +29,14 @@ impl<'a> Refinement<'a> {
         labelled: &[Vec<usize>],
         examples: &'a [Vec<usize>],
         prior: f32,
-        omitted: Omitted,
+        omitted: Part,
     ) -> Self {
         let starts = |voxels: &'_ Vec<usize>| {
-            description
-                .patches
-                .nearness(if omitted.is("nearness") { &[] } else { voxels })
+            description.patches.nearness(if omitted == Part::Nearness {
+                &[]
+            } else {
+                voxels
+            })
         };
         let nearness = labelled.par_iter().map(starts).collect();
         Self {
@@ -57,7 +59,7 @@ impl<'a> Refinement<'a> {
         scores.update(|voxel, class, share| {
             (share + DOUBT) * self.nearness[class][patch_of[voxel] as usize]
         });
-        if !self.omitted.is("smoothing") {
+        if self.omitted != Part::Smoothing {
             scores.blend(segments, SEGMENT_SHARE);
             scores.smooth(graph, SMOOTHING_STEPS);
         }

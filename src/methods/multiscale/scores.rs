@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::algorithms::graph::{Graph, Partition};
 use crate::cloud::Class;
-use crate::methods::Output;
+use crate::engine::Output;
 
 /// Voxels whose features are unpacked together. They fit a core's own cache.
 const RUN: usize = 512;

@@ -4,8 +4,7 @@ use rand::seq::SliceRandom;
 use super::grid::Grid;
 use super::*;
 use crate::cloud::{Class, Cloud};
-use crate::methods::{LabelledPoint, SceneDefaults};
-use crate::nn::Device;
+use crate::engine::LabelledPoint;
 use crate::support::random::generator;
 
 /// Sloping ground, a wall, four poles and a wire, in centimetres as a LAS file has them.
@@ -40,16 +39,7 @@ fn label(points: &[[f64; 3]], clicks: &[([f64; 3], Class)]) -> Output {
         labelled: &Vec::from_iter(clicks.iter().map(find)),
         suggested: 0,
     };
-    let params = Params::defaults(
-        &Multiscale.parameters(),
-        SceneDefaults {
-            radius: 1.0,
-            labels: 1,
-        },
-    );
-    Multiscale
-        .run(&task, &params, &Context::new(0, Device::cpu()))
-        .unwrap()
+    Multiscale::default().run(&task, &Context::new(0)).unwrap()
 }
 
 fn label_yard(

@@ -6,7 +6,7 @@ use super::description::Description;
 use super::scores::Scores;
 use crate::algorithms::forest::{Forest, ForestError, Learner, Settings};
 use crate::cloud::Class;
-use crate::methods::Task;
+use crate::engine::Task;
 use crate::support::random::{Generator, generator};
 
 /// More labels of one class would slow the forest and hardly change it.

@@ -8,13 +8,13 @@ use rayon::prelude::*;
 
 use super::views::Views;
 use crate::cloud::Image;
-use crate::methods::MethodError;
+use crate::engine::MethodError;
 use crate::nn::fcn::{Extractor, Features};
 use crate::support::progress::Progress;
 
 /// Views are encoded together until they have this many pixels, so that small ones keep all threads busy.
 const PIXELS_TOGETHER: usize = 600_000;
-/// The features of further views are found again each time.
+/// The features of further views are computed again each time.
 const MAX_BYTES: usize = 2 << 30;
 
 pub type SharedExtractor = Arc<Box<dyn Extractor>>;
@@ -91,10 +91,7 @@ pub fn features_of(
 ) -> Result<Vec<Features>, MethodError> {
     let counts: Vec<_> = views.iter().map(Vec::len).collect();
     let images: Vec<_> = views.into_iter().flatten().collect();
-    let mut features = extractor
-        .features(&images)
-        .map_err(MethodError::failed)?
-        .into_iter();
+    let mut features = extractor.features(&images)?.into_iter();
     let of_view = |count| features.by_ref().take(count).flatten().collect();
     Ok(counts.into_iter().map(of_view).collect())
 }

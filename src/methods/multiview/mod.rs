@@ -1,120 +1,66 @@
 //! The deep-learning method of Ponciano et al. 2021, Section 3.2: segment pictures of the scene, and project back.
 
+mod config;
 mod encoded;
-mod inputs;
-mod lessons;
+mod examples;
+mod images;
 mod picture;
+mod refinement;
 mod render;
-mod repair;
 mod settings;
-mod shape;
 mod training;
 mod views;
 mod votes;
+mod voxel_surface;
+mod weights;
 
 use std::sync::Arc;
 
 use ndarray::{Array2, Axis};
 
-use self::inputs::Inputs;
-use self::settings::{PARAMETERS, Settings, resolve, trains_on_images};
+pub use self::config::MultiviewConfig;
+#[cfg(feature = "internals")]
+pub use self::images::training_images;
+use self::settings::Settings;
 use self::training::{Trained, Trainer};
 use self::views::Views;
 use self::votes::{Votes, winner};
-use super::{
-    Context, KeptFile, Method, MethodError, Output, Parameter, Params, Prepared, Supplies, Task,
-};
-use crate::cloud::{Class, Cloud};
-use crate::nn::DeviceError;
-use crate::nn::fcn::Encoder;
+use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
 
 /// How far a label is carried to a point without one, in multiples of the scene's radius.
 const REFILL_REACH: f32 = 2.0;
 
 /// The method `multiview`.
-pub struct Multiview;
+pub struct Multiview(Settings);
 
 impl Method for Multiview {
-    fn name(&self) -> &'static str {
-        "multiview"
+    const NAME: &str = "multiview";
+    const SUMMARY: &str = "A fully convolutional network labels photographs or virtual views, which vote on the points";
+    const USES_DEVICE: bool = true;
+    const HAS_ARTIFACTS: bool = true;
+    type Config = MultiviewConfig;
+
+    fn prepare(config: &mut MultiviewConfig, setup: &mut Setup) -> Result<Self, MethodError> {
+        Settings::resolve(config, setup).map(Self)
     }
 
-    fn summary(&self) -> &'static str {
-        "A fully convolutional network labels photographs or virtual views, which vote on the points"
-    }
-
-    fn parameters(&self) -> Vec<Parameter> {
-        PARAMETERS.to_vec()
-    }
-
-    fn uses_device(&self) -> bool {
-        true
-    }
-
-    fn caveat(&self, params: &Params) -> Option<&'static str> {
-        trains_on_images(params).then_some(
-            "it uses no labelled points, and its time leaves out training where a saved model was found",
-        )
-    }
-
-    fn prepare(
-        &self,
-        params: &Params,
-        cloud: &Cloud,
-        classes: &[String],
-        supplies: &dyn Supplies,
-    ) -> Result<Prepared, MethodError> {
-        let params = resolve(params, cloud, supplies)?;
-        let settings @ Settings { network, .. } = Settings::new(&params)?;
-        let inputs = Inputs::gather(&settings, classes, supplies)?;
-        // A download has passed its checksum, but a user's file may hold anything.
-        if network.weights.is_some() {
-            Encoder::new(network.encoder, network.skips, inputs.weights.as_deref())
-                .map_err(MethodError::failed)?;
-        }
-        Ok(Prepared {
-            params,
-            hash: Some(inputs.hash),
-        })
-    }
-
-    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
-        let scores = scores(task, params, context)?;
-        let label = |(label, row)| Option::filter(label, |_: &Class| winner(row).is_some());
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        let scores = self.scores(task, context)?;
         let mut output = Output::most_probable(scores.view());
-        output.labels = output
-            .labels
-            .into_iter()
-            .zip(scores.rows())
-            .map(label)
-            .collect();
+        for (label, row) in output.labels.iter_mut().zip(scores.rows()) {
+            label.take_if(|_| winner(row).is_none());
+        }
+        output.artifacts = context.artifacts(|| {
+            let found = self.segmentation(task, context)?;
+            picture::draw(
+                &views(&self.0, task, context)?,
+                &found.trained,
+                &found.votes,
+                task.classes,
+            )
+        })?;
         Ok(output)
     }
-
-    fn has_files(&self) -> bool {
-        true
-    }
-
-    fn files(
-        &self,
-        task: &Task,
-        params: &Params,
-        context: &Context,
-    ) -> Result<Vec<KeptFile>, MethodError> {
-        let (views, found) = segmentation(task, params, context)?;
-        picture::draw(&views, &found.trained, &found.votes, task.classes)
-    }
-}
-
-/// For each point, the share of its votes that each class has. A point without a label has zeros.
-pub fn scores(task: &Task, params: &Params, context: &Context) -> Result<Array2<f32>, MethodError> {
-    let (views, found) = segmentation(task, params, context)?;
-    let targets = (0..task.cloud.points.len()).map(|point| views.target_of(point));
-    let mut scores = found.votes.select(Axis(0), &Vec::from_iter(targets));
-    for mut row in scores.rows_mut() {
-        row /= row.sum().max(f32::MIN_POSITIVE);
-    }
-    Ok(scores)
 }
 
 struct Segmentation {
@@ -122,60 +68,78 @@ struct Segmentation {
     votes: Votes,
 }
 
-/// The paper's Figure 1.
-fn segmentation<'a>(
-    task: &Task<'a>,
-    params: &Params,
-    context: &Context,
-) -> Result<(Views<'a>, Arc<Segmentation>), MethodError> {
-    let settings = &Settings::new(&resolve(params, task.cloud, context.supplies())?)?;
-    let Settings {
-        network,
-        training,
-        projection,
-        ..
-    } = *settings;
-    // Take the scene's photographs, or draw views of it.
-    let views = Views::new(task.cloud, settings, context)?;
-    let found = context.shared_for_draw(&format!("{settings:?}"), || {
-        // Train the network that labels their pixels.
-        let inputs = &*context.shared(
-            &format!("{network:?} {training:?} {:?}", task.classes),
-            || Inputs::gather(settings, task.classes, context.supplies()),
-        )?;
-        let trained = Trainer {
-            task,
-            settings,
-            inputs,
-            views: &views,
-            context,
+impl Multiview {
+    /// For each point, the share of its votes that each class has. A point without a label has zeros.
+    pub fn scores(&self, task: &Task, context: &Context) -> Result<Array2<f32>, MethodError> {
+        let (views, found) = (
+            views(&self.0, task, context)?,
+            self.segmentation(task, context)?,
+        );
+        let targets = (0..task.cloud.points.len()).map(|point| views.target_of(point));
+        let mut scores = found.votes.select(Axis(0), &Vec::from_iter(targets));
+        for mut row in scores.rows_mut() {
+            row /= row.sum().max(f32::MIN_POSITIVE);
         }
-        .trained()?;
-        // Let the pixels vote on the points behind them, through the filters.
-        let mut votes = votes::collect(
-            &views,
-            &trained,
-            task.classes,
-            projection,
-            context.progress(),
-        )?;
-        // Mend what a balanced draw does to rare things, and projection to thin and hidden ones.
-        if training.sets.is_none() {
-            repair::favour_common(&mut votes, projection.prior);
-        }
-        if projection.smoothing > 0 {
-            repair::smooth(&mut votes, &views, projection.smoothing);
-        }
-        if projection.refills {
-            repair::refill(&mut votes, &views, REFILL_REACH * settings.radius)?;
-        }
-        Ok(Segmentation { trained, votes })
-    })?;
-    Ok((views, found))
+        Ok(scores)
+    }
+
+    /// The paper's Figure 1.
+    fn segmentation(
+        &self,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Arc<Segmentation>, MethodError> {
+        context.cached_for_draw(task, self.0.clone(), |settings, task, context| {
+            // Take the scene's photographs, or render views of it.
+            let views = &views(settings, task, context)?;
+
+            // Train the network that labels their pixels.
+            let trained = Trainer {
+                task,
+                settings,
+                views,
+                context,
+            }
+            .trained()?;
+
+            // Let the pixels vote on the points behind them, through the filters.
+            let projection = &settings.projection;
+            let mut votes = votes::collect(
+                views,
+                &trained,
+                task.classes,
+                projection,
+                context.progress(),
+            )?;
+
+            // Correct for the balanced draw, and for thin and hidden objects that projection misses.
+            if settings.images.is_none() {
+                refinement::apply_prior(&mut votes, projection.class_prior as f32);
+            }
+            if projection.vote_smoothing > 0 {
+                refinement::smooth(&mut votes, views, projection.vote_smoothing);
+            }
+            if projection.refill {
+                refinement::refill(
+                    &mut votes,
+                    views,
+                    REFILL_REACH * settings.views.radius.metres as f32,
+                )?;
+            }
+            Ok(Segmentation { trained, votes })
+        })
+    }
 }
 
-impl From<DeviceError> for MethodError {
-    fn from(error: DeviceError) -> Self {
-        Self::failed(error)
-    }
+fn views<'a>(
+    settings: &Settings,
+    task: &Task<'a>,
+    context: &Context,
+) -> Result<Views<'a>, MethodError> {
+    Views::new(
+        task.cloud,
+        settings.views,
+        settings.projection.clone(),
+        context,
+    )
 }

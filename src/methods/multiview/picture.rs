@@ -5,8 +5,8 @@ use super::views::Views;
 use super::votes::{Votes, winner};
 use crate::algorithms::projection::DepthBuffer;
 use crate::cloud::{Class, Image, class_colour, pixels_of};
+use crate::engine::{Artifact, MethodError};
 use crate::formats::image;
-use crate::methods::{KeptFile, MethodError};
 
 const GAP: usize = 4;
 const NO_LABEL: [u8; 3] = [0x66; 3];
@@ -18,7 +18,7 @@ pub fn draw(
     trained: &Trained,
     votes: &Votes,
     classes: &[String],
-) -> Result<Vec<KeptFile>, MethodError> {
+) -> Result<Vec<Artifact>, MethodError> {
     let view = views.typical();
     let colour = |scores| winner(scores).map_or(NO_LABEL, |class| class_colour(class as Class));
     let (mut panels, viewpoint) = (views.images(view)?, views.viewpoint(view));
@@ -35,17 +35,17 @@ pub fn draw(
         .collect();
     panels.push(Image { size, pixels });
 
-    let sights = views.project(view);
-    let buffer = DepthBuffer::new(&viewpoint, &sights, |_| views.shape.side / 4.0);
+    let projected = views.project(view);
+    let buffer = DepthBuffer::new(&viewpoint, &projected, |_| views.voxels.side / 4.0);
     panels.push(Image::from_fn(size, |pixel| {
-        buffer.shown(pixel).map_or(NO_POINT, |sight| {
-            colour(votes.row(sights[sight].point as usize))
+        buffer.shown(pixel).map_or(NO_POINT, |hit| {
+            colour(votes.row(projected[hit].point as usize))
         })
     }));
 
     let panels: Vec<_> = panels.into_iter().map(|panel| panel.pixels).collect();
     let pixels = panels.join(&vec![[u8::MAX; 3]; GAP * size[0]][..]);
-    let sheet = Image {
+    let stacked = Image {
         size: [size[0], pixels.len() / size[0]],
         pixels,
     };
@@ -65,7 +65,7 @@ pub fn draw(
     Ok(vec![
         (
             "views.png".to_owned(),
-            image::encode(&sheet).map_err(MethodError::failed)?,
+            image::encode(&stacked).map_err(MethodError::failed)?,
         ),
         (
             "views.csv".to_owned(),

@@ -3,9 +3,9 @@
 use crate::algorithms::geometry::{Terrain, distance, heights_above_ground};
 use crate::algorithms::projection::{Splats, VirtualView};
 use crate::cloud::{Cloud, Image};
-use crate::methods::MethodError;
+use crate::engine::MethodError;
 
-use super::shape::Shape;
+use super::voxel_surface::VoxelSurface;
 
 /// The ground's columns, its slope and its steps. Lengths are in voxels.
 const GROUND: Terrain = Terrain {
@@ -29,8 +29,12 @@ pub struct Rendering {
 }
 
 impl Rendering {
-    pub fn new(cloud: &Cloud, shape: &Shape, sightings: usize) -> Result<Self, MethodError> {
-        let Shape { side, surface, .. } = shape;
+    pub fn new(
+        cloud: &Cloud,
+        voxelised: &VoxelSurface,
+        sightings: usize,
+    ) -> Result<Self, MethodError> {
+        let VoxelSurface { side, surface, .. } = voxelised;
         let (points, voxels) = (surface.points(), 0..surface.points().len() as u32);
         // A splat reaches its neighbours, so that a sparse surface is closed and hides what is behind it.
         let radius = |voxel| {
@@ -47,7 +51,7 @@ impl Rendering {
             ..GROUND
         };
         let heights = heights_above_ground(points, |_| true, terrain)?;
-        // The root spends the levels near the ground, where classes change fastest.
+        // The square root gives finer levels near the ground, where classes change fastest.
         let geometry = |(voxel, height): (u32, f32)| {
             [
                 surface.patch(voxel).normal[2].abs(),
@@ -56,7 +60,7 @@ impl Rendering {
             .map(level)
         };
         let colours = cloud.colours.as_ref().map(|colours| {
-            let means = shape.voxels.means(|point| colours[point].map(f32::from));
+            let means = voxelised.grid.means(|point| colours[point].map(f32::from));
             means
                 .into_iter()
                 .map(|mean| mean.map(|part| part as u8))

@@ -9,12 +9,14 @@ use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::config::{ProjectionConfig, TrainingMode};
 use super::encoded::{Encoded, SharedExtractor, features_of, groups_of};
-use super::inputs::Inputs;
-use super::lessons::{self, Clicks};
+use super::examples::{self, Clicks};
 use super::settings::Settings;
 use super::views::Views;
-use crate::methods::{Annotated, Context, MethodError, Task};
+use super::weights::Network;
+use crate::cloud::{Cloud, LabelledImage};
+use crate::engine::{Context, Hashed, MethodError, Params, Task};
 use crate::nn::fcn::{Decoder, Encoder, Examples, Fcn, Schedule, Skips, TrainingView};
 use crate::support::files::write_atomically;
 use crate::support::random::{Generator, generator};
@@ -26,9 +28,9 @@ const HIDDEN_UNITS: usize = 64;
 pub struct Trainer<'a> {
     pub task: &'a Task<'a>,
     pub settings: &'a Settings,
-    pub inputs: &'a Inputs,
+
     pub views: &'a Views<'a>,
-    pub context: &'a Context,
+    pub context: &'a Context<'a>,
 }
 
 /// A trained decoder, and the scene's views as its encoder sees them.
@@ -50,11 +52,9 @@ impl Trainer<'_> {
     }
 
     fn saved_or_trained(&self) -> Result<Fcn, MethodError> {
-        let start = self
-            .settings
-            .training
-            .finetune_updates
-            .map(|_| self.encoder())
+        let is_finetuned = self.settings.training.mode == TrainingMode::Finetune;
+        let start = is_finetuned
+            .then(|| self.settings.network.load())
             .transpose()?;
         let file = self.model_file();
         // A file that is damaged is trained anew.
@@ -63,8 +63,8 @@ impl Trainer<'_> {
             return Ok(network);
         }
         let decoder = self.train_decoder()?;
-        let network = match start.zip(self.settings.training.finetune_updates) {
-            Some((encoder, updates)) => self.finetune(&encoder, &decoder, updates)?,
+        let network = match start {
+            Some(encoder) => self.finetune(&encoder, &decoder)?,
             None => Fcn {
                 tuned: None,
                 decoder,
@@ -77,31 +77,43 @@ impl Trainer<'_> {
         Ok(network)
     }
 
-    /// Only a model that no scene has trained can serve again. Its name covers all that it depends on.
+    /// Only a model that was trained on other images can be reused. Its name covers all that it depends on.
     fn model_file(&self) -> Option<PathBuf> {
         let Settings {
-            network, training, ..
+            network,
+            training,
+            images,
+            model_folder,
+            ..
         } = self.settings;
-        training.sets?;
         let key = (
-            (network.encoder, network.skips, training),
-            (&self.inputs.hash, self.task.classes),
+            (
+                network.encoder,
+                network.skips,
+                network.weights.as_ref().map(Hashed::hash),
+            ),
+            (
+                Params::of(training).settings(|_, _| true),
+                images.as_ref()?.hash(),
+                self.task.classes,
+            ),
             (
                 self.context.seed(),
                 self.context.device().kind(),
                 env!("POINTBENCH_SOURCE_HASH"),
             ),
         );
-        let name = format!(
-            "{:032x}.safetensors",
-            xxh3_128(format!("{key:?}").as_bytes())
-        );
-        Some(self.context.supplies().model_folder()?.join(name))
+        let hash = xxh3_128(format!("{key:?}").as_bytes());
+        Some(
+            model_folder
+                .as_ref()?
+                .join(format!("{hash:032x}.safetensors")),
+        )
     }
 
     fn train_decoder(&self) -> Result<Decoder, MethodError> {
-        let examples = match self.settings.training.sets {
-            Some(_) => self.examples_of_images()?,
+        let examples = match &self.settings.images {
+            Some(images) => self.examples_of_images(images)?,
             None => Arc::new(self.examples_of_clicks()?),
         };
         if examples.is_empty() {
@@ -110,7 +122,7 @@ impl Trainer<'_> {
             ));
         }
         let hidden = (self.settings.network.skips == Skips::Fine).then_some(HIDDEN_UNITS);
-        let schedule = self.schedule(self.settings.training.updates);
+        let schedule = self.schedule(self.settings.training.decoder_updates);
         Ok(examples.train(
             self.task.classes.len(),
             hidden,
@@ -120,38 +132,47 @@ impl Trainer<'_> {
     }
 
     /// The copies and their pixels do not depend on the seed, so that all draws share their features.
-    fn examples_of_images(&self) -> Result<Arc<Examples>, MethodError> {
-        let (images, copies) = (&self.inputs.images, self.settings.training.copies);
-        let key = format!(
-            "{copies} of {} by {:?}",
-            self.inputs.hash, self.settings.network
+    fn examples_of_images(
+        &self,
+        images: &Hashed<Vec<LabelledImage>>,
+    ) -> Result<Arc<Examples>, MethodError> {
+        let key = (
+            self.settings.network.clone(),
+            images.clone(),
+            self.settings.training.copies,
         );
-        self.context.shared(&key, || {
-            let (extractor, mut examples) = (self.extractor()?, Examples::default());
-            self.context
-                .progress()
-                .start("encoding the training images", copies * images.len());
-            let lesson = |index: usize| {
-                let mut random = generator(0, "training image", index as u64);
-                lessons::of_image(
-                    &images[index / copies],
-                    !index.is_multiple_of(copies),
-                    &mut random,
-                )
-            };
-            for group in
-                groups_of((0..copies * images.len()).map(|index| images[index / copies].image.size))
-            {
-                let lessons = group.into_par_iter().map(lesson);
-                let (views, pixels): (_, Vec<_>) =
-                    lessons.map(|lesson| (lesson.images, lesson.pixels)).unzip();
-                for (features, pixels) in features_of(&**extractor, views)?.iter().zip(&pixels) {
-                    examples.add(features, pixels);
+        self.context.cached(
+            self.task.cloud,
+            key,
+            |&(ref network, ref images, copies), cloud, context| {
+                let (extractor, mut examples) =
+                    (extractor(network, cloud, context)?, Examples::default());
+                context
+                    .progress()
+                    .start("encoding the training images", copies * images.len());
+                let sample = |index: usize| {
+                    let mut random = generator(0, "training image", index as u64);
+                    examples::of_image(
+                        &images[index / copies],
+                        !index.is_multiple_of(copies),
+                        &mut random,
+                    )
+                };
+                for group in groups_of(
+                    (0..copies * images.len()).map(|index| images[index / copies].image.size),
+                ) {
+                    let samples = group.into_par_iter().map(sample);
+                    let (views, pixels): (_, Vec<_>) =
+                        samples.map(|sample| (sample.images, sample.pixels)).unzip();
+                    for (features, pixels) in features_of(&**extractor, views)?.iter().zip(&pixels)
+                    {
+                        examples.add(features, pixels);
+                    }
+                    context.progress().advance(pixels.len());
                 }
-                self.context.progress().advance(pixels.len());
-            }
-            Ok(examples)
-        })
+                Ok(examples)
+            },
+        )
     }
 
     fn examples_of_clicks(&self) -> Result<Examples, MethodError> {
@@ -169,14 +190,10 @@ impl Trainer<'_> {
         Ok(examples)
     }
 
-    fn finetune(
-        &self,
-        encoder: &Encoder,
-        decoder: &Decoder,
-        updates: usize,
-    ) -> Result<Fcn, MethodError> {
+    fn finetune(&self, encoder: &Encoder, decoder: &Decoder) -> Result<Fcn, MethodError> {
+        let updates = self.settings.training.finetune_updates;
         let mut own_views = Vec::new();
-        if self.settings.training.sets.is_none() {
+        if self.settings.images.is_none() {
             let clicks = Clicks::new(self.task.labelled, self.views);
             for view in 0..self.views.count() {
                 let pixels = clicks.pixels(self.views, view);
@@ -189,20 +206,26 @@ impl Trainer<'_> {
             }
         }
         let has_classes =
-            |annotated: &&Annotated| annotated.mask.pixels.iter().any(Option::is_some);
-        let images: Vec<_> = self.inputs.images.iter().filter(has_classes).collect();
+            |labelled: &&LabelledImage| labelled.mask.pixels.iter().any(Option::is_some);
+        let images: Vec<_> = self
+            .settings
+            .images
+            .iter()
+            .flat_map(|images| images.iter())
+            .filter(has_classes)
+            .collect();
         let draw = |random: &mut Generator| {
-            let Some(mut lesson) = own_views.choose(random).cloned() else {
+            let Some(mut sample) = own_views.choose(random).cloned() else {
                 let image = images[random.random_range(0..images.len())];
-                return lessons::of_image(image, random.random(), random);
+                return examples::of_image(image, random.random(), random);
             };
-            if let Some(image) = lesson.images.last_mut().filter(|_| self.views.has_colour()) {
-                *image = lessons::recoloured(image, random);
+            if let Some(image) = sample.images.last_mut().filter(|_| self.views.has_colour()) {
+                *image = examples::recoloured(image, random);
             }
-            lesson
+            sample
         };
         self.context.progress().start("fine-tuning", updates);
-        let lesson = |update: usize| {
+        let sample = |update: usize| {
             self.context.progress().set(update);
             draw(&mut generator(
                 self.context.seed(),
@@ -213,44 +236,38 @@ impl Trainer<'_> {
         Ok(self
             .context
             .device()
-            .finetune(encoder, decoder, self.schedule(updates), &lesson)?)
+            .finetune(encoder, decoder, self.schedule(updates), &sample)?)
     }
 
     fn schedule(&self, updates: usize) -> Schedule {
         Schedule {
             updates,
-            rate: self.settings.training.rate,
+            rate: self.settings.training.learning_rate as f32,
             seed: self.context.seed(),
         }
     }
 
-    fn encoder(&self) -> Result<Encoder, MethodError> {
-        let network = self.settings.network;
-        Encoder::new(
-            network.encoder,
-            network.skips,
-            self.inputs.weights.as_deref(),
-        )
-        .map_err(MethodError::failed)
-    }
-
-    fn extractor(&self) -> Result<SharedExtractor, MethodError> {
-        let key = format!("{:?}", self.settings.network);
-        self.context.shared(&key, || {
-            Ok(self.context.device().extractor(&self.encoder()?)?)
-        })
-    }
-
     fn encoded(&self) -> Result<Arc<Encoded>, MethodError> {
-        let Settings {
-            views,
-            radius,
-            network,
-            ..
-        } = self.settings;
+        let key = (self.settings.views, self.settings.network.clone());
         self.context
-            .shared(&format!("{views:?} at {radius} by {network:?}"), || {
-                Encoded::new(self.extractor()?, self.views, self.context.progress())
+            .cached(self.task.cloud, key, |(views, network), cloud, context| {
+                // The images do not depend on how they are projected.
+                let views = Views::new(cloud, *views, ProjectionConfig::default(), context)?;
+                Encoded::new(
+                    extractor(network, cloud, context)?,
+                    &views,
+                    context.progress(),
+                )
             })
     }
+}
+
+fn extractor(
+    network: &Network,
+    cloud: &Cloud,
+    context: &Context,
+) -> Result<SharedExtractor, MethodError> {
+    context.cached(cloud, network.clone(), |network, _, context| {
+        Ok(context.device().extractor(&network.load()?)?)
+    })
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use rand::Rng;
 
+use super::config::{ProjectionConfig, ViewConfig, ViewKind};
 use super::render::Rendering;
-use super::settings::{Projection, Settings, ViewKind};
-use super::shape::Shape;
+use super::voxel_surface::VoxelSurface;
 use crate::algorithms::projection::{Blocks, Lens, ProjectedPoint, drop_hidden};
 use crate::cloud::{Cloud, Image, Point, Pose, Viewpoint};
+use crate::engine::{Context, MethodError};
 use crate::formats::image::develop;
-use crate::methods::{Context, MethodError};
 use crate::support::random::generator;
 
 /// A larger image is shrunk, because a map of the encoder takes 256 bytes a pixel.
@@ -22,9 +22,9 @@ const REACH: f64 = 100.0;
 
 pub struct Views<'a> {
     cloud: &'a Cloud,
-    pub shape: Arc<Shape>,
+    pub voxels: Arc<VoxelSurface>,
     source: Source,
-    projection: Projection,
+    projection: ProjectionConfig,
     seed: u64,
 }
 
@@ -33,33 +33,35 @@ enum Source {
     Virtual(Arc<Rendering>),
 }
 
-/// By how much an image of this size is shrunk before the network sees it.
-pub fn shrinking([width, height]: [usize; 2]) -> usize {
+/// The factor by which an image of this size is downscaled before the network sees it.
+pub fn downscale_factor([width, height]: [usize; 2]) -> usize {
     ((width * height) as f64 / MAX_PIXELS as f64).sqrt().ceil() as usize
 }
 
 impl<'a> Views<'a> {
     pub fn new(
         cloud: &'a Cloud,
-        settings: &Settings,
+        config: ViewConfig,
+        projection: ProjectionConfig,
         context: &Context,
     ) -> Result<Self, MethodError> {
         context.progress().start("views", 1);
-        let shape = Shape::shared(cloud, settings.radius, context)?;
-        let source = match settings.views {
-            ViewKind::Photographs => Source::Photographs(
-                context.shared("", || Ok(Blocks::new(&cloud.points, Blocks::STREET_SIDE)))?,
-            ),
-            ViewKind::Virtual { sightings } => {
-                let key = format!("{sightings} at {}", settings.radius);
-                Source::Virtual(context.shared(&key, || Rendering::new(cloud, &shape, sightings))?)
-            }
+        let voxels = VoxelSurface::cached(cloud, config.radius, context)?;
+        let source = if config.kind == Some(ViewKind::Photographs) {
+            Source::Photographs(context.cached(cloud, (), |(), cloud, _| {
+                Ok(Blocks::new(&cloud.points, Blocks::STREET_SIDE))
+            })?)
+        } else {
+            Source::Virtual(context.cached(cloud, config, |config, cloud, context| {
+                let voxels = VoxelSurface::cached(cloud, config.radius, context)?;
+                Rendering::new(cloud, &voxels, config.sightings)
+            })?)
         };
         Ok(Self {
             cloud,
-            shape,
+            voxels,
             source,
-            projection: settings.projection,
+            projection,
             seed: context.seed(),
         })
     }
@@ -83,7 +85,7 @@ impl<'a> Views<'a> {
     pub fn targets(&self) -> &[Point] {
         match &self.source {
             Source::Photographs(_) => &self.cloud.points,
-            Source::Virtual(_) => self.shape.surface.points(),
+            Source::Virtual(_) => self.voxels.surface.points(),
         }
     }
 
@@ -91,14 +93,14 @@ impl<'a> Views<'a> {
     pub fn target_of(&self, point: usize) -> usize {
         match &self.source {
             Source::Photographs(_) => point,
-            Source::Virtual(_) => self.shape.voxels.cells.cell_of(point),
+            Source::Virtual(_) => self.voxels.grid.cells.cell_of(point),
         }
     }
 
     /// The voxel that holds a target.
     pub fn voxel_of(&self, target: usize) -> usize {
         match &self.source {
-            Source::Photographs(_) => self.shape.voxels.cells.cell_of(target),
+            Source::Photographs(_) => self.voxels.grid.cells.cell_of(target),
             Source::Virtual(_) => target,
         }
     }
@@ -114,9 +116,8 @@ impl<'a> Views<'a> {
     pub fn images(&self, view: usize) -> Result<Vec<Image>, MethodError> {
         match &self.source {
             Source::Photographs(_) => {
-                let image =
-                    develop(&self.cloud.cameras[view].photo).map_err(MethodError::failed)?;
-                let factor = shrinking(image.size);
+                let image = develop(&self.cloud.cameras[view].photo)?;
+                let factor = downscale_factor(image.size);
                 Ok(vec![image.shrunk(factor)])
             }
             Source::Virtual(rendering) => Ok(rendering.images(view)),
@@ -129,17 +130,17 @@ impl<'a> Views<'a> {
             return rendering.views[view].viewpoint;
         }
         let mut viewpoint = self.cloud.cameras[view].viewpoint;
-        if !self.projection.follows_distortion {
+        if !self.projection.distortion {
             viewpoint.distortion = [0.0; 5];
         }
         // A calibration is made once, so all photographs err in the same direction.
         let direction = generator(self.seed, "calibration error", 0).random_range(0.0..TAU);
         let error = Pose::rotation(
             [direction.cos(), direction.sin(), 0.0],
-            self.projection.calibration_error,
+            self.projection.calibration_error.to_radians(),
         );
         viewpoint.cloud_to_camera = viewpoint.cloud_to_camera.then(&error);
-        viewpoint.shrunk(shrinking(viewpoint.size))
+        viewpoint.shrunk(downscale_factor(viewpoint.size))
     }
 
     /// The targets that `view` shows.
@@ -149,11 +150,11 @@ impl<'a> Views<'a> {
             Source::Virtual(rendering) => return Cow::Borrowed(&rendering.views[view].sights),
         };
         let viewpoint = self.viewpoint(view);
-        let mut sights = blocks.project(&self.cloud.points, &Lens::new(viewpoint), 0.0..REACH);
-        if self.projection.tests_occlusion {
-            drop_hidden(&viewpoint, &mut sights);
+        let mut projected = blocks.project(&self.cloud.points, &Lens::new(viewpoint), 0.0..REACH);
+        if self.projection.occlusion {
+            drop_hidden(&viewpoint, &mut projected);
         }
-        Cow::Owned(sights)
+        Cow::Owned(projected)
     }
 
     /// Whether each target lies within some view, hidden or not.

@@ -2,24 +2,14 @@
 
 use ndarray::{Array2, ArrayView1, aview1};
 
-use super::settings::Projection;
+use super::config::ProjectionConfig;
 use super::training::Trained;
 use super::views::Views;
 use crate::algorithms::projection::{in_majority_depth, on_street_plane};
-use crate::methods::MethodError;
+use crate::engine::MethodError;
 use crate::nn::fcn::Features;
 use crate::support::progress::Progress;
 
-/// The names under which scenes have the paper's large objects, and its ground.
-const LARGE: [&str; 6] = [
-    "tree",
-    "vegetation",
-    "foliage",
-    "building",
-    "buildings",
-    "facade",
-];
-const GROUND: [&str; 3] = ["ground", "man-made terrain", "natural terrain"];
 /// Within this many metres, a camera is no nearer than another.
 const NEAREST: f32 = 0.5;
 
@@ -37,29 +27,37 @@ pub fn collect(
     views: &Views,
     trained: &Trained,
     classes: &[String],
-    projection: Projection,
+    projection: &ProjectionConfig,
     progress: &Progress,
 ) -> Result<Votes, MethodError> {
-    let is_among = |names: &[&str], scores: &[f32]| {
-        winner(aview1(scores)).is_some_and(|class| names.contains(&classes[class].as_str()))
+    let is_among = |names: &str| {
+        Vec::from_iter(
+            classes
+                .iter()
+                .map(|class| names.split('+').any(|name| name == class)),
+        )
     };
+    let (large, ground) = (
+        is_among(&projection.large_classes),
+        is_among(&projection.ground_classes),
+    );
     let of_view = |view: usize, features: &Features| {
-        let sights = views.project(view);
-        let pixels: Vec<_> = sights.iter().map(|sight| sight.pixel).collect();
+        let projected = views.project(view);
+        let pixels: Vec<_> = projected.iter().map(|hit| hit.pixel).collect();
         let mut scores = trained.decoder.on(features).probabilities(&pixels);
-        if projection.filters_depth {
+        if projection.depth_filter == Some(true) {
             let is_large: Vec<_> = scores
                 .chunks(classes.len())
-                .map(|row| is_among(&LARGE, row))
+                .map(|row| winner(aview1(row)).is_some_and(|class| large[class]))
                 .collect();
-            let passes = in_majority_depth(&views.viewpoint(view), &sights, &is_large);
+            let passes = in_majority_depth(&views.viewpoint(view), &projected, &is_large);
             let refused = scores
                 .chunks_mut(classes.len())
                 .zip(passes)
                 .filter(|(_, passes)| !passes);
             refused.for_each(|(row, _)| row.fill(0.0));
         }
-        (sights, scores)
+        (projected, scores)
     };
 
     progress.start("projecting", views.count());
@@ -67,18 +65,18 @@ pub fn collect(
     let mut weights = vec![0.0; votes.nrows()];
     trained
         .encoded
-        .for_each(views, of_view, |(sights, scores)| {
-            for (sight, scores) in sights.iter().zip(scores.chunks(classes.len())) {
-                let squared_range: f32 = sight.place.iter().map(|part| part * part).sum();
-                let weight = if projection.favours_nearer {
+        .for_each(views, of_view, |(projected, scores)| {
+            for (hit, scores) in projected.iter().zip(scores.chunks(classes.len())) {
+                let squared_range: f32 = hit.place.iter().map(|part| part * part).sum();
+                let weight = if projection.nearer_votes {
                     1.0 / squared_range.max(NEAREST * NEAREST)
                 } else {
                     1.0
                 };
                 votes
-                    .row_mut(sight.point as usize)
+                    .row_mut(hit.point as usize)
                     .scaled_add(weight, &aview1(scores));
-                weights[sight.point as usize] += weight;
+                weights[hit.point as usize] += weight;
             }
             progress.advance(1);
         })?;
@@ -87,8 +85,8 @@ pub fn collect(
     }
 
     let is_ground =
-        |votes: &Votes, target| is_among(&GROUND, votes.row(target).to_slice().unwrap_or_default());
-    if projection.filters_street {
+        |votes: &Votes, target| winner(votes.row(target)).is_some_and(|class| ground[class]);
+    if projection.street_filter == Some(true) {
         for target in on_street_plane(views.targets(), |target| is_ground(&votes, target)) {
             if !is_ground(&votes, target as usize) {
                 votes.row_mut(target as usize).fill(0.0);

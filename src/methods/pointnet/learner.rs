@@ -8,37 +8,36 @@ use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::convergence::Convergence;
 use crate::algorithms::geometry::Balls;
-use crate::methods::{Context, MethodError, Parameter, Params, Task};
+use crate::engine::{Context, LabelledPoint, MethodError, Radius, Task};
+use crate::methods::colour::Colour;
 use crate::nn::{Architecture, BATCH_SIZE, Classifier, Example, NetworkSpec, Prediction};
 use crate::support::random::{Generator, generator};
+use crate::{choice, config};
 
-const NETWORK: Parameter = Parameter::choice(
-    "network",
-    &["compact", "paper"],
-    "A small PointNet for CPUs, or the paper's",
-)
-.always_shown();
-const EPOCH: Parameter = Parameter::integer(
-    "epoch",
-    3200,
-    HALF_BATCH..=10_000_000,
-    "Pseudo-labels in an epoch, rounded up to whole updates of 64",
-)
-.always_shown();
+config! {
+    /// The network and its training.
+    #[derive(Copy)]
+    pub struct LearnerConfig {
+        /// A small PointNet for CPUs, or the paper's
+        network: Architecture = Architecture::Compact, always_shown();
+        /// Pseudo-labels per epoch, rounded up to whole updates of 64
+        epoch: usize = 3200, range(HALF_BATCH..=10_000_000), always_shown();
+        radius: Radius;
+        /// The weight of the latest update in the moving average of the accuracy; more trains for longer
+        averaging: f64 = 0.4, range(0.001..=1.0);
+    }
+}
 
-const AVERAGING: Parameter = Parameter::number(
-    "averaging",
-    0.4,
-    0.001..=1.0,
-    "The weight of the latest update in the moving accuracy; more trains for longer",
-);
+/// How an epoch samples the pseudo-labels.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Sampling {
+    Uniform,
+    /// As many from each class.
+    Balanced,
+}
 
-/// Only the methods that have pseudo-labels declare it.
-pub const SAMPLING: Parameter = Parameter::choice(
-    "sampling",
-    &["uniform", "balanced"],
-    "Whether an epoch takes as many pseudo-labels from each class",
-);
+choice!(Sampling { Uniform = "uniform", Balanced = "balanced" });
+choice!(Architecture { Compact = "compact", Paper = "paper" });
 
 /// Half of each batch is given labels, which weighs the loss as Equation 3 does.
 const HALF_BATCH: usize = BATCH_SIZE / 2;
@@ -50,51 +49,42 @@ const MAX_UPDATES: usize = 1000;
 pub struct Learner {
     classifier: Box<dyn Classifier>,
     given: Vec<Example>,
-    epoch: usize,
-    averaging: f32,
-    is_balanced: bool,
+    config: LearnerConfig,
+    sampling: Sampling,
     random: Generator,
 }
 
 impl Learner {
-    pub const PARAMETERS: [Parameter; 4] = [NETWORK, EPOCH, Parameter::RADIUS, AVERAGING];
-
     pub fn new(
+        config: LearnerConfig,
+        colour: Colour,
+        sampling: Sampling,
         task: &Task,
-        colours: Option<&[[u8; 3]]>,
-        params: &Params,
         context: &Context,
     ) -> Result<Self, MethodError> {
-        let (radius, seed) = (params.number(Parameter::RADIUS)? as f32, context.seed());
-        let blueprint = NetworkSpec {
-            architecture: if params.choice(NETWORK)? == "paper" {
-                Architecture::Paper
-            } else {
-                Architecture::Compact
-            },
-            colours,
-            balls: &context.shared_for_draw(&format!("balls {radius}"), || {
-                Ok(Balls::sample(&task.cloud.points, radius, seed))
+        let seed = context.seed();
+        let spec = NetworkSpec {
+            architecture: config.network,
+            colours: colour.of(task.cloud),
+            balls: &context.cached_for_draw(task, config.radius, |radius, task, context| {
+                Ok(Balls::sample(
+                    &task.cloud.points,
+                    radius.metres as f32,
+                    context.seed(),
+                ))
             })?,
             classes: task.classes.len(),
             seed,
         };
+        let example = |given: &LabelledPoint| Example {
+            point: given.index as u32,
+            class: given.class,
+        };
         Ok(Self {
-            classifier: context
-                .device()
-                .classifier(&blueprint)
-                .map_err(MethodError::failed)?,
-            given: task
-                .labelled
-                .iter()
-                .map(|given| Example {
-                    point: given.index as u32,
-                    class: given.class,
-                })
-                .collect(),
-            epoch: params.integer(EPOCH)?,
-            averaging: params.number(AVERAGING)? as f32,
-            is_balanced: matches!(params.choice(SAMPLING), Ok("balanced")),
+            classifier: context.device().classifier(&spec)?,
+            given: task.labelled.iter().map(example).collect(),
+            config,
+            sampling,
             random: generator(seed, "epochs", 0),
         })
     }
@@ -106,18 +96,14 @@ impl Learner {
 
     /// Goes on training, to the end of the epoch in which the accuracy converges.
     pub fn train(&mut self, pseudo_labels: &[Example]) -> Result<(), MethodError> {
-        let (mut convergence, mut updates) = (Convergence::new(self.averaging), 0);
-        let pools = if self.is_balanced {
-            by_class(pseudo_labels)
-        } else {
-            vec![Cow::Borrowed(pseudo_labels)]
+        let (mut convergence, mut updates) = (Convergence::new(self.config.averaging as f32), 0);
+        let pools = match self.sampling {
+            Sampling::Balanced => by_class(pseudo_labels),
+            Sampling::Uniform => vec![Cow::Borrowed(pseudo_labels)],
         };
         while updates < MAX_UPDATES {
-            let batches = epoch(&self.given, &pools, self.epoch, &mut self.random);
-            let accuracies = self
-                .classifier
-                .train(&batches)
-                .map_err(MethodError::failed)?;
+            let batches = epoch(&self.given, &pools, self.config.epoch, &mut self.random);
+            let accuracies = self.classifier.train(&batches)?;
             if accuracies
                 .into_iter()
                 .any(|accuracy| convergence.is_reached_by(accuracy))
@@ -130,7 +116,7 @@ impl Learner {
     }
 
     pub fn predict(&self, points: &[u32]) -> Result<Vec<Prediction>, MethodError> {
-        self.classifier.predict(points).map_err(MethodError::failed)
+        Ok(self.classifier.predict(points)?)
     }
 }
 

@@ -3,44 +3,38 @@
 mod convergence;
 mod learner;
 
-pub(super) use learner::{Learner, SAMPLING};
+pub(super) use learner::{Learner, LearnerConfig, Sampling};
 
-use super::colour::{self, COLOUR};
-use super::{Context, Method, MethodError, Output, Parameter, Params, Task};
+use super::colour::Colour;
+use crate::config;
+use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
 
 /// The points between two reports of progress.
 const REPORT_POINTS: usize = 1 << 15;
 
-pub(super) struct PointNet;
+config! {
+    /// The method `pointnet`.
+    #[derive(Copy)]
+    pub struct PointNet {
+        learner: LearnerConfig;
+        colour: Colour;
+    }
+}
 
 impl Method for PointNet {
-    fn name(&self) -> &'static str {
-        "pointnet"
+    const NAME: &str = "pointnet";
+    const SUMMARY: &str = "A PointNet on the ball around each point, trained on the given labels";
+    const USES_DEVICE: bool = true;
+    type Config = Self;
+
+    fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        config.colour.prepare(setup);
+        Ok(*config)
     }
 
-    fn summary(&self) -> &'static str {
-        "A PointNet on the ball around each point, trained on the given labels"
-    }
-
-    fn parameters(&self) -> Vec<Parameter> {
-        [&Learner::PARAMETERS[..], &[COLOUR]].concat()
-    }
-
-    fn uses_device(&self) -> bool {
-        true
-    }
-
-    fn needs_colour(&self, params: &Params) -> bool {
-        colour::is_on(params)
-    }
-
-    fn run(&self, task: &Task, params: &Params, context: &Context) -> Result<Output, MethodError> {
-        let mut learner = Learner::new(
-            task,
-            colour::colours(task, colour::is_on(params))?,
-            params,
-            context,
-        )?;
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        let mut learner =
+            Learner::new(self.learner, self.colour, Sampling::Uniform, task, context)?;
         learner.train(&[])?;
 
         let points: Vec<u32> = (0..task.cloud.points.len() as u32).collect();

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use crate::algorithms::geometry::{Cells, GeometryError, KdTree};
 use crate::cloud::{Class, Point};
 use crate::nn::Example;
+use crate::support::collections::sorted_unique;
 
 /// How far k_dist is under the threshold at the distance of the radius (Section 5.4).
 const MARGIN: f32 = 0.01;
@@ -89,8 +90,9 @@ impl<'a> Proximity<'a> {
                     .map(|&point| self.points[point])
                     .collect::<Vec<_>>(),
             )?;
-            let touched = distinct(new.iter().map(|&point| self.cells.cell_of(point)));
-            let reached = distinct(touched.into_iter().flat_map(|cell| self.cells.around(cell)));
+            let touched = sorted_unique(new.iter().map(|&point| self.cells.cell_of(point)));
+            let reached =
+                sorted_unique(touched.into_iter().flat_map(|cell| self.cells.around(cell)));
 
             let known = &self.nearest[usize::from(class)];
             let nearer: Vec<_> = reached
@@ -119,11 +121,4 @@ impl<'a> Proximity<'a> {
 /// The σ² that puts k_dist just under `threshold` at `radius`.
 pub(super) fn variance(radius: f32, threshold: f32) -> f32 {
     radius * radius / -(threshold - MARGIN).ln()
-}
-
-fn distinct(cells: impl Iterator<Item = usize>) -> Vec<usize> {
-    let mut cells: Vec<usize> = cells.collect();
-    cells.sort_unstable();
-    cells.dedup();
-    cells
 }

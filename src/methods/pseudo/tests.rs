@@ -2,10 +2,12 @@ use std::cell::RefCell;
 
 use rand::Rng;
 
-use super::proximity::variance;
-use super::*;
+use super::proximity::{Proximity, variance};
+use super::rounds::{Rules, Student, propagate};
+use super::state::LabelState;
 use crate::cloud::{Class, Point};
-use crate::nn::Device;
+use crate::engine::{Context, MethodError};
+use crate::nn::{Example, Prediction};
 use crate::support::random::generator;
 
 const RULES: Rules = Rules {
@@ -18,13 +20,13 @@ const RULES: Rules = Rules {
 struct Scripted<F> {
     answer: F,
     /// The pseudo-labels that each round trained on.
-    lessons: Vec<Vec<Example>>,
+    training_sets: Vec<Vec<Example>>,
     evaluations: RefCell<usize>,
 }
 
 impl<F: Fn(usize, u32) -> (Class, f32)> Student for Scripted<F> {
     fn train(&mut self, pseudo_labels: &[Example]) -> Result<(), MethodError> {
-        self.lessons.push(pseudo_labels.to_vec());
+        self.training_sets.push(pseudo_labels.to_vec());
         Ok(())
     }
 
@@ -32,7 +34,7 @@ impl<F: Fn(usize, u32) -> (Class, f32)> Student for Scripted<F> {
         *self.evaluations.borrow_mut() += points.len();
         let answers = points
             .iter()
-            .map(|&point| (self.answer)(self.lessons.len() - 1, point));
+            .map(|&point| (self.answer)(self.training_sets.len() - 1, point));
         Ok(answers
             .map(|(class, confidence)| Prediction { class, confidence })
             .collect())
@@ -53,14 +55,14 @@ fn run<F: Fn(usize, u32) -> (Class, f32)>(
     let proximity = weighs_distance.then(|| Proximity::new(points, 2, 1.0, rules.threshold));
     let mut student = Scripted {
         answer,
-        lessons: Vec::new(),
+        training_sets: Vec::new(),
         evaluations: RefCell::new(0),
     };
     let output = propagate(
         &mut student,
-        Labelling::new(points.len(), &given, proximity).unwrap(),
+        LabelState::new(points.len(), &given, proximity).unwrap(),
         rules,
-        &Context::new(0, Device::cpu()),
+        &Context::new(0),
     );
     (
         output
@@ -77,8 +79,8 @@ fn on_a_line(xs: impl IntoIterator<Item = f32>) -> Vec<Point> {
     xs.into_iter().map(|x| [x, 0.0, 0.0]).collect()
 }
 
-fn sizes(lessons: &[Vec<Example>]) -> Vec<usize> {
-    lessons.iter().map(Vec::len).collect()
+fn sizes(training_sets: &[Vec<Example>]) -> Vec<usize> {
+    training_sets.iter().map(Vec::len).collect()
 }
 
 #[test]
@@ -114,8 +116,8 @@ fn the_frontier_selects_what_full_evaluation_would() {
             Example { point: 1, class: 1 },
         ];
         let mut full_evaluations = 0;
-        for (round, lesson) in student.lessons.iter().enumerate() {
-            assert_eq!(lesson[..], known[2..], "seed {seed}, round {round}");
+        for (round, training_set) in student.training_sets.iter().enumerate() {
+            assert_eq!(training_set[..], known[2..], "seed {seed}, round {round}");
             let k_dist = |Example { point, class }| {
                 let squared = |other: &Example| {
                     (0..3)
@@ -165,7 +167,9 @@ fn the_frontier_selects_what_full_evaluation_would() {
                 .iter()
                 .all(|label| labels[label.point as usize] == label.class)
         );
-        assert!(student.lessons.len() > 4 && *student.evaluations.borrow() < full_evaluations);
+        assert!(
+            student.training_sets.len() > 4 && *student.evaluations.borrow() < full_evaluations
+        );
     }
 }
 
@@ -174,7 +178,7 @@ fn k_dist_is_dropped_for_one_round_to_cross_a_gap() {
     let points = on_a_line([0.0, 100.0, 0.6, 1.2, 50.0, 50.6, 51.2]);
     let confident = |round, point| (0, if point < 5 || round > 2 { 1.0 } else { 0.5 });
     let (_, student) = run(&points, true, &RULES, confident);
-    assert_eq!(sizes(&student.lessons), [0, 1, 2, 3, 4]);
+    assert_eq!(sizes(&student.training_sets), [0, 1, 2, 3, 4]);
 }
 
 #[test]
@@ -195,7 +199,7 @@ fn too_few_confident_points_end_the_run_with_the_last_predictions() {
         },
         answer,
     );
-    assert_eq!(sizes(&student.lessons), [0, 3]);
+    assert_eq!(sizes(&student.training_sets), [0, 3]);
     assert_eq!(labels, [0, 1, 0, 0, 0, 1, 1, 1, 1]);
 }
 
@@ -203,7 +207,7 @@ fn too_few_confident_points_end_the_run_with_the_last_predictions() {
 fn the_run_ends_once_it_is_past_the_cutoff() {
     let answer = |round: usize, point| ((round % 2) as Class, f32::from(point < 94 + round as u32));
     let (labels, student) = run(&on_a_line([0.0; 100]), false, &RULES, answer);
-    assert_eq!(sizes(&student.lessons), [0, 92, 93]);
+    assert_eq!(sizes(&student.training_sets), [0, 92, 93]);
     assert_eq!(labels[93..], [0, 1, 0, 0, 0, 0, 0]);
 }
 
@@ -219,17 +223,11 @@ fn k_rgb_compares_with_the_nearest_label_and_is_dropped_before_k_dist() {
     let proximity = Proximity::new(&points, 2, 1.0, 0.95).with_colour(&colours, 15.0);
     let mut student = Scripted {
         answer: |_, _| (0, 1.0),
-        lessons: Vec::new(),
+        training_sets: Vec::new(),
         evaluations: RefCell::new(0),
     };
-    let labelling = Labelling::new(points.len(), &given, Some(proximity)).unwrap();
-    propagate(
-        &mut student,
-        labelling,
-        &RULES,
-        &Context::new(0, Device::cpu()),
-    )
-    .unwrap();
-    assert_eq!(sizes(&student.lessons), [0, 1, 3]);
-    assert_eq!(student.lessons[1][0].point, 2);
+    let state = LabelState::new(points.len(), &given, Some(proximity)).unwrap();
+    propagate(&mut student, state, &RULES, &Context::new(0)).unwrap();
+    assert_eq!(sizes(&student.training_sets), [0, 1, 3]);
+    assert_eq!(student.training_sets[1][0].point, 2);
 }

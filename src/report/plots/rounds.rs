@@ -80,7 +80,7 @@ fn curve(block: &Block, row: &Row, read: Reading, last_share: f64) -> Series {
         let starts = [0.0].into_iter().chain(draw.rounds.iter().map(share_of));
         starts
             .zip(&draw.rounds)
-            .filter(|(_, round)| round.dropped_k_dist)
+            .filter(|(_, round)| round.flags.values().any(|&is_set| is_set))
     });
     let cross = |(share, _): (f64, _)| {
         let (share, f) = at(share).or(points.first().copied())?;

@@ -15,8 +15,9 @@ use super::ReportError;
 use super::figure::{Figure, PARTIAL, applicable, encode_png};
 use super::summary::{Block, Row, Summary};
 use crate::cloud::{Class, class_colour};
-use crate::datasets::{Draw, LABELS, Scene};
+use crate::datasets::Scene;
 use crate::experiment::store::{Labelled, Measurement, Run, Store};
+use crate::experiment::{Draw, LABELS};
 
 /// The names of the renders' files, and their headings.
 pub(super) const KINDS: [(&str, &str); 2] = [
@@ -127,7 +128,7 @@ impl<'a> Painter<'a> {
 
     fn first_draw(&self, row: &'a Row) -> Option<Shown<'a>> {
         let (run, measurement) = row.finished_runs().next()?;
-        let labels = run.key.params.get(LABELS.name)?.parse().ok()?;
+        let labels = run.key.params.get(LABELS)?.parse().ok()?;
         let draw = Draw::new(self.scene, labels, run.key.seed).ok()?;
         let random = || {
             draw.task()

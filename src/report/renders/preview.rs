@@ -6,7 +6,7 @@ use super::sheet::{Picture, Sheet, WIDTH};
 use super::view::View;
 use super::{CEILING, UNLABELLED, colour};
 use crate::cloud::Class;
-use crate::methods::Task;
+use crate::engine::Task;
 use crate::report::ReportError;
 use crate::report::figure::{applicable, encode_png};
 

@@ -1,8 +1,8 @@
 //! Finds the scene of a stored run again.
 
 use crate::datasets::{Catalogue, DataFolders, DatasetError, Scene};
+use crate::engine::{ParameterError, Params};
 use crate::experiment::store::Run;
-use crate::methods::{ParameterError, Params};
 use crate::support::names::UnknownName;
 
 /// Where renders look for their scenes.
@@ -29,9 +29,8 @@ pub(super) enum Unavailable {
 impl Scenes<'_> {
     pub(super) fn load(&self, run: &Run) -> Result<Scene, Unavailable> {
         let dataset = self.catalogue.get(&run.scene.name)?;
-        let defaults = Params::defaults(&dataset.parameters(), dataset.defaults());
-        let mut settings = run.scene.params.iter();
-        let params = settings.try_fold(defaults, |params, (key, value)| params.with(key, value))?;
+        let params =
+            Params::defaults(&dataset.parameters(), &dataset.defaults()).with(&run.scene.params)?;
         let scene = self.folders.load(&dataset, &params)?;
         if scene.content_hash() == run.key.scene {
             Ok(scene)

@@ -1,8 +1,7 @@
 //! Where clicks come from, and which points they label.
 
-use pointbench::labelling::{Destinations, Request, label};
-use pointbench::methods::Context;
-use pointbench::nn::Device;
+use pointbench::internals::labelling::{Destinations, Request, label};
+use pointbench::{Context, Resources};
 
 use super::samples::{self, las_header, vlr};
 use super::{column, text, try_label, workspace};
@@ -149,7 +148,7 @@ fn answers_to_suggestions_are_known_by_their_columns() {
         .replacen("ground", "label", 1);
     workspace.write("next.csv", &answers);
     for (files, expected) in [(&["clicks.csv", "next.csv"][..], 3), (&["next.csv"], 0)] {
-        let checks = method("checks", |task, context| {
+        let checks = method("checks", move |task, context| {
             assert_eq!(task.suggested, expected);
             nearest(task, context)
         });
@@ -159,8 +158,8 @@ fn answers_to_suggestions_are_known_by_their_columns() {
             cameras: None,
             method: &checks,
             settings: &[],
-            context: &Context::new(0, Device::cpu()),
-            remark: &|_| (),
+            context: &Context::new(0),
+            resources: &Resources::default(),
         };
         let destinations = Destinations {
             cloud: &workspace.path("out.csv"),

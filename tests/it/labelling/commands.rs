@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use pointbench::methods::Registry;
+use pointbench::Registry;
 
 use super::{column, error, samples, text, try_label, workspace};
 use crate::support::assert_contains;
@@ -180,7 +180,7 @@ fn every_method_answers_or_explains_on_degenerate_clouds() {
         workspace.write("cloud.csv", &format!("x,y,z\n{points}"));
         workspace.write("clicks.csv", &format!("x,y,z,label\n{clicks}"));
         for method in Registry::built_in().iter() {
-            let parameters = method.parameters();
+            let parameters = Vec::from_iter(method.defaults().parameters().cloned());
             let has = |key| parameters.iter().any(|parameter| parameter.name == key);
             let short = if has("epoch") {
                 " --set epoch=64"
@@ -189,7 +189,7 @@ fn every_method_answers_or_explains_on_degenerate_clouds() {
             } else {
                 ""
             };
-            let name = method.name();
+            let name = &method.name;
             let exit = workspace.command(&format!(
                 "label cloud.csv --labels clicks.csv --method {name}{short} --device cpu -o out.csv"
             ));

@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use pointbench::formats::{Classified, Contents, FormatError, OutputFormat, PointFile, Purpose};
-use pointbench::support::random::{Generator, generator};
+use pointbench::internals::formats::{
+    Classified, Contents, FormatError, OutputFormat, PointFile, Purpose,
+};
+use pointbench::internals::support::random::{Generator, generator};
 use rand::Rng;
 
 use super::{samples, workspace};
@@ -201,7 +203,7 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
                     let points = contents.positions.len();
                     let classified = Classified {
                         source: &source,
-                        survey: &contents.ranges,
+                        ranges: &contents.ranges,
                         names: &["ground".to_owned()],
                         codes: &[2],
                         labels: &vec![Some(0); points],

@@ -1,6 +1,6 @@
 //! Every reader with every writer.
 
-use pointbench::formats::{Contents, PointFile, Purpose, is_valid};
+use pointbench::internals::formats::{Contents, PointFile, Purpose, is_valid};
 
 use super::samples::{self, POINTS};
 use super::{column, text, try_label, workspace};

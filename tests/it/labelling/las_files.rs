@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pointbench::formats::{Contents, PointFile, Purpose};
+use pointbench::internals::formats::{Contents, PointFile, Purpose};
 
 use super::samples::{self, las_header, vlr};
 use super::{try_label, workspace};

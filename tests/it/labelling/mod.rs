@@ -9,9 +9,8 @@ mod samples;
 
 use std::fs;
 
-use pointbench::labelling::{Counts, Destinations, Request, label};
-use pointbench::methods::Context;
-use pointbench::nn::Device;
+use pointbench::internals::labelling::{Counts, Destinations, Request, label};
+use pointbench::{Context, Resources};
 
 use crate::support::{Workspace, method, nearest};
 
@@ -32,8 +31,8 @@ fn try_label(workspace: &Workspace, [cloud, clicks, out]: [&str; 3]) -> Result<C
         cameras: None,
         method: &method("nearest", nearest),
         settings: &[],
-        context: &Context::new(0, Device::cpu()),
-        remark: &|_| (),
+        context: &Context::new(0),
+        resources: &Resources::default(),
     };
     let destinations = Destinations {
         cloud: &workspace.path(out),

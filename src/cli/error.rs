@@ -1,0 +1,51 @@
+//! Why a command failed.
+
+use std::io;
+
+use crate::datasets::DatasetError;
+use crate::engine::{MethodError, ParameterError};
+use crate::experiment::store::StoreError;
+use crate::experiment::{ExperimentError, TooManyLabels};
+use crate::labelling::LabelError;
+use crate::methods::knowledge::KnowledgeError;
+use crate::nn::{Device, DeviceError};
+use crate::report::ReportError;
+use crate::support::names::UnknownName;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum CliError {
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    #[error(transparent)]
+    Dataset(#[from] DatasetError),
+    #[error(transparent)]
+    Draw(#[from] TooManyLabels),
+    #[error(transparent)]
+    Experiment(#[from] ExperimentError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Report(#[from] ReportError),
+    #[error(transparent)]
+    Knowledge(#[from] KnowledgeError),
+    #[error(transparent)]
+    Label(#[from] LabelError),
+    #[error("--set: {0}")]
+    Set(#[from] ParameterError),
+    #[error("stage `{0}`: {1}")]
+    Stage(&'static str, MethodError),
+    #[error("{0} of the runs failed; the notes under the tables say why")]
+    Runs(usize),
+    #[error("{0} does not agree with the CPU: pass `--device cpu` to other commands")]
+    Disagreement(Device),
+    #[error("nothing ran; the notes under the tables say why")]
+    NothingRan,
+    #[error("{0} of the scenes did not pass")]
+    Scenes(usize),
+    #[error("cannot start the threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("cannot write to standard output: {0}")]
+    Output(io::Error),
+}

@@ -1,0 +1,80 @@
+//! The one way in which a method is run.
+
+use std::time::Duration;
+
+use super::context::{Context, Round};
+use super::error::MethodError;
+use super::output::Output;
+use super::registry::Prepared;
+use super::task::Task;
+use crate::cloud::Class;
+
+/// The result of [`execute`].
+#[derive(Debug)]
+pub struct Execution {
+    /// It has an entry for each point of the task, and only the task's classes.
+    pub output: Output,
+    /// What the method would have taken with empty caches.
+    pub time: Duration,
+}
+
+/// Runs `method` on `task`, times it, and checks its output and each round that it reports. A panic becomes an error.
+pub fn execute(
+    method: &Prepared,
+    task: &Task,
+    context: &Context,
+) -> Result<Execution, MethodError> {
+    method.check(task.cloud)?;
+    let checked = |output: Output| check_output(&output, task).map(|()| output);
+    let on_round = |round: Round| {
+        check_labels(round.accepted, task)?;
+        (context.on_round)(Round {
+            if_stopped: &|| checked((round.if_stopped)()?),
+            ..round
+        })
+    };
+    let context = Context {
+        on_round: &on_round,
+        ..context.clone()
+    };
+    let (output, time) = context.timed(|| method.run(task, &context));
+    Ok(Execution {
+        output: checked(output?)?,
+        time,
+    })
+}
+
+fn check_output(output: &Output, task: &Task) -> Result<(), MethodError> {
+    check_labels(&output.labels, task)?;
+    if let Some(confidences) = &output.confidences {
+        check_length(confidences.len(), "confidences", task)?;
+    }
+    if let Some(runners_up) = &output.runners_up {
+        check_length(runners_up.len(), "runners-up", task)?;
+        check_classes(runners_up.iter().map(|&(class, _)| class), task)?;
+    }
+    Ok(())
+}
+
+fn check_labels(labels: &[Option<Class>], task: &Task) -> Result<(), MethodError> {
+    check_length(labels.len(), "labels", task)?;
+    check_classes(labels.iter().flatten().copied(), task)
+}
+
+fn check_length(length: usize, what: &str, task: &Task) -> Result<(), MethodError> {
+    match task.cloud.points.len() {
+        points if points == length => Ok(()),
+        points => Err(MethodError::failed(format!(
+            "the method returned {length} {what} for {points} points"
+        ))),
+    }
+}
+
+fn check_classes(mut classes: impl Iterator<Item = Class>, task: &Task) -> Result<(), MethodError> {
+    match classes.find(|&class| usize::from(class) >= task.classes.len()) {
+        None => Ok(()),
+        Some(class) => Err(MethodError::failed(format!(
+            "the method returned class {class}, which the scene does not have"
+        ))),
+    }
+}

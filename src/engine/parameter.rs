@@ -1,0 +1,168 @@
+//! Parameters as text, which is how experiment files, `--set`, `--help`, tables and the store see a config.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use crate::support::names::UnknownName;
+
+/// Values as text, by key.
+pub type Settings = BTreeMap<String, String>;
+
+/// The description of one field of a config.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Parameter {
+    /// Its key in `--set` and in experiment files.
+    pub name: &'static str,
+    /// Whether tables show its value even where that is the default.
+    pub is_always_shown: bool,
+    pub(super) help: &'static str,
+    pub(super) domain: Domain,
+    pub(super) default: String,
+    pub(super) has_scene_default: bool,
+}
+
+/// The valid values of a parameter.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Domain {
+    /// A real number in this range.
+    Number(RangeInclusive<f64>),
+    /// An integer in this range.
+    Integer(RangeInclusive<usize>),
+    /// One of these words, in any letter case.
+    Choice(Vec<&'static str>),
+    /// Any text that is not empty.
+    Text,
+}
+
+/// Why a setting was refused.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum ParameterError {
+    /// No such key, or no such choice.
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    /// Not a number, or outside the range.
+    #[error("`{name}` must be {valid}, not `{given}`")]
+    Invalid {
+        /// The key.
+        name: &'static str,
+        /// The valid values, in words.
+        valid: String,
+        /// The text that was given.
+        given: String,
+    },
+}
+
+impl Parameter {
+    /// Its default on a scene that has these defaults of its own.
+    pub fn default_on<'a>(&'a self, scene: &'a Settings) -> &'a str {
+        let own = scene.get(self.name).filter(|_| self.has_scene_default);
+        own.unwrap_or(&self.default)
+    }
+
+    /// Checks `text`, and gives the canonical spelling of its value.
+    pub fn parse(&self, text: &str) -> Result<String, ParameterError> {
+        let text = text.trim();
+        let value = match &self.domain {
+            Domain::Number(range) => {
+                let number = text.parse().ok().filter(|number| range.contains(number));
+                // Adding zero turns -0 into 0.
+                number.map(|number: f64| (number + 0.0).to_string())
+            }
+            Domain::Integer(range) => {
+                let integer = text.parse().ok().filter(|integer| range.contains(integer));
+                integer.as_ref().map(usize::to_string)
+            }
+            Domain::Text => (!text.is_empty()).then(|| text.to_owned()),
+            Domain::Choice(choices) => {
+                let choice = choices
+                    .iter()
+                    .find(|choice| choice.eq_ignore_ascii_case(text));
+                let unknown = || UnknownName::new(self.name, text, choices);
+                Some(choice.ok_or_else(unknown)?.to_string())
+            }
+        };
+        value.ok_or_else(|| ParameterError::Invalid {
+            name: self.name,
+            valid: self.domain.to_string(),
+            given: text.to_owned(),
+        })
+    }
+}
+
+/// Displays as its line in `--help`, without the name.
+impl fmt::Display for Parameter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { help, domain, .. } = self;
+        let default = if self.has_scene_default {
+            "the scene's"
+        } else {
+            &self.default
+        };
+        write!(formatter, "{help} [{domain}; default: {default}]")
+    }
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&match self {
+            Self::Number(range) => format!("a number from {} to {}", range.start(), range.end()),
+            Self::Integer(range) => {
+                format!("a whole number from {} to {}", range.start(), range.end())
+            }
+            Self::Choice(choices) => choices.join(" or "),
+            Self::Text => "a name or a path".to_owned(),
+        })
+    }
+}
+
+/// A valid value for each of some parameters.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Params(pub(super) Vec<(Parameter, String)>);
+
+impl Params {
+    /// The defaults of `declared`, on a scene that has these defaults of its own.
+    pub fn defaults(declared: &[Parameter], scene: &Settings) -> Self {
+        let entry =
+            |parameter: &Parameter| (parameter.clone(), parameter.default_on(scene).to_owned());
+        Self(declared.iter().map(entry).collect())
+    }
+
+    /// Sets each key to the value that its text stands for.
+    pub fn with(
+        mut self,
+        settings: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self, ParameterError> {
+        for (key, text) in settings {
+            let key = key.as_ref();
+            let Some((parameter, value)) = self.0.iter_mut().find(|entry| entry.0.name == key)
+            else {
+                let valid = self.0.iter().map(|entry| entry.0.name);
+                return Err(UnknownName::new("key", key, valid).into());
+            };
+            *value = parameter.parse(text.as_ref())?;
+        }
+        Ok(self)
+    }
+
+    /// The values of those parameters for which `is_wanted` holds.
+    pub fn settings(&self, is_wanted: impl Fn(&Parameter, &str) -> bool) -> Settings {
+        let wanted = self
+            .0
+            .iter()
+            .filter(|(parameter, value)| is_wanted(parameter, value));
+        wanted
+            .map(|(parameter, value)| (parameter.name.to_owned(), value.clone()))
+            .collect()
+    }
+
+    /// The parameters, in the order of their declaration.
+    pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.0.iter().map(|(parameter, _)| parameter)
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<&String> {
+        let entry = self.0.iter().find(|(parameter, _)| parameter.name == key);
+        entry.map(|(_, value)| value)
+    }
+}

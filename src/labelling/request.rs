@@ -1,0 +1,173 @@
+//! What `label` and `suggest` share: checking a request, and loading its cloud.
+
+use std::path::{Path, PathBuf};
+
+use super::clicks::Clicks;
+use super::error::{LabelError, check_class_count};
+use super::scan::Scan;
+use super::snap::snap;
+use crate::cloud::Camera;
+use crate::datasets::in_view;
+use crate::engine::{
+    Context, LabelledPoint, MethodEntry, MethodError, Output, Prepared, Resources, SceneInfo, Task,
+    execute,
+};
+use crate::formats::{Code, FormatError, Label, PointFile, Purpose, cameras};
+
+/// A cloud, and how to label it.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// A file in any format that [`PointFile`] reads.
+    pub cloud: &'a Path,
+    /// Files of labelled points. There may be none if the method needs no labels.
+    pub clicks: &'a [PathBuf],
+    /// A [camera file](crate::formats::cameras), if there are photographs of the cloud.
+    pub cameras: Option<&'a Path>,
+    /// The method.
+    pub method: &'a MethodEntry,
+    /// Keys of the method, and their values.
+    pub settings: &'a [(String, String)],
+    /// Where the method finds training data and weights.
+    pub resources: &'a Resources,
+    /// The seed, the device, the progress bar, and the receiver of notes to the user.
+    pub context: &'a Context<'a>,
+}
+
+/// A request that has been checked as far as it can be without reading the cloud.
+pub(super) struct Checked<'a> {
+    request: Request<'a>,
+    method: Prepared,
+    /// In the coordinates of the cloud's file.
+    cameras: Vec<Camera>,
+    pub clicks: Clicks<'a>,
+    pub file: PointFile,
+}
+
+/// A cloud with all that its method needs.
+pub(super) struct Loaded<'a> {
+    request: Request<'a>,
+    method: Prepared,
+    pub scan: Scan,
+    given: Vec<LabelledPoint>,
+    suggested: usize,
+}
+
+impl<'a> Request<'a> {
+    /// The files that no output may replace.
+    pub(super) fn inputs(&self) -> Vec<&'a Path> {
+        self.clicks
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([self.cloud])
+            .chain(self.cameras)
+            .collect()
+    }
+
+    pub(super) fn failed(&self, error: MethodError) -> LabelError {
+        LabelError::Method(self.method.name.clone(), error)
+    }
+
+    /// Reads the clicks and the cloud's header, and prepares the method.
+    pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
+        let name = || self.method.name.clone();
+        let params = self.method.defaults().with(self.settings.iter().cloned());
+        let params = params.map_err(|error| LabelError::Setting(name(), error))?;
+        let file = PointFile::open(self.cloud, Purpose::Points)?;
+        if let Some(note) = file.remark() {
+            self.context.note(&note);
+        }
+        if self.clicks.is_empty() && self.method.needs_labels {
+            return Err(LabelError::NoClicks(name()));
+        }
+        let mut clicks = Clicks::read(self.clicks, self.context.on_note)?;
+        let cameras = self
+            .cameras
+            .map(cameras::read)
+            .transpose()?
+            .unwrap_or_default();
+        let scene = SceneInfo {
+            has_photographs: !cameras.is_empty(),
+            ..SceneInfo::new(clicks.classes.iter().map(|class| &class.name))
+        };
+        let method = self
+            .method
+            .prepare(&params, scene, self.resources)
+            .map_err(|error| self.failed(error))?;
+        if self.clicks.is_empty() {
+            check_class_count(self.cloud, method.classes.len())?;
+            let label = |name: &String| Label {
+                name: Code::Word(name.clone()),
+                number: None,
+            };
+            clicks.classes = method.classes.iter().map(label).collect();
+        }
+        Ok(Checked {
+            request: self,
+            method,
+            cameras,
+            clicks,
+            file,
+        })
+    }
+}
+
+impl<'a> Checked<'a> {
+    /// Reads the cloud, and finds the clicks in it.
+    pub fn load(self) -> Result<Loaded<'a>, LabelError> {
+        let Self {
+            request,
+            method,
+            cameras,
+            clicks,
+            file,
+        } = self;
+        request.context.progress().start("reading", 1);
+        let mut scan = Scan::read(file, request.context.on_note)?;
+        let origin = scan.cloud.origin;
+        scan.cloud.cameras = cameras
+            .into_iter()
+            .map(|camera| camera.in_cloud_at(origin))
+            .collect();
+        if let Some(file) = request
+            .cameras
+            .filter(|_| !in_view(&scan.cloud).contains(&true))
+        {
+            let cause =
+                "no point of the cloud falls into any image: check `position` and `rotation`";
+            return Err(FormatError::content(file, cause).into());
+        }
+        let given = snap(&clicks, &scan)?;
+        // Several clicks can fall on one point.
+        let suggested = clicks.suggested.min(given.len());
+        Ok(Loaded {
+            request,
+            method,
+            scan,
+            given,
+            suggested,
+        })
+    }
+}
+
+impl Loaded<'_> {
+    pub fn task(&self) -> Task<'_> {
+        Task {
+            cloud: &self.scan.cloud,
+            classes: &self.method.classes,
+            labelled: &self.given,
+            suggested: self.suggested,
+        }
+    }
+
+    pub fn run(&self, wants_artifacts: bool) -> Result<Output, LabelError> {
+        let context = Context {
+            wants_artifacts,
+            ..self.request.context.clone()
+        };
+        context.progress().start("labelling", 1);
+        let execution = execute(&self.method, &self.task(), &context);
+        Ok(execution
+            .map_err(|error| self.request.failed(error))?
+            .output)
+    }
+}
