@@ -1,4 +1,4 @@
-//! The store of triples: reading Turtle, answering SPARQL, writing Turtle. It has no way to reach a network.
+//! The triple store: reading Turtle, answering SPARQL, writing Turtle. It has no network access.
 
 use std::path::Path;
 use std::{fs, thread};
@@ -6,52 +6,47 @@ use std::{fs, thread};
 use oxigraph::io::{RdfFormat, RdfParser, RdfSerializer};
 use oxigraph::model::vocab::rdf;
 use oxigraph::model::{
-    GraphName, NamedNode, NamedNodeRef, NamedOrBlankNodeRef, Quad, Term, Triple,
+    GraphName, NamedNode, NamedNodeRef, NamedOrBlankNodeRef, Quad, Term, TermRef, Triple,
 };
 use oxigraph::sparql::results::{QueryResultsFormat, QueryResultsSerializer};
 use oxigraph::sparql::{PreparedSparqlQuery, QueryResults, QuerySolution, SparqlEvaluator};
 use oxigraph::store::Store;
 
-use super::KnowledgeError;
-use super::terms::PREFIXES;
+use super::error::{KnowledgeError, Result};
+use super::terms::{PREFIXES, kb, owl, text};
+use crate::support::collections::sorted_unique;
 use crate::support::files::FileError;
 
-/// The SPARQL parser recurses, so a user's text is bounded and gets a stack to match.
-const LONGEST_QUERY: usize = 10_000;
-const DEEPEST_QUERY: usize = 12;
-const QUERY_STACK: usize = 256 << 20;
+/// The SPARQL parser is recursive, so a user's query is bounded and runs on a stack sized for that bound.
+const MAX_QUERY_BYTES: usize = 10_000;
+const MAX_QUERY_DEPTH: usize = 12;
+const QUERY_STACK_BYTES: usize = 256 << 20;
 
-/// An ontology, and perhaps all that a run found out with it.
+/// An RDF graph: an ontology and, after a run, the segments with their classes.
 pub struct Graph {
     store: Store,
-    /// What errors call it.
+    /// Its name in error messages.
     pub(super) origin: String,
 }
 
 impl Graph {
-    pub(super) fn new(
-        origin: &str,
-        triples: impl IntoIterator<Item = Triple>,
-    ) -> Result<Self, KnowledgeError> {
-        let graph = Self {
-            store: Store::new()?,
-            origin: origin.to_owned(),
-        };
-        graph.add(triples)?;
-        Ok(graph)
+    pub(super) fn new(origin: &str, triples: impl IntoIterator<Item = Triple>) -> Result<Self> {
+        let (store, origin) = (Store::new()?, origin.to_owned());
+        store.extend(triples.into_iter().map(quad))?;
+        Ok(Self { store, origin })
     }
 
     /// Reads a Turtle file, such as one that [`Graph::to_turtle`] made.
-    pub fn read(path: &Path) -> Result<Self, KnowledgeError> {
+    pub fn read(path: &Path) -> Result<Self> {
         let text = fs::read(path).map_err(FileError::reading(path))?;
         let origin = path.display().to_string();
         Self::new(&origin, parse_turtle(&text, &origin)?)
     }
 
-    /// The whole graph, subject by subject.
-    pub fn to_turtle(&self) -> Result<Vec<u8>, KnowledgeError> {
+    /// The whole graph, sorted by subject.
+    pub fn to_turtle(&self) -> Result<Vec<u8>> {
         let triples = self.store.iter().map(|quad| Ok(quad?.into()));
-        let mut triples = triples.collect::<Result<Vec<Triple>, KnowledgeError>>()?;
+        let mut triples = triples.collect::<Result<Vec<Triple>>>()?;
         triples.sort_by_cached_key(|triple| {
             let subject = triple.subject.to_string();
             (subject.len(), subject, triple.predicate.clone())
@@ -59,66 +54,58 @@ impl Graph {
         write_turtle(triples.into_iter().map(Ok))
     }
 
-    /// The answer to a user's query: a table with tabs for SELECT and ASK, Turtle for CONSTRUCT and DESCRIBE.
-    pub fn answer(&self, sparql: &str) -> Result<String, KnowledgeError> {
-        let answer = with_users_query(sparql, || match self.execute(sparql)? {
+    /// The result of a user's query: tab-separated values for SELECT and ASK, Turtle for CONSTRUCT and DESCRIBE.
+    pub fn answer(&self, sparql: &str) -> Result<String> {
+        let answer = with_query_limits(sparql, || match self.execute(sparql)? {
             QueryResults::Boolean(is_true) => Ok(format!("{is_true}\n").into_bytes()),
-            QueryResults::Graph(triples) => {
-                write_turtle(triples.map(|triple| triple.map_err(KnowledgeError::query)))
-            }
+            QueryResults::Graph(triples) => write_turtle(triples.map(|triple| Ok(triple?))),
             QueryResults::Solutions(rows) => {
                 let mut table = QueryResultsSerializer::from_format(QueryResultsFormat::Tsv)
-                    .serialize_solutions_to_writer(Vec::new(), rows.variables().to_vec())
-                    .map_err(KnowledgeError::query)?;
+                    .serialize_solutions_to_writer(Vec::new(), rows.variables().to_vec())?;
                 for row in rows {
-                    let row = row.map_err(KnowledgeError::query)?;
-                    table.serialize(&row).map_err(KnowledgeError::query)?;
+                    table.serialize(&row?)?;
                 }
-                table.finish().map_err(KnowledgeError::query)
+                Ok(table.finish()?)
             }
         })?;
         Ok(String::from_utf8_lossy(&answer).into_owned())
     }
 
-    pub(super) fn select(&self, sparql: &str) -> Result<Vec<QuerySolution>, KnowledgeError> {
+    pub(super) fn select(&self, sparql: &str) -> Result<Vec<QuerySolution>> {
         match self.execute(sparql)? {
-            QueryResults::Solutions(rows) => rows
-                .collect::<Result<_, _>>()
-                .map_err(KnowledgeError::query),
+            QueryResults::Solutions(rows) => rows.map(|row| Ok(row?)).collect(),
             _ => Err(KnowledgeError::query("expected a SELECT query")),
         }
     }
 
-    fn execute(&self, sparql: &str) -> Result<QueryResults<'static>, KnowledgeError> {
-        let query = parse_query(sparql)?.on_store(&self.store);
-        query.execute().map_err(KnowledgeError::query)
+    fn execute(&self, sparql: &str) -> Result<QueryResults<'static>> {
+        Ok(parse_query(sparql)?.on_store(&self.store).execute()?)
     }
 
-    pub(super) fn add(
-        &self,
-        triples: impl IntoIterator<Item = Triple>,
-    ) -> Result<(), KnowledgeError> {
+    pub(super) fn add(&self, triples: impl IntoIterator<Item = Triple>) -> Result<()> {
         Ok(self.store.extend(triples.into_iter().map(quad))?)
     }
 
-    pub(super) fn remove(&self, triples: Vec<Triple>) -> Result<(), KnowledgeError> {
+    /// Removes some triples, and then adds others.
+    pub(super) fn update(&self, removed: Vec<Triple>, added: Vec<Triple>) -> Result<()> {
         let mut transaction = self.store.start_transaction()?;
-        for triple in triples {
+        for triple in removed {
             transaction.remove(&quad(triple));
         }
-        Ok(transaction.commit()?)
+        transaction.commit()?;
+        self.add(added)
     }
 
-    /// The values of `property` on `subject`, in the order of their text.
+    /// The values of `property` on `subject`, sorted by their text.
     pub(super) fn objects<'a>(
         &self,
-        subject: &Term,
+        subject: impl Into<TermRef<'a>>,
         property: impl Into<NamedNodeRef<'a>>,
     ) -> Vec<Term> {
-        let subject: NamedOrBlankNodeRef = match subject {
-            Term::NamedNode(node) => node.into(),
-            Term::BlankNode(node) => node.into(),
-            Term::Literal(_) => return Vec::new(),
+        let subject: NamedOrBlankNodeRef = match subject.into() {
+            TermRef::NamedNode(node) => node.into(),
+            TermRef::BlankNode(node) => node.into(),
+            TermRef::Literal(_) => return Vec::new(),
         };
         let quads = self
             .store
@@ -128,25 +115,45 @@ impl Graph {
         objects
     }
 
-    /// The named members of `class`, in the order of their IRIs.
-    pub(super) fn members(&self, class: &NamedNode) -> Vec<NamedNode> {
+    /// The value of `kb:{property}` on `subject`. Several values are an error.
+    pub(super) fn value(
+        &self,
+        subject: &NamedNode,
+        property: &str,
+    ) -> Result<Option<Term>, String> {
+        let mut values = self.objects(subject, &kb(property));
+        match values.len() {
+            0 | 1 => Ok(values.pop()),
+            _ => Err(format!("it has more than one `{property}`")),
+        }
+    }
+
+    /// Whether `subject` is switched off with `owl:deprecated true`.
+    pub(super) fn is_deprecated(&self, subject: &NamedNode) -> bool {
+        let flags = self.objects(subject, &owl("deprecated"));
+        flags.iter().any(|flag| text(flag) == "true")
+    }
+
+    /// The named instances of `class`, sorted by IRI.
+    pub(super) fn instances(&self, class: &NamedNode) -> Vec<NamedNode> {
         let quads = self
             .store
             .quads_for_pattern(None, Some(rdf::TYPE), Some(class.into()), None);
-        let named = quads
-            .flatten()
-            .map(|quad| Term::from(quad.subject).try_into());
-        let mut members: Vec<_> = named.flatten().collect();
-        members.sort();
-        members
+        let subjects = quads.flatten().map(|quad| Term::from(quad.subject));
+        sorted_unique(subjects.flat_map(NamedNode::try_from))
+    }
+
+    /// An error in the content of this graph.
+    pub(super) fn invalid(&self, problem: impl ToString) -> KnowledgeError {
+        KnowledgeError::invalid(&self.origin, problem)
     }
 }
 
-/// Calls `work`, which parses `sparql`, unless that text is too long or too deeply nested.
-pub(super) fn with_users_query<T: Send>(
+/// Calls `work`, which parses a user's `sparql`, unless that text is too long or too deeply nested.
+pub(super) fn with_query_limits<T: Send>(
     sparql: &str,
-    work: impl FnOnce() -> Result<T, KnowledgeError> + Send,
-) -> Result<T, KnowledgeError> {
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
     let depths = sparql.bytes().scan(0_usize, |depth, byte| {
         match byte {
             b'(' | b'{' | b'[' => *depth += 1,
@@ -155,33 +162,27 @@ pub(super) fn with_users_query<T: Send>(
         }
         Some(*depth)
     });
-    if sparql.len() > LONGEST_QUERY || depths.max() > Some(DEEPEST_QUERY) {
+    if sparql.len() > MAX_QUERY_BYTES || depths.max() > Some(MAX_QUERY_DEPTH) {
         return Err(KnowledgeError::Query(format!(
-            "the limits are {LONGEST_QUERY} bytes and brackets nested {DEEPEST_QUERY} deep"
+            "the limits are {MAX_QUERY_BYTES} bytes and brackets nested {MAX_QUERY_DEPTH} deep"
         )));
     }
     thread::scope(|scope| {
-        let worker = thread::Builder::new()
-            .stack_size(QUERY_STACK)
-            .spawn_scoped(scope, work);
-        let result = worker.map_err(KnowledgeError::query)?.join();
+        let worker = thread::Builder::new().stack_size(QUERY_STACK_BYTES);
+        let result = worker.spawn_scoped(scope, work)?.join();
         result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
-pub(super) fn parse_query(sparql: &str) -> Result<PreparedSparqlQuery, KnowledgeError> {
-    let evaluator = PREFIXES
-        .iter()
-        .try_fold(SparqlEvaluator::new(), |evaluator, &(prefix, iri)| {
-            evaluator.with_prefix(prefix, iri)
-        });
-    let parsed = evaluator
-        .map_err(KnowledgeError::query)?
-        .parse_query(sparql);
-    parsed.map_err(KnowledgeError::query)
+pub(super) fn parse_query(sparql: &str) -> Result<PreparedSparqlQuery> {
+    let mut evaluator = SparqlEvaluator::new();
+    for (prefix, iri) in PREFIXES {
+        evaluator = evaluator.with_prefix(prefix, iri).expect("a valid IRI");
+    }
+    evaluator.parse_query(sparql).map_err(KnowledgeError::query)
 }
 
-pub(super) fn parse_turtle(text: &[u8], origin: &str) -> Result<Vec<Triple>, KnowledgeError> {
+pub(super) fn parse_turtle(text: &[u8], origin: &str) -> Result<Vec<Triple>> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let parser = RdfParser::from_format(RdfFormat::Turtle).rename_blank_nodes();
     let triples = parser.for_slice(text).map(|quad| quad.map(Triple::from));
@@ -190,22 +191,16 @@ pub(super) fn parse_turtle(text: &[u8], origin: &str) -> Result<Vec<Triple>, Kno
         .map_err(|cause| KnowledgeError::invalid(origin, cause))
 }
 
-fn write_turtle(
-    triples: impl Iterator<Item = Result<Triple, KnowledgeError>>,
-) -> Result<Vec<u8>, KnowledgeError> {
-    let serializer = PREFIXES.iter().try_fold(
-        RdfSerializer::from_format(RdfFormat::Turtle),
-        |serializer, &(prefix, iri)| serializer.with_prefix(prefix, iri),
-    );
-    let mut writer = serializer
-        .map_err(KnowledgeError::query)?
-        .for_writer(Vec::new());
-    for triple in triples {
-        writer
-            .serialize_triple(&triple?)
-            .map_err(KnowledgeError::query)?;
+fn write_turtle(triples: impl Iterator<Item = Result<Triple>>) -> Result<Vec<u8>> {
+    let mut serializer = RdfSerializer::from_format(RdfFormat::Turtle);
+    for (prefix, iri) in PREFIXES {
+        serializer = serializer.with_prefix(prefix, iri).expect("a valid IRI");
     }
-    writer.finish().map_err(KnowledgeError::query)
+    let mut writer = serializer.for_writer(Vec::new());
+    for triple in triples {
+        writer.serialize_triple(&triple?)?;
+    }
+    Ok(writer.finish()?)
 }
 
 fn quad(triple: Triple) -> Quad {

@@ -4,14 +4,14 @@ use oxigraph::model::{Literal, NamedNode, Term};
 
 pub const CORE: &str = "urn:pointbench:core#";
 pub const SEGMENT: &str = "urn:pointbench:segment:";
-/// The rules of `seen.ttl`.
+/// The namespace of the rules in `seen.ttl`.
 pub const SEEN: &str = "urn:pointbench:seen#";
 pub const OWL: &str = "http://www.w3.org/2002/07/owl#";
 pub const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 pub const RDFS: &str = "http://www.w3.org/2000/01/rdf-schema#";
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 
-/// Every query and every exported graph has these.
+/// Declared in every query and every exported graph.
 pub const PREFIXES: [(&str, &str); 10] = [
     ("kb", CORE),
     ("segment", SEGMENT),
@@ -37,7 +37,11 @@ pub fn owl(name: &str) -> NamedNode {
     iri(OWL, name)
 }
 
-/// A measurement, to a tenth of a millimetre if it is a length.
+pub fn segment_node(segment: u32) -> NamedNode {
+    iri(SEGMENT, segment)
+}
+
+/// A measurement, rounded to a tenth of a millimetre if it is a length.
 pub fn double(value: f64) -> Term {
     Literal::from((value * 1e4).round() / 1e4).into()
 }
@@ -52,7 +56,7 @@ pub fn number(term: &Term) -> Option<f64> {
     value.filter(|value: &f64| value.is_finite() && !is_text)
 }
 
-/// What people call `node`: the end of its IRI.
+/// The local name of `node`: the last part of its IRI.
 pub fn name(node: &NamedNode) -> &str {
     let whole = node.as_str();
     let end = whole.rsplit(['#', '/', ':']).find(|part| !part.is_empty());

@@ -1,25 +1,19 @@
 //! The supported OWL 2 class expressions, as SPARQL and in Manchester syntax.
 
 use std::fmt;
+use std::iter::once;
 
 use oxigraph::model::{NamedNode, Term};
 
-use crate::methods::knowledge::terms::{kb, name, text};
+use crate::methods::knowledge::terms::{CORE, kb, name, text};
 
 /// The properties that lead from one segment to another.
-const BETWEEN_SEGMENTS: [&str; 6] = [
-    "touches",
-    "isAbove",
-    "isBelow",
-    "leansOn",
-    "isNear",
-    "hasDistance",
-];
+const RELATIONS: &str = "touches isAbove isBelow leansOn isNear hasDistance";
 
-/// A class expression or a data range. It is evaluated in a closed world: what the graph does not say is false.
+/// A class expression or a data range. It is evaluated in a closed world: what the graph does not assert is false.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Expression {
-    Anything,
+    Thing,
     Class(NamedNode),
     And(Vec<Expression>),
     Or(Vec<Expression>),
@@ -40,25 +34,25 @@ pub enum Quantifier {
 }
 
 impl Expression {
-    /// The query for those of `subjects`, a list of IRIs, that belong. They come back as `?x0`.
+    /// The query that selects its members among `subjects`, a list of IRIs, as `?x0`.
     pub fn query(&self, subjects: &str) -> String {
         format!(
             "SELECT ?x0 {{ VALUES ?x0 {{ {subjects} }} FILTER({}) }}",
-            self.test(0)
+            self.filter(0)
         )
     }
 
-    /// A SPARQL expression that is true if `?x{depth}` belongs.
-    fn test(&self, depth: usize) -> String {
+    /// A SPARQL expression that is true if `?x{depth}` is a member.
+    fn filter(&self, depth: usize) -> String {
         let x = format!("?x{depth}");
         let join = |parts: Vec<String>, operator: &str| format!("({})", parts.join(operator));
-        let tests = |parts: &[Self]| parts.iter().map(|part| part.test(depth)).collect();
+        let tests = |parts: &[Self]| parts.iter().map(|part| part.filter(depth)).collect();
         match self {
-            Self::Anything => "true".to_owned(),
+            Self::Thing => "true".to_owned(),
             Self::Class(class) => format!("EXISTS {{ {x} a {class} }}"),
             Self::And(parts) => join(tests(parts), " && "),
             Self::Or(parts) => join(tests(parts), " || "),
-            Self::Not(inner) => format!("(!{})", inner.test(depth)),
+            Self::Not(inner) => format!("(!{})", inner.filter(depth)),
             Self::OneOf(terms) => {
                 let listed = join(terms.iter().map(Term::to_string).collect(), ", ");
                 format!("COALESCE({x} IN {listed}, false)")
@@ -67,23 +61,18 @@ impl Expression {
                 let facets = facets
                     .iter()
                     .map(|(sign, bound)| format!("{x} {sign} {bound:e}"));
-                join(
-                    [format!("isNumeric({x})")]
-                        .into_iter()
-                        .chain(facets)
-                        .collect(),
-                    " && ",
-                )
+                let tests = once(format!("isNumeric({x})")).chain(facets);
+                join(tests.collect(), " && ")
             }
             Self::Restriction(property, quantifier, filler) => {
                 let (y, n) = (format!("?x{}", depth + 1), format!("?n{depth}"));
                 let values = |sign| {
                     format!(
                         "{{ {x} {property} {y} FILTER({sign}{}) }}",
-                        filler.test(depth + 1)
+                        filler.filter(depth + 1)
                     )
                 };
-                // A subject with no value has no group, so counts that allow zero are put as a denial.
+                // A subject with no value has no group, so counts that allow zero are written as a negation.
                 let count = |sign, bound| {
                     let counted =
                         format!("SELECT {x} (COUNT({y}) AS {n}) {} GROUP BY {x}", values(""));
@@ -94,18 +83,18 @@ impl Expression {
                     Quantifier::Some => format!("EXISTS {}", values("")),
                     Quantifier::Only => format!("NOT EXISTS {}", values("!")),
                     Quantifier::Exactly(0) => format!("NOT EXISTS {}", values("")),
-                    Quantifier::Min(least) => count(">=", least),
+                    Quantifier::Min(min) => count(">=", min),
                     Quantifier::Exactly(exact) => count("=", exact),
-                    Quantifier::Max(most) => format!("NOT {}", count(">", most)),
+                    Quantifier::Max(max) => format!("NOT {}", count(">", max)),
                 }
             }
         }
     }
 
     /// The parts that must all hold.
-    pub fn conditions(&self) -> Vec<&Self> {
+    pub fn conjuncts(&self) -> Vec<&Self> {
         match self {
-            Self::And(parts) => parts.iter().flat_map(Self::conditions).collect(),
+            Self::And(parts) => parts.iter().flat_map(Self::conjuncts).collect(),
             single => vec![single],
         }
     }
@@ -132,20 +121,16 @@ impl Expression {
         test(self) || self.parts().iter().any(|part| part.contains(test))
     }
 
-    /// How many relations away from a segment it looks.
-    pub fn reach(&self) -> usize {
-        let is_relation = |property: &NamedNode| {
-            BETWEEN_SEGMENTS
-                .iter()
-                .any(|relation| *property == kb(relation))
-        };
-        let inner = self
-            .parts()
-            .iter()
-            .map(Self::reach)
-            .max()
-            .unwrap_or_default();
-        inner + usize::from(self.property().is_some_and(is_relation))
+    /// Whether it has a restriction on `kb:{property}`, at any depth.
+    pub fn reads(&self, property: &str) -> bool {
+        self.contains(&|part| part.property() == Some(&kb(property)))
+    }
+
+    /// The length of the longest chain of relations between segments that it follows.
+    pub fn hops(&self) -> usize {
+        let inner = self.parts().iter().map(Self::hops).max().unwrap_or(0);
+        let name = self.property().and_then(|p| p.as_str().strip_prefix(CORE));
+        inner + usize::from(RELATIONS.split(' ').any(|relation| Some(relation) == name))
     }
 
     /// Named classes that a segment must have in order to belong. A segment consists of itself.
@@ -171,7 +156,7 @@ impl fmt::Display for Expression {
         };
         let join = |word| Vec::from_iter(self.parts().iter().map(nested)).join(word);
         formatter.write_str(&match self {
-            Self::Anything => "Thing".to_owned(),
+            Self::Thing => "Thing".to_owned(),
             Self::Class(class) => name(class).to_owned(),
             Self::And(_) => join(" and "),
             Self::Or(_) => join(" or "),

@@ -1,68 +1,77 @@
-//! Ontologies: finding them, checking them, and turning their classes into rules.
+//! Ontologies: loading and validating them, and reading their classes as rules and their algorithms.
 
+mod algorithm;
 mod expression;
+mod order;
 mod parse;
 mod rules;
-mod seen;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use oxigraph::model::{NamedNode, Term, Triple};
+use indexmap::IndexSet;
+use oxigraph::model::{Literal, NamedOrBlankNode, Triple};
 use xxhash_rust::xxh3::xxh3_128;
 
+pub(super) use algorithm::{Algorithm, Implementation, algorithm_error};
 pub(super) use expression::Expression;
-pub(super) use rules::{Rule, lineage, read_rules};
+pub(super) use rules::{Rule, read_rules};
+pub(super) use settings::{FILTERS, LENGTH, Variables, scene_setting};
 
-use super::graph::parse_turtle;
-use super::terms::{kb, name, owl, text};
-use super::{Graph, KnowledgeError, run};
+use super::error::{KnowledgeError, Result};
+use super::graph::{Graph, parse_turtle};
+use super::terms::{name, owl};
+use crate::support::collections::sorted_unique;
 use crate::support::files::FileError;
 use crate::support::names::UnknownName;
 
-const CORE: (&str, &str) = ("core", include_str!("../../../../ontologies/core.ttl"));
+/// The name and the text of a file in `ontologies/`.
+macro_rules! embed {
+    ($name:literal) => {
+        (
+            $name,
+            include_str!(concat!("../../../../ontologies/", $name, ".ttl")),
+        )
+    };
+}
+
+const CORE: (&str, &str) = embed!("core");
+const SCORE_RULES: &str = embed!("seen").1;
 const BUILT_IN: [(&str, &str); 4] = [
-    ("street", include_str!("../../../../ontologies/street.ttl")),
-    (
-        "oakland",
-        include_str!("../../../../ontologies/oakland.ttl"),
-    ),
-    (
-        "semantic3d",
-        include_str!("../../../../ontologies/semantic3d.ttl"),
-    ),
-    ("indoor", include_str!("../../../../ontologies/indoor.ttl")),
+    embed!("street"),
+    embed!("oakland"),
+    embed!("semantic3d"),
+    embed!("indoor"),
 ];
 const MAX_BYTES: u64 = 1 << 20;
 
-/// A checked ontology, with all that it imports.
+/// A validated ontology, with all its imports.
 pub struct Ontology {
     origin: String,
     fingerprint: String,
     triples: Vec<Triple>,
-    /// In the order of their dependencies.
+    /// In topological order.
     pub(super) rules: Vec<Rule>,
+    /// In topological order.
+    pub(super) algorithms: Vec<Algorithm>,
 }
 
 impl Ontology {
     /// The built-in ontology of this name, or else the Turtle file at this path.
-    pub fn find(name_or_path: &str) -> Result<Self, KnowledgeError> {
+    pub fn find(name_or_path: &str) -> Result<Self> {
         if let Some((name, turtle)) = BUILT_IN.iter().find(|(name, _)| *name == name_or_path) {
             return Self::parse(turtle.as_bytes(), &format!("ontology `{name}`"));
         }
         let path = Path::new(name_or_path);
         if !name_or_path.contains(['.', '/']) && !path.is_file() {
-            let names = BUILT_IN.map(|(name, _)| name);
-            return Err(KnowledgeError::NotFound(UnknownName::new(
-                "ontology",
-                name_or_path,
-                names,
-            )));
+            let unknown = UnknownName::new("ontology", name_or_path, BUILT_IN.map(|file| file.0));
+            return Err(KnowledgeError::NotFound(unknown));
         }
         let mut turtle = Vec::new();
         File::open(path)
@@ -72,129 +81,111 @@ impl Ontology {
     }
 
     /// The first built-in ontology that has a label for each of `classes`.
-    pub fn covering(classes: &[String]) -> Result<Self, KnowledgeError> {
+    pub fn covering(classes: &[String]) -> Result<Self> {
         for (name, _) in BUILT_IN {
             let ontology = Self::find(name)?;
-            let labels: Vec<_> = ontology
-                .rules
-                .iter()
-                .flat_map(|rule| &rule.labels)
-                .collect();
-            if classes.iter().all(|class| labels.contains(&class)) {
+            let is_covered = |class| ontology.rules_labelled(class).next().is_some();
+            if classes.iter().all(is_covered) {
                 return Ok(ontology);
             }
         }
         Err(KnowledgeError::Uncovered(classes.to_vec()))
     }
 
-    /// Checks `turtle`, which errors will call `origin`. It always has the core, and may import built-in ontologies.
-    pub fn parse(turtle: &[u8], origin: &str) -> Result<Self, KnowledgeError> {
+    /// Validates `turtle`, which errors call `origin`. The core is always imported; the built-in ontologies may be.
+    pub fn parse(turtle: &[u8], origin: &str) -> Result<Self> {
         if turtle.len() as u64 > MAX_BYTES {
             let problem = format!("an ontology may have at most {MAX_BYTES} bytes");
             return Err(KnowledgeError::invalid(origin, problem));
         }
-        let sources = with_imports(origin, parse_turtle(turtle, origin)?)?;
+        let sources = with_imports(turtle, origin)?;
         let triples: Vec<_> = sources.iter().flat_map(|source| source.1.clone()).collect();
         let graph = Graph::new(origin, triples.clone())?;
-        // A subject is blamed on the outermost file that speaks of it.
+        // An error in a class names the outermost file that has a statement about it.
         let mut origins = HashMap::new();
         for (origin, triples) in sources.iter().rev() {
             vocabulary::check(&graph, triples)
                 .map_err(|problem| KnowledgeError::invalid(origin, problem))?;
-            origins.extend(
-                triples
-                    .iter()
-                    .map(|triple| (Term::from(triple.subject.clone()), origin.as_str())),
-            );
+            origins.extend(triples.iter().map(|triple| (&triple.subject, origin)));
         }
-        let rules = read_rules(&graph, |class: &NamedNode| {
-            origins[&Term::from(class.clone())]
-        })?;
-        run::check_algorithms(&graph)?;
         Ok(Self {
             origin: origin.to_owned(),
             fingerprint: format!("{:032x}", xxh3_128(turtle)),
             triples,
-            rules,
+            rules: read_rules(&graph, |class| {
+                origins[&NamedOrBlankNode::from(class.clone())]
+            })?,
+            algorithms: algorithm::read_algorithms(&graph)?,
         })
     }
 
-    /// A label for each kind of object, in alphabetical order: its own name if that is one, or else the first.
+    /// Adds the rules that use a network's scores, for each of `classes` that it has a label for.
+    ///
+    /// `ontologies/seen.ttl` is their template.
+    pub fn with_score_rules(mut self, classes: &[String]) -> Result<Self> {
+        for (label, number) in classes.iter().zip(0..) {
+            let objects = self.rules_labelled(label).flat_map(|rule| &rule.object);
+            let Some(object) = objects.max() else {
+                continue;
+            };
+            // One object may have several labels, and then needs rules for each.
+            let word = name(object).replace(|c: char| !c.is_ascii_alphanumeric(), "");
+            let turtle = SCORE_RULES
+                .replace("NAME", &format!("{word}{number}"))
+                .replace(":OBJECT", &object.to_string())
+                .replace("\"LABEL\"", &Literal::from(label.as_str()).to_string());
+            let triples = parse_turtle(turtle.as_bytes(), "seen.ttl")?;
+            self.triples.extend(triples);
+        }
+        self.rules = read_rules(&self.to_graph()?, |_| &self.origin)?;
+        Ok(self)
+    }
+
+    /// One label per kind of object, sorted: the object's own name if that is a label, or else its first label.
     pub fn classes(&self) -> Vec<String> {
         let label = |rule: &Rule| {
             let own = name(rule.object.as_ref()?).to_lowercase();
-            rule.labels
-                .iter()
-                .min_by_key(|label| (**label != own, *label))
-                .cloned()
+            let labels = rule.labels.iter().cloned();
+            labels.min_by_key(|label| (*label != own, label.clone()))
         };
-        Vec::from_iter(BTreeSet::from_iter(self.rules.iter().filter_map(label)))
+        sorted_unique(self.rules.iter().filter_map(label))
     }
 
-    /// A hash of its own text. What it imports is part of the program.
+    /// A hash of its own text. Its imports are part of the program.
     pub fn fingerprint(&self) -> &str {
         &self.fingerprint
     }
 
-    /// A fresh store that holds it.
-    pub(super) fn to_graph(&self) -> Result<Graph, KnowledgeError> {
+    /// A new graph with its triples.
+    pub(super) fn to_graph(&self) -> Result<Graph> {
         Graph::new(&self.origin, self.triples.iter().cloned())
     }
-}
 
-/// Whether `subject` is switched off with `owl:deprecated true`.
-pub(super) fn is_deprecated(graph: &Graph, subject: &Term) -> bool {
-    let marks = graph.objects(subject, &owl("deprecated"));
-    marks.iter().any(|mark| text(mark) == "true")
-}
-
-/// The value of the core's `property` on `subject`, which may have one at most.
-pub(super) fn at_most_one(
-    graph: &Graph,
-    subject: &Term,
-    property: &str,
-) -> Result<Option<Term>, String> {
-    let mut values = graph.objects(subject, &kb(property));
-    match values.len() {
-        0 | 1 => Ok(values.pop()),
-        _ => Err(format!("it has more than one `{property}`")),
+    fn rules_labelled(&self, label: &String) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.labels.contains(label))
     }
 }
 
-/// Each file's name and triples, without its `owl:imports`.
-fn with_imports(
-    origin: &str,
-    own: Vec<Triple>,
-) -> Result<Vec<(String, Vec<Triple>)>, KnowledgeError> {
+/// The name and triples of `turtle` and of each file that it imports, without the `owl:imports` statements.
+fn with_imports(turtle: &[u8], origin: &str) -> Result<Vec<(String, Vec<Triple>)>> {
     let importable = || BUILT_IN.into_iter().chain([CORE]);
-    let address = |name: &str| format!("<urn:pointbench:{name}>");
-    let (mut sources, mut wanted) = (Vec::new(), vec![address(CORE.0)]);
-    let (mut next, mut taken) = (Some((origin.to_owned(), own)), 0);
-    while let Some((file, triples)) = next.take() {
-        let (imports, rest): (Vec<_>, _) = triples
-            .into_iter()
-            .partition(|triple| triple.predicate == owl("imports"));
-        for import in imports.iter().map(|import| import.object.to_string()) {
-            if !wanted.contains(&import) {
-                wanted.push(import);
-            }
-        }
-        if let Some(import) = wanted.get(taken) {
-            let (name, turtle) = importable()
-                .find(|(name, _)| address(name) == *import)
-                .ok_or_else(|| {
-                    let unknown = UnknownName::new(
-                        "import",
-                        import,
-                        importable().map(|(name, _)| address(name)),
-                    );
-                    KnowledgeError::invalid(origin, format!("{unknown}; nothing is downloaded"))
-                })?;
-            let origin = format!("ontology `{name}`");
-            next = Some((origin.clone(), parse_turtle(turtle.as_bytes(), &origin)?));
-            taken += 1;
-        }
-        sources.push((file, rest));
+    let iri = |(name, _): (&str, &str)| format!("<urn:pointbench:{name}>");
+    let mut sources = vec![(origin.to_owned(), parse_turtle(turtle, origin)?)];
+    let mut imports = IndexSet::from([iri(CORE)]);
+    loop {
+        let last = sources.len() - 1;
+        let is_import = |triple: &mut Triple| triple.predicate == owl("imports");
+        let statements = sources[last].1.extract_if(.., is_import);
+        imports.extend(statements.map(|triple| triple.object.to_string()));
+        let Some(import) = imports.get_index(last) else {
+            return Ok(sources);
+        };
+        let Some((name, turtle)) = importable().find(|&file| iri(file) == *import) else {
+            let unknown = UnknownName::new("import", import, importable().map(iri));
+            let problem = format!("{unknown}; nothing is downloaded");
+            return Err(KnowledgeError::invalid(origin, problem));
+        };
+        let origin = format!("ontology `{name}`");
+        sources.push((origin.clone(), parse_turtle(turtle.as_bytes(), &origin)?));
     }
-    Ok(sources)
 }

@@ -1,85 +1,58 @@
 //! Reads class expressions from their triples, as the W3C's "OWL 2 Mapping to RDF Graphs" lays them out.
 
-use std::collections::BTreeSet;
-
 use oxigraph::model::vocab::rdf;
 use oxigraph::model::{NamedNode, Term};
 
 use super::expression::{Expression, Quantifier};
-use super::vocabulary::known;
-use crate::methods::knowledge::Graph;
+use super::vocabulary::check_declared;
+use crate::methods::knowledge::graph::Graph;
 use crate::methods::knowledge::terms::{XSD, iri, kb, name, number, owl, text};
 
-/// These also end expressions and lists that contain themselves.
-const DEEPEST: usize = 8;
+/// These limits also stop cyclic expressions and lists.
+const MAX_DEPTH: usize = 8;
 const MAX_PARTS: usize = 500;
 
-const NUMBER_TYPES: [&str; 4] = ["double", "float", "decimal", "integer"];
 const FACETS: [(&str, &str); 4] = [
     ("minInclusive", ">="),
     ("minExclusive", ">"),
     ("maxInclusive", "<="),
     ("maxExclusive", "<"),
 ];
-const CONSTRUCTORS: [&str; 14] = [
-    "intersectionOf",
-    "unionOf",
-    "complementOf",
-    "oneOf",
-    "withRestrictions",
-    "someValuesFrom",
-    "allValuesFrom",
-    "hasValue",
-    "cardinality",
-    "minCardinality",
-    "maxCardinality",
-    "qualifiedCardinality",
-    "minQualifiedCardinality",
-    "maxQualifiedCardinality",
-];
+const CONSTRUCTORS: &str = "intersectionOf, unionOf, complementOf, oneOf, withRestrictions, someValuesFrom, \
+    allValuesFrom, hasValue, cardinality, minCardinality, maxCardinality, qualifiedCardinality, \
+    minQualifiedCardinality, maxQualifiedCardinality";
 
-/// The expression that `node` stands for, given the declared `classes`.
-pub fn parse(
-    graph: &Graph,
-    classes: &BTreeSet<NamedNode>,
-    node: &Term,
-) -> Result<Expression, String> {
-    Parser {
-        graph,
-        classes,
-        parts: 0,
-    }
-    .expression(node, 0)
-}
-
-struct Parser<'a> {
+/// Parses one expression.
+pub struct Parser<'a> {
     graph: &'a Graph,
-    classes: &'a BTreeSet<NamedNode>,
+    /// The declared classes, sorted.
+    classes: &'a [NamedNode],
     parts: usize,
 }
 
-impl Parser<'_> {
-    fn expression(&mut self, node: &Term, depth: usize) -> Result<Expression, String> {
+impl<'a> Parser<'a> {
+    pub fn new(graph: &'a Graph, classes: &'a [NamedNode]) -> Self {
+        Self {
+            graph,
+            classes,
+            parts: 0,
+        }
+    }
+
+    /// The expression that `node` stands for, nested `depth` deep.
+    pub fn expression(&mut self, node: &Term, depth: usize) -> Result<Expression, String> {
         self.count_part()?;
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err(format!(
-                "its expression is nested more than {DEEPEST} deep, or is a cycle"
+                "its expression is nested more than {MAX_DEPTH} deep, or is a cycle"
             ));
         }
         if let Term::NamedNode(named) = node {
             return self.named(named);
         }
-        let found = CONSTRUCTORS.iter().flat_map(|&constructor| {
-            let values = self.graph.objects(node, &owl(constructor));
-            values.into_iter().map(move |value| (constructor, value))
-        });
-        let Ok([(constructor, value)]) = <[_; 1]>::try_from(Vec::from_iter(found)) else {
-            return Err(format!(
-                "`{}` needs exactly one of owl:{}",
-                text(node),
-                CONSTRUCTORS.join(", ")
-            ));
-        };
+        let (constructor, value) = self
+            .exactly_one(node, CONSTRUCTORS.split(", "))
+            .ok_or_else(|| format!("`{}` needs exactly one of owl:{CONSTRUCTORS}", text(node)))?;
         Ok(match constructor {
             "intersectionOf" => Expression::And(self.expressions(value, depth)?),
             "unionOf" => Expression::Or(self.expressions(value, depth)?),
@@ -92,11 +65,11 @@ impl Parser<'_> {
 
     fn named(&self, node: &NamedNode) -> Result<Expression, String> {
         if *node == owl("Thing") {
-            Ok(Expression::Anything)
-        } else if NUMBER_TYPES.iter().any(|kind| *node == iri(XSD, kind)) {
+            Ok(Expression::Thing)
+        } else if is_number_type(node) {
             Ok(Expression::Number(Vec::new()))
         } else {
-            known("class", node, self.classes).map(|()| Expression::Class(node.clone()))
+            check_declared("class", node, self.classes).map(|()| Expression::Class(node.clone()))
         }
     }
 
@@ -107,7 +80,7 @@ impl Parser<'_> {
         value: Term,
         depth: usize,
     ) -> Result<Expression, String> {
-        let Term::NamedNode(property) = self.one(node, &["onProperty"])? else {
+        let Term::NamedNode(property) = self.required(node, &["onProperty"])? else {
             return Err("owl:onProperty must name a property".to_owned());
         };
         let (quantifier, filler) = match constructor {
@@ -115,16 +88,15 @@ impl Parser<'_> {
             "allValuesFrom" => (Quantifier::Only, self.expression(&value, depth)?),
             "hasValue" => {
                 if let (Term::NamedNode(object), true) = (&value, property == kb("isTakenFor")) {
-                    known("class", object, self.classes)?;
+                    check_declared("class", object, self.classes)?;
                 }
                 (Quantifier::Some, one_of(vec![value])?)
             }
             _ => {
-                let count = text(&value).parse().map_err(|_| {
+                let (property, count) = (name(&property), text(&value));
+                let count = count.parse().map_err(|_| {
                     format!(
-                        "owl:{constructor} on `{}` must be a whole number, not `{}`",
-                        name(&property),
-                        text(&value)
+                        "owl:{constructor} on `{property}` must be a whole number, not `{count}`"
                     )
                 })?;
                 let quantifier = match &constructor[..3] {
@@ -133,10 +105,10 @@ impl Parser<'_> {
                     _ => Quantifier::Exactly(count),
                 };
                 if constructor.to_lowercase().contains("qualified") {
-                    let filler = self.one(node, &["onClass", "onDataRange"])?;
+                    let filler = self.required(node, &["onClass", "onDataRange"])?;
                     (quantifier, self.expression(&filler, depth)?)
                 } else {
-                    (quantifier, Expression::Anything)
+                    (quantifier, Expression::Thing)
                 }
             }
         };
@@ -144,11 +116,8 @@ impl Parser<'_> {
     }
 
     fn range(&mut self, node: &Term, restrictions: Term) -> Result<Expression, String> {
-        let datatype = self.one(node, &["onDatatype"])?;
-        if !NUMBER_TYPES
-            .iter()
-            .any(|kind| datatype == iri(XSD, kind).into())
-        {
+        let datatype = self.required(node, &["onDatatype"])?;
+        if !matches!(&datatype, Term::NamedNode(node) if is_number_type(node)) {
             return Err(format!("facets on `{}` are not supported", text(&datatype)));
         }
         let mut facets = Vec::new();
@@ -167,10 +136,9 @@ impl Parser<'_> {
     }
 
     fn expressions(&mut self, list: Term, depth: usize) -> Result<Vec<Expression>, String> {
-        let items = self.list(list)?;
+        let items = self.list(list)?.into_iter();
         items
-            .iter()
-            .map(|item| self.expression(item, depth + 1))
+            .map(|item| self.expression(&item, depth + 1))
             .collect()
     }
 
@@ -180,9 +148,9 @@ impl Parser<'_> {
             self.count_part()?;
             let [first, rest] = [rdf::FIRST, rdf::REST].map(|link| self.graph.objects(&node, link));
             let ([first], [rest]) = (&first[..], &rest[..]) else {
+                let found = text(&node);
                 return Err(format!(
-                    "expected a list ( … ) of at least one item, not `{}`",
-                    text(&node)
+                    "expected a list ( … ) of at least one item, not `{found}`"
                 ));
             };
             items.push(first.clone());
@@ -191,16 +159,23 @@ impl Parser<'_> {
         Ok(items)
     }
 
-    fn one(&self, node: &Term, properties: &[&str]) -> Result<Term, String> {
-        let values = properties
-            .iter()
-            .flat_map(|property| self.graph.objects(node, &owl(property)));
-        let [value] = <[_; 1]>::try_from(Vec::from_iter(values)).map_err(|_| {
-            format!(
-                "an expression needs exactly one owl:{}",
-                properties.join(" or owl:")
-            )
-        })?;
+    /// The property and value, if `node` has exactly one value among the OWL `properties`.
+    fn exactly_one<'b>(
+        &self,
+        node: &Term,
+        properties: impl Iterator<Item = &'b str>,
+    ) -> Option<(&'b str, Term)> {
+        let mut found = properties.flat_map(|property| {
+            let values = self.graph.objects(node, &owl(property));
+            values.into_iter().map(move |value| (property, value))
+        });
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    fn required(&self, node: &Term, properties: &[&str]) -> Result<Term, String> {
+        let names = properties.join(" or owl:");
+        let found = self.exactly_one(node, properties.iter().copied());
+        let (_, value) = found.ok_or(format!("an expression needs exactly one owl:{names}"))?;
         Ok(value)
     }
 
@@ -209,6 +184,11 @@ impl Parser<'_> {
         let problem = || format!("its expression has more than {MAX_PARTS} parts, or is a cycle");
         (self.parts <= MAX_PARTS).then_some(()).ok_or_else(problem)
     }
+}
+
+fn is_number_type(node: &NamedNode) -> bool {
+    let name = node.as_str().strip_prefix(XSD);
+    matches!(name, Some("double" | "float" | "decimal" | "integer"))
 }
 
 fn one_of(terms: Vec<Term>) -> Result<Expression, String> {

@@ -1,28 +1,29 @@
 //! Defined classes as rules, in the order in which they can be derived.
 
-use std::collections::BTreeSet;
-
 use oxigraph::model::vocab::{rdf, rdfs};
 use oxigraph::model::{NamedNode, Term};
 
 use super::expression::{Expression, Quantifier};
-use super::parse::parse;
-use super::{at_most_one, is_deprecated};
-use crate::methods::knowledge::run::in_dependency_order;
+use super::order::topological_sort;
+use super::parse::Parser;
+use crate::methods::knowledge::error::{KnowledgeError, Result};
+use crate::methods::knowledge::graph::Graph;
 use crate::methods::knowledge::terms::{kb, name, number, owl, text};
-use crate::methods::knowledge::{Graph, KnowledgeError};
 
 const MAX_CLASSES: usize = 1000;
 /// A query's cost multiplies with each relation that it follows.
-const FURTHEST_REACH: usize = 3;
+const MAX_HOPS: usize = 3;
+
+/// A property and its value.
+pub type Assertion = (NamedNode, Term);
 
 /// A class with an `owl:equivalentClass`.
 #[derive(Debug, Clone)]
 pub struct Rule {
     pub class: NamedNode,
     pub definition: Expression,
-    /// The properties and values that its members get: the class, its superclasses, and their `owl:hasValue`s.
-    pub gives: Vec<(NamedNode, Term)>,
+    /// What is asserted of its members: the class, its superclasses, and their `owl:hasValue`s.
+    pub conclusions: Vec<Assertion>,
     /// The nearest of itself and its superclasses that has labels.
     pub object: Option<NamedNode>,
     pub labels: Vec<String>,
@@ -30,142 +31,120 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// Whether its definition asks for something that `other` gives.
+    /// Whether its members are asserted to belong to `class`.
+    pub fn concludes(&self, class: &NamedNode) -> bool {
+        let mut conclusions = self.conclusions.iter();
+        conclusions
+            .any(|(property, value)| value.as_ref() == class.into() && *property == rdf::TYPE)
+    }
+
+    /// Whether its definition reads a conclusion of `other`.
     pub fn depends_on(&self, other: &Self) -> bool {
-        self.definition.contains(&|part| {
-            other
-                .gives
-                .iter()
-                .any(|(property, value)| match (part, value) {
-                    (Expression::Class(class), Term::NamedNode(given)) => {
-                        *property == rdf::TYPE && class == given
-                    }
-                    _ => part.property() == Some(property),
-                })
+        self.definition.contains(&|part| match part {
+            Expression::Class(class) => other.concludes(class),
+            Expression::Restriction(read, ..) => other.conclusions.iter().any(|c| c.0 == *read),
+            _ => false,
         })
     }
 }
 
-/// The rules of `graph`, each after those that it depends on. `origin_of` names the file of a class.
+/// The rules of `graph`, in topological order. `origin_of` names the file of a class.
 pub fn read_rules<'a>(
     graph: &Graph,
     origin_of: impl Fn(&NamedNode) -> &'a str,
-) -> Result<Vec<Rule>, KnowledgeError> {
-    let classes = BTreeSet::from_iter(graph.members(&owl("Class")));
+) -> Result<Vec<Rule>> {
+    let classes = graph.instances(&owl("Class"));
     if classes.len() > MAX_CLASSES {
-        let problem = format!("an ontology may have at most {MAX_CLASSES} classes");
-        return Err(KnowledgeError::invalid(&graph.origin, problem));
+        return Err(graph.invalid(format!(
+            "an ontology may have at most {MAX_CLASSES} classes"
+        )));
     }
     let mut rules = Vec::new();
     for class in &classes {
         rules.extend(read_rule(graph, &classes, class).map_err(|problem| {
-            KnowledgeError::invalid(
-                origin_of(class),
-                format!("class `{}`: {problem}", name(class)),
-            )
+            let problem = format!("class `{}`: {problem}", name(class));
+            KnowledgeError::invalid(origin_of(class), problem)
         })?);
     }
-    in_dependency_order(rules, Rule::depends_on, |rule| &rule.class).map_err(|cycle| {
-        let advice = "refer to a candidate class, or to the last verdict with kb:isTakenFor";
-        KnowledgeError::invalid(
-            &graph.origin,
-            format!("the definitions of {cycle} form a cycle: {advice}"),
-        )
+    topological_sort(&rules, Rule::depends_on, |rule| &rule.class).map_err(|cycle| {
+        let advice = "refer to a candidate class, or to the current decision with kb:isTakenFor";
+        graph.invalid(format!("the definitions of {cycle} form a cycle: {advice}"))
     })
 }
 
 /// `class` and its named superclasses, nearest first.
-pub fn lineage(graph: &Graph, class: &NamedNode) -> Result<Vec<NamedNode>, String> {
-    let (mut lineage, mut next) = (vec![class.clone()], 0);
-    while let Some(member) = lineage.get(next) {
-        let through = member.clone();
-        for parent in graph.objects(&through.clone().into(), rdfs::SUB_CLASS_OF) {
-            match parent {
-                Term::NamedNode(parent) if parent == *class => {
-                    return Err(format!(
-                        "rdfs:subClassOf forms a cycle through `{}`",
-                        name(&through)
-                    ));
-                }
-                Term::NamedNode(parent) if !lineage.contains(&parent) => lineage.push(parent),
-                _ => (),
+pub fn ancestors(graph: &Graph, class: &NamedNode) -> Result<Vec<NamedNode>, String> {
+    let (mut ancestors, mut next) = (vec![class.clone()], 0);
+    while let Some(child) = ancestors.get(next).cloned() {
+        let parents = graph.objects(&child, rdfs::SUB_CLASS_OF);
+        for parent in parents.into_iter().flat_map(NamedNode::try_from) {
+            if parent == *class {
+                let child = name(&child);
+                return Err(format!("rdfs:subClassOf forms a cycle through `{child}`"));
+            } else if !ancestors.contains(&parent) {
+                ancestors.push(parent);
             }
         }
         next += 1;
     }
-    Ok(lineage)
+    Ok(ancestors)
 }
 
 fn read_rule(
     graph: &Graph,
-    classes: &BTreeSet<NamedNode>,
+    classes: &[NamedNode],
     class: &NamedNode,
 ) -> Result<Option<Rule>, String> {
-    let (subject, lineage) = (Term::from(class.clone()), lineage(graph, class)?);
-    let values = inherited_values(graph, classes, &lineage)?;
-    let definition = match &graph.objects(&subject, &owl("equivalentClass"))[..] {
-        _ if lineage
-            .iter()
-            .any(|class| is_deprecated(graph, &class.clone().into())) =>
-        {
-            return Ok(None);
-        }
+    let parse = |node: &Term| Parser::new(graph, classes).expression(node, 0);
+    let ancestors = ancestors(graph, class)?;
+    let parents = |class| graph.objects(class, rdfs::SUB_CLASS_OF);
+    let anonymous = ancestors
+        .iter()
+        .flat_map(parents)
+        .filter(Term::is_blank_node);
+    let values = anonymous.map(|parent| has_value(&parse(&parent)?));
+    let values = values.collect::<Result<Vec<_>, _>>()?;
+    let definition = match &graph.objects(class, &owl("equivalentClass"))[..] {
+        _ if ancestors.iter().any(|class| graph.is_deprecated(class)) => return Ok(None),
         [] => return Ok(None),
-        [definition] => parse(graph, classes, definition)?,
+        [definition] => parse(definition)?,
         _ => return Err("it has more than one owl:equivalentClass; use owl:unionOf".to_owned()),
     };
-    if definition.reach() > FURTHEST_REACH {
+    if definition.hops() > MAX_HOPS {
         return Err(format!(
-            "it follows more than {FURTHEST_REACH} relations in a row; name the inner part as a class"
+            "it follows more than {MAX_HOPS} relations in a row; name the inner part as a class"
         ));
     }
-    // Giving back what every member has already would look like a cycle.
+    // Concluding a class that every member has already would look like a cycle.
     let required = definition.required_classes();
-    let is_news = |given: &&NamedNode| {
-        *given == class || (!required.contains(given) && **given != kb("Object"))
-    };
-    let types = lineage
-        .iter()
-        .filter(is_news)
-        .map(|given| (rdf::TYPE.into(), given.clone().into()));
-    let labels = |class: &NamedNode| graph.objects(&class.clone().into(), &kb("label"));
-    let object = lineage.iter().find(|class| !labels(class).is_empty());
-    let priority = at_most_one(graph, &subject, "priority")?.map(|value| {
+    let is_new = |&to: &&NamedNode| to == class || !(required.contains(&to) || *to == kb("Object"));
+    let types = ancestors.iter().filter(is_new);
+    let types = types.map(|class| (rdf::TYPE.into(), class.clone().into()));
+    let labels =
+        |class: &NamedNode| Vec::from_iter(graph.objects(class, &kb("label")).iter().map(text));
+    let object = ancestors.iter().find(|class| !labels(class).is_empty());
+    let priority = graph.value(class, "priority")?.map(|value| {
         number(&value).ok_or_else(|| format!("its priority must be a number, not {value}"))
     });
     Ok(Some(Rule {
         class: class.clone(),
-        gives: types.chain(values).collect(),
+        conclusions: types.chain(values).collect(),
         definition,
-        labels: object
-            .into_iter()
-            .flat_map(labels)
-            .map(|label| text(&label))
-            .collect(),
+        labels: object.map(labels).unwrap_or_default(),
         object: object.cloned(),
         priority: priority.transpose()?.unwrap_or_default(),
     }))
 }
 
-fn inherited_values(
-    graph: &Graph,
-    classes: &BTreeSet<NamedNode>,
-    lineage: &[NamedNode],
-) -> Result<Vec<(NamedNode, Term)>, String> {
-    let parents = lineage
-        .iter()
-        .flat_map(|class| graph.objects(&class.clone().into(), rdfs::SUB_CLASS_OF));
-    let value = |parent: Term| {
-        let expression = parse(graph, classes, &parent)?;
-        if let Expression::Restriction(property, Quantifier::Some, filler) = &expression
-            && let Expression::OneOf(values) = &**filler
-            && let [value] = &values[..]
-        {
-            return Ok((property.clone(), value.clone()));
-        }
-        Err(format!(
-            "rdfs:subClassOf ({expression}) is not supported; put conditions in owl:equivalentClass"
-        ))
-    };
-    parents.filter(Term::is_blank_node).map(value).collect()
+/// The property and value of an anonymous `superclass`, which must be an `owl:hasValue` restriction.
+fn has_value(superclass: &Expression) -> Result<Assertion, String> {
+    if let Expression::Restriction(property, Quantifier::Some, filler) = superclass
+        && let Expression::OneOf(values) = &**filler
+        && let [value] = &values[..]
+    {
+        return Ok((property.clone(), value.clone()));
+    }
+    Err(format!(
+        "rdfs:subClassOf ({superclass}) is not supported; put conditions in owl:equivalentClass"
+    ))
 }

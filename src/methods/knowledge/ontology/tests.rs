@@ -1,6 +1,7 @@
 //! Class expressions on graphs whose answer is known, and ontologies that must be refused.
 
 use super::*;
+use crate::methods::knowledge::terms::text;
 
 const PREFIXES: &str = "@prefix : <urn:test#> . @prefix kb: <urn:pointbench:core#> .
     @prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .

@@ -1,15 +1,14 @@
-//! Refuses, by name, every term that would otherwise be ignored in silence.
-
-use std::collections::BTreeSet;
+//! Rejects undeclared and unsupported terms, which would otherwise be silently ignored.
 
 use oxigraph::model::vocab::{rdf, rdfs};
-use oxigraph::model::{NamedNode, Term, Triple};
+use oxigraph::model::{NamedNode, NamedOrBlankNode, Term, Triple};
 
-use crate::methods::knowledge::Graph;
+use crate::methods::knowledge::graph::Graph;
 use crate::methods::knowledge::terms::{OWL, RDF, RDFS, XSD, kb, name, owl, text};
+use crate::support::collections::sorted_unique;
 use crate::support::names::UnknownName;
 
-/// The standard terms that are understood, or that are documentation alone.
+/// The namespaces and prefixes of the standard terms that are supported or are only documentation.
 const SUPPORTED: [(&str, &str, &str); 4] = [
     (
         OWL,
@@ -34,50 +33,39 @@ const SUPPORTED: [(&str, &str, &str); 4] = [
 
 /// Checks one file's `triples` against the declarations of the whole `graph`.
 pub fn check(graph: &Graph, triples: &[Triple]) -> Result<(), String> {
-    let declared = |kinds: &[&str]| -> BTreeSet<_> {
-        kinds
-            .iter()
-            .flat_map(|kind| graph.members(&owl(kind)))
-            .collect()
-    };
-    let properties = declared(&["ObjectProperty", "DatatypeProperty", "AnnotationProperty"]);
-    let classes = declared(&["Class"]);
-    let naming_classes = ["suits", "needs", "yields", "spaces"].map(kb);
-    for Triple {
-        subject,
-        predicate,
-        object,
-    } in triples
-    {
-        let blame = |problem: String| match Term::from(subject.clone()) {
-            Term::NamedNode(node) => format!("`{}`: {problem}", name(&node)),
+    let kinds = ["ObjectProperty", "DatatypeProperty", "AnnotationProperty"].map(owl);
+    let properties = sorted_unique(kinds.iter().flat_map(|kind| graph.instances(kind)));
+    let classes = graph.instances(&owl("Class"));
+    let class_valued = ["suits", "needs", "yields", "spaces"].map(kb);
+    for triple in triples {
+        let (subject, predicate, object) = (&triple.subject, &triple.predicate, &triple.object);
+        let with_subject = |problem: String| match subject {
+            NamedOrBlankNode::NamedNode(node) => format!("`{}`: {problem}", name(node)),
             _ => problem,
         };
-        known("property", predicate, &properties).map_err(blame)?;
+        check_declared("property", predicate, &properties).map_err(with_subject)?;
         let is_axiom = *predicate == rdfs::SUB_CLASS_OF || *predicate == owl("equivalentClass");
-        match Term::from(subject.clone()) {
-            Term::NamedNode(node) if is_axiom => known("class", &node, &classes)?,
-            _ if is_axiom => {
-                return Err("an axiom about a class without a name is not supported".to_owned());
-            }
-            _ => (),
+        match subject {
+            _ if !is_axiom => (),
+            NamedOrBlankNode::NamedNode(node) => check_declared("class", node, &classes)?,
+            _ => return Err("an axiom about a class without a name is not supported".to_owned()),
         }
-        let names_class = is_axiom || *predicate == rdf::TYPE || naming_classes.contains(predicate);
+        let names_class = is_axiom || *predicate == rdf::TYPE || class_valued.contains(predicate);
         match object {
-            Term::NamedNode(node) if names_class => known("class", node, &classes),
+            Term::NamedNode(node) if names_class => check_declared("class", node, &classes),
             Term::NamedNode(node) if *predicate == owl("onProperty") => {
-                known("property", node, &properties)
+                check_declared("property", node, &properties)
             }
             Term::Literal(_) if names_class => Err(format!("`{}` is not a class", text(object))),
             _ => Ok(()),
         }
-        .map_err(blame)?;
+        .map_err(with_subject)?;
     }
     Ok(())
 }
 
-/// Checks that `node` is a supported standard term or among the `declared`.
-pub fn known(kind: &str, node: &NamedNode, declared: &BTreeSet<NamedNode>) -> Result<(), String> {
+/// Checks that `node` is a supported standard term or among the `declared`, which are sorted.
+pub fn check_declared(kind: &str, node: &NamedNode, declared: &[NamedNode]) -> Result<(), String> {
     for (namespace, prefix, supported) in SUPPORTED {
         if let Some(term) = node.as_str().strip_prefix(namespace) {
             let is_supported = supported.split(' ').any(|other| other == term);
@@ -86,13 +74,11 @@ pub fn known(kind: &str, node: &NamedNode, declared: &BTreeSet<NamedNode>) -> Re
                 .ok_or_else(|| format!("`{prefix}:{term}` is not supported"));
         }
     }
-    if declared.contains(node) {
+    if declared.binary_search(node).is_ok() {
         return Ok(());
     }
-    Err(
-        match declared.iter().find(|other| name(other) == name(node)) {
-            Some(twin) => format!("unknown {kind} {node}; the nearest is {twin}"),
-            None => UnknownName::new(kind, name(node), declared.iter().map(name)).to_string(),
-        },
-    )
+    match declared.iter().find(|other| name(other) == name(node)) {
+        Some(homonym) => Err(format!("unknown {kind} {node}; the nearest is {homonym}")),
+        None => Err(UnknownName::new(kind, name(node), declared.iter().map(name)).to_string()),
+    }
 }

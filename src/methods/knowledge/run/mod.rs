@@ -1,33 +1,35 @@
-//! The workflow of the paper's Figure 3: segment, measure, classify, and again on what remains.
+//! The workflow of the paper's Figure 3: segment, measure, classify, and repeat on what remains.
 
-mod algorithms;
 mod classify;
-mod evidence;
 mod measure;
 mod plan;
 mod relations;
-mod scan;
+mod scores;
+mod segmenters;
 mod segments;
-mod settings;
+mod voxel_cloud;
 
 use ndarray::ArrayView2;
-pub(super) use plan::{check_algorithms, in_dependency_order};
-pub use scan::DATA_MAPS;
+pub use voxel_cloud::DATA_MAPS;
 
 use self::classify::Classifier;
-use self::evidence::Evidence;
 use self::plan::Plan;
-use self::scan::Scan;
+use self::scores::VoxelScores;
 use self::segments::Segments;
-use super::{Graph, KnowledgeError, Ontology};
+use self::voxel_cloud::VoxelCloud;
+use super::error::Result;
+use super::graph::Graph;
+use super::ontology::{Implementation, Ontology, scene_setting};
 use crate::cloud::{Class, Cloud};
 use crate::support::progress::Progress;
 
-/// What an ontology made of a cloud.
+const MAX_ROUNDS: f64 = 10.0;
+
+/// The result of running an ontology on a cloud.
 pub struct Segmentation {
-    /// The ontology, the measured data, the runs of the algorithms, and every segment with its classes.
+    /// The ontology, the data's statistics, the runs of the algorithms, and every segment with its classes.
     pub graph: Graph,
-    scan: Scan,
+    voxels: VoxelCloud,
     /// The last segment that held each voxel.
     segment_of: Vec<Option<u32>>,
     class_of: Vec<Option<Class>>,
@@ -36,7 +38,7 @@ pub struct Segmentation {
 impl Segmentation {
     /// The number of the last segment that held `point`.
     pub fn segment(&self, point: usize) -> Option<u32> {
-        self.segment_of[self.scan.voxel_of[point] as usize]
+        self.segment_of[self.voxels.voxel_of[point] as usize]
     }
 
     /// The class of `point`.
@@ -46,7 +48,7 @@ impl Segmentation {
 
     /// The value at `point` of each of [`DATA_MAPS`].
     pub fn characteristics(&self, point: usize) -> [f32; 4] {
-        self.scan.characteristics(self.scan.voxel_of[point])
+        self.voxels.characteristics(self.voxels.voxel_of[point])
     }
 }
 
@@ -56,11 +58,11 @@ pub fn segment(
     classes: &[String],
     ontology: &Ontology,
     progress: &Progress,
-) -> Result<Segmentation, KnowledgeError> {
+) -> Result<Segmentation> {
     segment_with_scores(cloud, classes, ontology, None, progress)
 }
 
-/// Like [`segment`], and a network's `scores` become facts about each segment. They have a row for each point, which
+/// Like [`segment`], and a network's `scores` become facts about each segment. They have one row per point, which
 /// sums to 1, or to 0 where the network saw nothing.
 pub fn segment_with_scores(
     cloud: &Cloud,
@@ -68,37 +70,34 @@ pub fn segment_with_scores(
     ontology: &Ontology,
     scores: Option<ArrayView2<f32>>,
     progress: &Progress,
-) -> Result<Segmentation, KnowledgeError> {
+) -> Result<Segmentation> {
     let graph = ontology.to_graph()?;
     let mut classifier = Classifier::new(&graph, &ontology.rules, classes)?;
+    let plan = Plan::new(&graph, &ontology.algorithms)?;
+    let voxels = VoxelCloud::new(cloud, &plan)?;
+    let scores = scores.map(|scores| VoxelScores::new(classes, scores, &voxels));
+    let mut segments = Segments::new(&graph, &voxels, scores, &ontology.rules)?;
 
-    // SPARQL picks the algorithms that the wanted objects call for, and orders them.
-    let plan = Plan::new(&graph)?;
-    let scan = Scan::new(cloud, &plan)?;
-    let evidence =
-        scores.map(|scores| Evidence::new(classes, scores, &scan.voxel_of, scan.voxel_count()));
-    let mut segments = Segments::new(&graph, &scan, evidence, cloud.origin, &ontology.rules)?;
-
-    let rounds = plan.rounds()?;
+    let rounds = scene_setting(&graph, "rounds", 1.0..=MAX_ROUNDS, 1.0)? as usize;
     progress.start("algorithms", rounds * plan.segmenters().count());
     for round in 1..=rounds {
         let classified_before = segments.classified_voxels();
         for algorithm in plan.segmenters() {
             // Each algorithm splits what is still unclassified, more finely in each round.
-            let step = plan.step(algorithm, round)?;
+            let settings = plan.settings(algorithm, round)?;
             let remaining = segments.release_unclassified()?;
-            let groups = algorithms::split(&step, &scan, remaining)?;
-            let first = segments.list.len();
-            segments.add(&step, groups)?;
-            // Verdicts travel along relations until they stop changing, which attaches loose parts.
-            classifier.settle(&mut segments)?;
-            // Spacing is measured among candidates alone, so it waits until they are known.
-            if let Some(range) = step.optional("spacingRange") {
-                segments.add_distances(
-                    &classifier.members(&algorithm.spaced, &segments, first),
-                    range,
-                )?;
-                classifier.settle(&mut segments)?;
+            let groups =
+                segmenters::split(algorithm.implementation, &settings, &voxels, remaining)?;
+            let first = segments.list.len() as u32;
+            segments.add(algorithm, groups)?;
+            // Decisions propagate along relations until they stop changing, which attaches loose parts.
+            classifier.run_to_fixed_point(&mut segments)?;
+            // Distances are measured only among the candidates, so these must be known first.
+            if let Some(&range) = settings.get("spacingRange") {
+                let mut candidates = Vec::from_iter(first..segments.list.len() as u32);
+                candidates.retain(|&id| classifier.has_type(&segments[id], &algorithm.spaced));
+                segments.add_distances(&candidates, range)?;
+                classifier.run_to_fixed_point(&mut segments)?;
             }
             progress.advance(1);
         }
@@ -106,19 +105,14 @@ pub fn segment_with_scores(
             break;
         }
     }
-    if let Some(step) = plan.single("nearest-object")? {
-        segments.absorb_leftovers(step.value("gap"));
+    if let Some(settings) = plan.single(Implementation::NearestObject)? {
+        segments.absorb_leftovers(settings["gap"]);
     }
-    let class_of = segments
-        .list
-        .iter()
-        .map(|segment| classifier.class_of(segment))
-        .collect();
-    let segment_of = segments.last_segments();
+    let class_of = segments.list.iter().map(|s| classifier.class_of(s));
     Ok(Segmentation {
+        class_of: class_of.collect(),
+        segment_of: segments.segment_of,
         graph,
-        scan,
-        segment_of,
-        class_of,
+        voxels,
     })
 }

@@ -1,304 +1,251 @@
-//! The segments of a run, kept in step with what the graph says of them.
+//! The segments of a run, kept in sync with the graph.
+
+use std::ops::{Index, IndexMut};
 
 use oxigraph::model::vocab::rdf;
 use oxigraph::model::{NamedNode, Term, Triple};
 use rayon::prelude::*;
 
-use super::evidence::Evidence;
 use super::measure::{Measurements, measure};
-use super::plan::Algorithm;
-use super::relations::{Surroundings, distances};
-use super::scan::Scan;
-use super::settings::Step;
-use crate::algorithms::geometry::Groups;
+use super::relations::{distances, near, touching};
+use super::scores::VoxelScores;
+use super::voxel_cloud::VoxelCloud;
+use crate::algorithms::geometry::{Cells, Groups};
 use crate::cloud::Point;
-use crate::methods::knowledge::ontology::Rule;
-use crate::methods::knowledge::terms::{SEGMENT, double, iri, kb};
-use crate::methods::knowledge::{Graph, KnowledgeError};
+use crate::methods::knowledge::error::Result;
+use crate::methods::knowledge::graph::Graph;
+use crate::methods::knowledge::ontology::{Algorithm, LENGTH, Rule, scene_setting};
+use crate::methods::knowledge::terms::{SEGMENT, double, iri, kb, segment_node};
+use crate::support::collections::sorted_unique;
 
 /// Segments are written in batches, because their triples are far larger as text than in the store.
 const BATCH: usize = 2000;
 
+/// A segment, a property and another segment.
+type Relation = (u32, &'static str, u32);
+
 pub struct Segment<'a> {
     pub algorithm: &'a Algorithm,
-    /// Empty once it has been split again.
+    /// Empty once it has been released.
     pub voxels: Vec<u32>,
-    /// The rules whose definitions it meets.
-    pub held: Vec<usize>,
+    /// The rules whose definitions it satisfies.
+    pub satisfied: Vec<usize>,
     /// The one among them that gives it its class.
-    pub verdict: Option<usize>,
-    /// The segments that have a relation to it, and which.
+    pub decision: Option<usize>,
+    /// The segments that have a relation to it, with the property.
     pub referrers: Vec<(u32, &'static str)>,
     centroid: Point,
-    highest_z: f32,
+    max_z: f32,
 }
 
 pub struct Segments<'a> {
     graph: &'a Graph,
-    scan: &'a Scan,
-    evidence: Option<Evidence<'a>>,
-    origin: [f64; 3],
-    surroundings: Surroundings<'a>,
+    cloud: &'a VoxelCloud,
+    scores: Option<VoxelScores<'a>>,
+    touching_gap: f32,
+    /// The grid for `kb:isNear`, if any class uses that.
+    near_cells: Option<Cells>,
     pub list: Vec<Segment<'a>>,
-    /// The segments of which the graph has learnt something, in order of time.
+    /// A log of the segments whose facts have changed.
     pub changes: Vec<u32>,
     /// The last segment that held each voxel.
-    holders: Vec<Option<u32>>,
+    pub segment_of: Vec<Option<u32>>,
 }
 
-pub fn node(segment: u32) -> NamedNode {
-    iri(SEGMENT, segment)
+impl<'a> Index<u32> for Segments<'a> {
+    type Output = Segment<'a>;
+
+    fn index(&self, id: u32) -> &Segment<'a> {
+        &self.list[id as usize]
+    }
+}
+
+impl<'a> IndexMut<u32> for Segments<'a> {
+    fn index_mut(&mut self, id: u32) -> &mut Segment<'a> {
+        &mut self.list[id as usize]
+    }
 }
 
 pub fn fact(segment: u32, property: impl Into<NamedNode>, value: impl Into<Term>) -> Triple {
-    Triple::new(node(segment), property, value)
+    Triple::new(segment_node(segment), property, value)
 }
 
 impl<'a> Segments<'a> {
     pub fn new(
         graph: &'a Graph,
-        scan: &'a Scan,
-        evidence: Option<Evidence<'a>>,
-        origin: [f64; 3],
+        cloud: &'a VoxelCloud,
+        scores: Option<VoxelScores<'a>>,
         rules: &[Rule],
-    ) -> Result<Self, KnowledgeError> {
+    ) -> Result<Self> {
+        let side = scene_setting(graph, "nearDistance", LENGTH, 1.0)? as f32;
+        let uses_near = rules.iter().any(|rule| rule.definition.reads("isNear"));
         Ok(Self {
             graph,
-            scan,
-            evidence,
-            origin,
-            surroundings: Surroundings::new(graph, scan, rules)?,
+            cloud,
+            scores,
+            touching_gap: scene_setting(graph, "touchingGap", LENGTH, 0.5)? as f32,
+            near_cells: uses_near.then(|| Cells::new(cloud.surface.points(), side)),
             list: Vec::new(),
             changes: Vec::new(),
-            holders: vec![None; scan.voxel_count()],
+            segment_of: vec![None; cloud.count() as usize],
         })
     }
 
     pub fn classified_voxels(&self) -> usize {
-        let classified = self.list.iter().filter(|segment| segment.verdict.is_some());
+        let classified = self.list.iter().filter(|s| s.decision.is_some());
         classified.map(|segment| segment.voxels.len()).sum()
     }
 
-    /// Gives up the segments without a class, and returns every voxel that has none.
+    /// Releases the voxels of the segments without a class, and returns every voxel that has no class.
     ///
-    /// They stay in the graph, so that a user can ask why they failed, but no other segment refers to them.
-    pub fn release_unclassified(&mut self) -> Result<Vec<u32>, KnowledgeError> {
-        let is_released =
-            |segment: &Segment| segment.verdict.is_none() && !segment.voxels.is_empty();
-        let released: Vec<_> = (0..)
-            .zip(&self.list)
-            .filter(|(_, segment)| is_released(segment))
-            .map(|(number, _)| number)
-            .collect();
-        let mut stale = Vec::new();
-        for &number in &released {
-            self.list[number as usize].voxels = Vec::new();
-            for (referrer, relation) in std::mem::take(&mut self.list[number as usize].referrers) {
-                if self.list[referrer as usize].verdict.is_some() {
-                    stale.push(link(referrer, relation, number));
+    /// Those segments stay in the graph, so that a user can ask why they failed, but no other segment refers to them.
+    pub fn release_unclassified(&mut self) -> Result<Vec<u32>> {
+        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        for id in 0..self.list.len() as u32 {
+            if self[id].decision.is_some() || self[id].voxels.is_empty() {
+                continue;
+            }
+            self[id].voxels = Vec::new();
+            added.push(fact(id, rdf::TYPE, kb("SplitSegment")));
+            for (referrer, property) in std::mem::take(&mut self[id].referrers) {
+                if self[referrer].decision.is_some() {
+                    removed.push(to_triple((referrer, property, id)));
                     self.changes.push(referrer);
                 }
             }
         }
-        self.graph.remove(stale)?;
-        self.graph.add(
-            released
-                .iter()
-                .map(|&number| fact(number, rdf::TYPE, kb("SplitSegment"))),
-        )?;
-        let voxels = (0..self.holders.len() as u32).into_par_iter();
-        Ok(voxels
-            .filter(|&voxel| self.owner(voxel).is_none())
-            .collect())
+        self.graph.update(removed, added)?;
+        let voxels = (0..self.cloud.count()).into_par_iter();
+        Ok(voxels.filter(|&v| self.owner(v).is_none()).collect())
     }
 
-    /// Enters `groups` into the graph, with their measurements and relations.
-    pub fn add(&mut self, step: &Step<'a>, groups: Groups) -> Result<(), KnowledgeError> {
+    /// Adds `groups` of voxels as segments, with their measurements and relations.
+    pub fn add(&mut self, algorithm: &'a Algorithm, groups: Groups) -> Result<()> {
         let first = self.list.len() as u32;
-        let measured: Vec<_> = groups
-            .par_iter()
-            .map(|voxels| measure(self.scan, voxels, self.origin))
-            .collect();
-        for ((number, voxels), measured) in (first..).zip(groups).zip(&measured) {
+        let measured = groups.par_iter().map(|voxels| measure(self.cloud, voxels));
+        let measured: Vec<_> = (first..).zip(measured.collect::<Vec<_>>()).collect();
+        for (voxels, (id, measured)) in groups.into_iter().zip(&measured) {
             for &voxel in &voxels {
-                self.holders[voxel as usize] = Some(number);
+                self.segment_of[voxel as usize] = Some(*id);
             }
-            self.changes.push(number);
+            self.changes.push(*id);
             self.list.push(Segment {
-                algorithm: step.algorithm,
+                algorithm,
                 voxels,
-                held: Vec::new(),
-                verdict: None,
+                satisfied: Vec::new(),
+                decision: None,
                 referrers: Vec::new(),
                 centroid: measured.centroid,
-                highest_z: measured.highest,
+                max_z: measured.max_z,
             });
         }
-        let numbers: Vec<_> = (first..self.list.len() as u32).collect();
-        for (numbers, measured) in numbers.chunks(BATCH).zip(measured.chunks(BATCH)) {
-            let described =
-                numbers
-                    .par_iter()
-                    .zip(measured)
-                    .flat_map_iter(|(&number, measured)| {
-                        description(number, step.algorithm, measured)
-                            .into_iter()
-                            .chain(self.sight(number))
-                    });
-            self.graph.add(described.collect::<Vec<_>>())?;
-            self.link(
-                numbers
-                    .par_iter()
-                    .flat_map_iter(|&number| self.relations(number, first))
-                    .collect(),
-            )?;
+        for batch in measured.chunks(BATCH).map(|batch| batch.par_iter()) {
+            let facts = batch.clone().flat_map_iter(|(id, m)| self.describe(*id, m));
+            self.graph.add(facts.collect::<Vec<_>>())?;
+            let relations = batch.flat_map_iter(|&(id, _)| self.relations(id, first));
+            self.link(relations.collect())?;
         }
         Ok(())
     }
 
-    /// Hands each voxel without a class, from neighbour to neighbour, to a classified segment within `gap` of it.
+    /// Adds the distance between each two of the segments `ids` that are within `range` of each other.
+    pub fn add_distances(&mut self, ids: &[u32], range: f32) -> Result<()> {
+        let centroids: Vec<_> = ids.iter().map(|&id| self[id].centroid).collect();
+        let mut relations = Vec::new();
+        for (pair, length) in distances(&centroids, range)? {
+            let [from, to] = pair.map(|index| ids[index as usize]);
+            let node = distance_node(from, to);
+            self.graph.add([
+                Triple::new(node.clone(), rdf::TYPE, kb("Distance")),
+                Triple::new(node.clone(), kb("assessDistanceOf"), segment_node(to)),
+                Triple::new(node, kb("hasValue"), double(length.into())),
+            ])?;
+            relations.push((from, "hasDistance", to));
+        }
+        self.changes.extend(ids);
+        self.link(relations)
+    }
+
+    /// Assigns each unclassified voxel, from neighbour to neighbour, to a classified segment within `gap` of it.
     pub fn absorb_leftovers(&mut self, gap: f32) {
         const MAX_STEPS: usize = 20;
-        let surface = &self.scan.surface;
-        let is_classified = |&voxel: &u32| {
-            self.owner(voxel)
-                .is_some_and(|owner| self.list[owner as usize].verdict.is_some())
-        };
-        // The classified voxel that each one takes after.
-        let mut sources: Vec<_> = (0..self.holders.len() as u32)
-            .map(|voxel| Some(voxel).filter(is_classified))
-            .collect();
-        let mut left: Vec<_> = (0..self.holders.len() as u32).collect();
+        let surface = &self.cloud.surface;
+        let is_classified = |&v: &u32| self.owner(v).is_some_and(|id| self[id].decision.is_some());
+        let mut left = Vec::from_iter(0..self.cloud.count());
+        // Per voxel, the classified voxel whose segment it joins.
+        let mut sources = Vec::from_iter(left.iter().map(|&v| Some(v).filter(is_classified)));
         for _ in 0..MAX_STEPS {
             left.retain(|&voxel| sources[voxel as usize].is_none());
             let nearest = |&voxel: &u32| {
-                let mut offered = surface
-                    .neighbours(voxel)
-                    .iter()
-                    .filter_map(|&other| sources[other as usize]);
-                Some((
-                    voxel,
-                    offered.find(|&source| surface.is_within(voxel, source, gap))?,
-                ))
+                let neighbours = surface.neighbours(voxel).iter();
+                let mut candidates = neighbours.filter_map(|&other| sources[other as usize]);
+                let source = candidates.find(|&source| surface.is_within(voxel, source, gap))?;
+                Some((voxel as usize, source))
             };
             for (voxel, source) in left.par_iter().filter_map(nearest).collect::<Vec<_>>() {
-                sources[voxel as usize] = Some(source);
-                self.holders[voxel as usize] = self.holders[source as usize];
+                sources[voxel] = Some(source);
+                self.segment_of[voxel] = self.segment_of[source as usize];
             }
         }
     }
 
-    pub fn last_segments(self) -> Vec<Option<u32>> {
-        self.holders
-    }
-
-    /// What a network saw of a segment.
-    fn sight(&self, number: u32) -> impl Iterator<Item = Triple> {
-        let voxels = &self.list[number as usize].voxels;
-        let facts = self
-            .evidence
-            .iter()
-            .flat_map(|evidence| evidence.facts(voxels));
-        facts.map(move |(property, value)| fact(number, kb(property), value))
-    }
-
+    /// The segment that holds `voxel` now.
     fn owner(&self, voxel: u32) -> Option<u32> {
-        self.holders[voxel as usize].filter(|&holder| !self.list[holder as usize].voxels.is_empty())
+        self.segment_of[voxel as usize].filter(|&id| !self[id].voxels.is_empty())
     }
 
-    /// The relations from and to the new segment `own`. Those before `first_new` are classified.
-    fn relations(&self, own: u32, first_new: u32) -> Vec<(u32, &'static str, u32)> {
-        let voxels = &self.list[own as usize].voxels;
+    /// All facts about a new segment but its relations.
+    fn describe(&self, id: u32, measured: &Measurements) -> Vec<Triple> {
+        let (algorithm, voxels) = (self[id].algorithm, &self[id].voxels);
+        let values = measured.values.iter();
+        let values = values.map(|&(name, value)| fact(id, kb(name), double(value)));
+        let mut facts = Vec::from_iter(values);
+        let types = algorithm.types.iter().cloned();
+        facts.extend(types.map(|class| fact(id, rdf::TYPE, class)));
+        facts.push(fact(id, kb("isGeneratedBy"), algorithm.node.clone()));
+        facts.push(fact(id, kb("belongsTo"), kb("scene")));
+        facts.push(fact(id, kb("consistsOf"), segment_node(id)));
+        let scores = self.scores.iter().flat_map(|scores| scores.facts(voxels));
+        facts.extend(scores.map(|(name, value)| fact(id, kb(name), value)));
+        facts
+    }
+
+    /// The relations from and to the new segment `own`. The segments before `first_new` are classified.
+    fn relations(&self, own: u32, first_new: u32) -> Vec<Relation> {
+        let voxels = &self[own].voxels;
         let other_owner = |voxel| self.owner(voxel).filter(|&owner| owner != own);
-        let touching = self.surroundings.touching(voxels, other_owner);
+        let touching = touching(&self.cloud.surface, self.touching_gap, voxels, other_owner);
         let support = touching.iter().find(|&&other| other < first_new);
         let mut relations = Vec::from_iter(support.map(|&other| (own, "leansOn", other)));
-        for (a, b) in touching
-            .into_iter()
-            .flat_map(|other| [(own, other), (other, own)])
-        {
+        for (a, b) in touching.into_iter().flat_map(|id| [(own, id), (id, own)]) {
             relations.push((a, "touches", b));
-            if self.list[a as usize].centroid[2] > self.list[b as usize].highest_z {
+            if self[a].centroid[2] > self[b].max_z {
                 relations.extend([(a, "isAbove", b), (b, "isBelow", a)]);
             }
         }
-        for other in self.surroundings.near(voxels, other_owner) {
+        let cells = self.near_cells.iter();
+        for other in cells.flat_map(|cells| near(cells, voxels, other_owner)) {
             relations.extend([(own, "isNear", other), (other, "isNear", own)]);
         }
         relations
     }
 
-    fn link(&mut self, mut relations: Vec<(u32, &'static str, u32)>) -> Result<(), KnowledgeError> {
-        relations.par_sort_unstable();
-        relations.dedup();
-        for &(from, relation, to) in &relations {
-            self.list[to as usize].referrers.push((from, relation));
+    fn link(&mut self, relations: Vec<Relation>) -> Result<()> {
+        let relations = sorted_unique(relations);
+        for &(from, property, to) in &relations {
+            self[to].referrers.push((from, property));
         }
-        self.graph.add(
-            relations
-                .into_iter()
-                .map(|(from, relation, to)| link(from, relation, to)),
-        )
+        self.graph.add(relations.into_iter().map(to_triple))
     }
-
-    /// Gives the segments `among` which are within `range` of each other their distances.
-    pub fn add_distances(&mut self, among: &[u32], range: f32) -> Result<(), KnowledgeError> {
-        let centroids: Vec<_> = among
-            .iter()
-            .map(|&number| self.list[number as usize].centroid)
-            .collect();
-        self.changes.extend(among);
-        for (&from, others) in among.iter().zip(distances(&centroids, range)?) {
-            self.graph.add(others.iter().flat_map(|&(other, apart)| {
-                let about = |property, value: Term| {
-                    Triple::new(distance_node(from, among[other as usize]), property, value)
-                };
-                [
-                    about(rdf::TYPE.into(), kb("Distance").into()),
-                    about(kb("assessDistanceOf"), node(among[other as usize]).into()),
-                    about(kb("hasValue"), double(apart.into())),
-                ]
-            }))?;
-            self.link(
-                others
-                    .iter()
-                    .map(|&(other, _)| (from, "hasDistance", among[other as usize]))
-                    .collect(),
-            )?;
-        }
-        Ok(())
-    }
-}
-
-fn description(number: u32, algorithm: &Algorithm, measured: &Measurements) -> Vec<Triple> {
-    let mut triples: Vec<_> = measured
-        .values
-        .iter()
-        .map(|&(name, value)| fact(number, kb(name), double(value)))
-        .collect();
-    triples.extend(
-        algorithm
-            .types
-            .iter()
-            .map(|class| fact(number, rdf::TYPE, class.clone())),
-    );
-    triples.extend([
-        fact(number, kb("isGeneratedBy"), algorithm.node.clone()),
-        fact(number, kb("belongsTo"), kb("scene")),
-        fact(number, kb("consistsOf"), node(number)),
-    ]);
-    triples
 }
 
 fn distance_node(from: u32, to: u32) -> NamedNode {
     iri(SEGMENT, format!("{from}-to-{to}"))
 }
 
-fn link(from: u32, relation: &str, to: u32) -> Triple {
-    let target = if relation == "hasDistance" {
-        distance_node(from, to)
-    } else {
-        node(to)
-    };
-    fact(from, kb(relation), target)
+fn to_triple((from, property, to): Relation) -> Triple {
+    match property {
+        "hasDistance" => fact(from, kb(property), distance_node(from, to)),
+        _ => fact(from, kb(property), segment_node(to)),
+    }
 }
