@@ -28,6 +28,7 @@ macro_rules! config {
     )*}) => {
         $(#[$attribute])*
         #[derive(Debug, Clone, PartialEq)]
+        #[allow(missing_docs, reason = "an included config has its own help")]
         $visibility struct $name {
             $($(#[doc = $help])* pub $field: $type,)*
         }

@@ -16,7 +16,8 @@ pub struct Parameter {
     pub name: &'static str,
     /// Whether tables show its value even where that is the default.
     pub is_always_shown: bool,
-    pub(super) help: &'static str,
+    /// One line for `--help`.
+    pub help: &'static str,
     pub(super) domain: Domain,
     pub(super) default: String,
     pub(super) has_scene_default: bool,

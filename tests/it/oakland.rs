@@ -91,3 +91,30 @@ fn the_papers_figure_stands_only_beside_its_own_protocol() {
         ],
     );
 }
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_first_draw_of_table_1_keeps_its_scores() {
+    let workspace = Workspace::new("datasets = ['oakland-urban']\nseeds = 1\nrenders = false");
+    let expected = [
+        ("forest", 46.8),
+        ("crf", 62.4),
+        ("seg-aided", 64.7),
+        ("pointnet", 58.1),
+        ("pseudo", 61.5),
+        ("pseudo-dist", 71.1),
+    ];
+    let methods = String::from_iter(expected.map(|(method, _)| format!(" --method {method}")));
+    workspace.stdout(&format!(
+        "run trial.toml --device cpu --data-dir {}{methods}",
+        data_dir().display()
+    ));
+    let scores = workspace.column("table.csv", "mean_f");
+    assert_eq!(scores.len(), expected.len());
+    for (score, (method, expected)) in scores.iter().zip(expected) {
+        assert!(
+            (score.parse::<f64>().unwrap() - expected).abs() < 0.5,
+            "{method}: {score}"
+        );
+    }
+}

@@ -13,7 +13,9 @@ use pointbench::internals::experiment::{
 };
 use pointbench::internals::nn::Device;
 use pointbench::internals::report::{self, Scenes};
-use pointbench::{Context, Method, MethodError, Output, Parameter, Params, Registry, Task};
+use pointbench::{
+    Context, MethodEntry, MethodError, Output, Params, Radius, Registry, Task, choice, config,
+};
 use tempfile::TempDir;
 
 /// The entry of the scene that every [`Workspace`] has.
