@@ -10,7 +10,7 @@ use zip::ZipArchive;
 use super::FormatError;
 use crate::support::files::FileError;
 
-/// The most that one archive may unpack to.
+/// The maximum unpacked size of an archive.
 pub const MAX_BYTES: u64 = 64 << 30;
 
 /// An open zip archive.
@@ -32,16 +32,13 @@ impl Zip {
     /// The name of each member, with `/` between folders.
     pub fn names(&self) -> Vec<String> {
         let names = self.archive.file_names_raw();
-        names
-            .map(|name| String::from_utf8_lossy(name).replace('\\', "/"))
-            .collect()
+        Vec::from_iter(names.map(|name| String::from_utf8_lossy(name).replace('\\', "/")))
     }
 
     /// The content of the member with this `index` among [`Zip::names`]. Reading to its end checks its checksum.
     pub fn member(&mut self, index: usize) -> Result<impl Read, FormatError> {
-        self.archive
-            .by_index(index)
-            .map_err(|cause| damaged(&self.path, cause))
+        let member = self.archive.by_index(index);
+        member.map_err(|cause| damaged(&self.path, cause))
     }
 }
 
@@ -67,18 +64,16 @@ pub fn unpack(
     let mut unpacker = Unpacker {
         folder,
         only,
-        room: MAX_BYTES,
+        remaining: MAX_BYTES,
         written: Vec::new(),
     };
     let result = if has_extension(archive, "zip") {
         let mut zip = Zip::open(archive)?;
-        zip.names()
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, name)| {
-                let mut member = zip.archive.by_index(index)?;
-                unpacker.take(name, member.size(), &mut member)
-            })
+        let names = zip.names();
+        names.iter().enumerate().try_for_each(|(index, name)| {
+            let mut member = zip.archive.by_index(index)?;
+            unpacker.extract(name, member.size(), &mut member)
+        })
     } else {
         unpack_7z(archive, &mut unpacker).map_err(io::Error::other)
     };
@@ -89,7 +84,7 @@ pub fn unpack(
 fn unpack_7z(archive: &Path, unpacker: &mut Unpacker) -> Result<(), sevenz_rust2::Error> {
     ArchiveReader::open(archive, Password::empty())?.for_each_entries(|entry, content| {
         if !entry.is_directory() {
-            unpacker.take(&entry.name().replace('\\', "/"), entry.size(), content)?;
+            unpacker.extract(&entry.name().replace('\\', "/"), entry.size(), content)?;
         }
         // Members can share one stream, in which case the next starts only where this one ends.
         io::copy(content, &mut io::sink())?;
@@ -101,39 +96,33 @@ struct Unpacker<'a> {
     folder: &'a Path,
     only: Option<&'a str>,
     /// How many more bytes may be written.
-    room: u64,
+    remaining: u64,
     written: Vec<PathBuf>,
 }
 
 impl Unpacker<'_> {
-    fn take(&mut self, name: &str, size: u64, content: &mut dyn Read) -> io::Result<()> {
-        if name.starts_with('/') || name.contains(':') || name.split('/').any(|step| step == "..") {
-            return Err(io::Error::other(format!(
-                "the name {name:?} leads out of the folder"
-            )));
+    fn extract(&mut self, name: &str, size: u64, content: &mut dyn Read) -> io::Result<()> {
+        let refuse = |cause: String| Err(io::Error::other(cause));
+        if name.starts_with('/') || name.contains(':') || name.split('/').any(|part| part == "..") {
+            return refuse(format!("the name {name:?} leads out of the folder"));
         }
-        if name.ends_with('/')
-            || self
-                .only
-                .is_some_and(|only| !Path::new(name).ends_with(only))
-        {
+        let is_wanted = self.only.is_none_or(|only| Path::new(name).ends_with(only));
+        if name.ends_with('/') || !is_wanted {
             return Ok(());
         }
-        let too_large = || {
-            io::Error::other(format!(
-                "it holds more than the limit of {} GiB",
-                MAX_BYTES >> 30
-            ))
-        };
-        self.room = self.room.checked_sub(size).ok_or_else(too_large)?;
+        if size > self.remaining {
+            let limit = MAX_BYTES >> 30;
+            return refuse(format!("it holds more than the limit of {limit} GiB"));
+        }
+        self.remaining -= size;
         let path = self.folder.join(name);
         fs::create_dir_all(path.parent().unwrap_or(self.folder))?;
         let mut file = File::create_new(path)?;
         // Asking for one byte more reaches the end, where the checksum is compared.
         if io::copy(&mut content.take(size + 1), &mut file)? != size {
-            return Err(io::Error::other(format!(
+            return refuse(format!(
                 "{name:?} does not have the size that the archive states"
-            )));
+            ));
         }
         self.written.push(name.into());
         file.sync_all()

@@ -1,53 +1,17 @@
-//! Writes the points of a file again, each with a class and a confidence.
+//! The points of a file with their predicted classes, as the writers see them.
 
-use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::io;
 
 use rayon::prelude::*;
 
+use super::error::{Cause, Result, ensure};
 use super::label::Legend;
-use super::point_file::extension;
-use super::{FormatError, PointFile, Ranges, csv, las, ply};
+use super::point_file::CHANGED;
+use super::{PointFile, Ranges};
 use crate::cloud::Class;
-use crate::support::files::{FileError, write_atomically_with};
 
-/// A format that can be written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum OutputFormat {
-    /// LAS, in the version and point format of the input if that is LAS or LAZ.
-    Las,
-    /// The same, compressed.
-    Laz,
-    /// Binary PLY.
-    Ply,
-    /// CSV.
-    Csv,
-}
-
-impl OutputFormat {
-    /// The format that the name of `path` asks for.
-    pub fn of(path: &Path) -> Result<Self, FormatError> {
-        let is_copc = extension(&path.with_extension("")) == "copc";
-        let cause = match extension(path).as_str() {
-            "laz" if is_copc => "the output has no COPC index, so leave `.copc` out of its name",
-            "las" => return Ok(Self::Las),
-            "laz" => return Ok(Self::Laz),
-            "ply" => return Ok(Self::Ply),
-            "csv" => return Ok(Self::Csv),
-            _ => "the name of the output must end in .las, .laz, .ply or .csv",
-        };
-        Err(FormatError::content(path, cause))
-    }
-
-    /// The largest class code that it can hold for the points of `source`. CSV holds names instead.
-    pub fn largest_code(self, source: &PointFile) -> Option<u32> {
-        match self {
-            Self::Las | Self::Laz => Some(las::largest_code(source).into()),
-            Self::Ply => Some(i32::MAX as u32),
-            Self::Csv => None,
-        }
-    }
-}
+/// How many rows one thread encodes at a time.
+const CHUNK_ROWS: usize = 2048;
 
 /// A class and a confidence for each point of a file.
 #[derive(Clone, Copy)]
@@ -58,85 +22,63 @@ pub struct Classified<'a> {
     pub ranges: &'a Ranges,
     /// The name of each class.
     pub names: &'a [String],
-    /// The code of each class, up to [`OutputFormat::largest_code`]. CSV needs none.
+    /// The code of each class, up to [`largest_code`](super::OutputFormat::largest_code). CSV needs none.
     pub codes: &'a [u32],
-    /// For each point of the file.
+    /// One per point of the file.
     pub labels: &'a [Option<Class>],
-    /// For each point of the file.
+    /// One per point of the file.
     pub confidences: &'a [f32],
 }
 
-/// The class and the confidence of a point.
-pub(super) type Verdict = (Option<Class>, f32);
+/// The class, as an index into the names and codes, and the confidence of a point.
+pub(super) type Prediction = (Option<usize>, f32);
 
-/// The verdicts that are still to be written.
-pub(super) struct Verdicts<'a> {
-    classified: Classified<'a>,
-    done: usize,
+/// Pairs the rows of the source with their predictions, encodes them in parallel, and passes the bytes to `out`.
+pub(super) struct RowWriter<'a, Out> {
+    classified: &'a Classified<'a>,
+    written: usize,
+    out: Out,
 }
 
-impl<'a> Classified<'a> {
-    /// Writes `path`, so that a reader finds either the old content or all of the new.
-    pub fn write(&self, path: &Path, format: OutputFormat) -> Result<(), FormatError> {
-        let fit = |largest| {
-            self.codes.len() == self.names.len() && self.codes.iter().all(|&code| code <= largest)
-        };
-        if !format.largest_code(self.source).is_none_or(fit) {
-            return Err(FormatError::content(
-                path,
-                "each class needs a code that it can hold",
-            ));
-        }
-        write_atomically_with(path, |file| {
-            let mut out = BufWriter::new(file);
-            match format {
-                OutputFormat::Las => las::write(self, false, path, &mut out),
-                OutputFormat::Laz => las::write(self, true, path, &mut out),
-                OutputFormat::Ply => ply::write(self, path, &mut out),
-                OutputFormat::Csv => csv::write(self, path, &mut out),
-            }?;
-            out.flush().map_err(FileError::writing(path))?;
-            self.source.check_unchanged()
-        })
-    }
-
+impl Classified<'_> {
     pub(super) fn legend(&self) -> Legend {
-        Legend(
-            self.codes
-                .iter()
-                .copied()
-                .zip(self.names.to_vec())
-                .collect(),
-        )
+        let codes = self.codes.iter().copied();
+        Legend(codes.zip(self.names.to_vec()).collect())
     }
 
-    pub(super) fn verdicts(&self) -> Verdicts<'a> {
-        Verdicts {
-            classified: *self,
-            done: 0,
+    pub(super) fn row_writer<Out>(&self, out: Out) -> RowWriter<'_, Out>
+    where
+        Out: FnMut(&[u8]) -> io::Result<()>,
+    {
+        RowWriter {
+            classified: self,
+            written: 0,
+            out,
         }
     }
 }
 
-impl<'a> Verdicts<'a> {
-    /// Those of the next `count` points.
-    pub fn next(
+impl<Out: FnMut(&[u8]) -> io::Result<()>> RowWriter<'_, Out> {
+    /// Writes the next `rows`. `encode` appends the bytes of one.
+    pub fn write<Row: Send>(
         &mut self,
-        count: usize,
-    ) -> Result<impl IndexedParallelIterator<Item = Verdict> + use<'a>, FormatError> {
-        let Classified {
-            source,
-            labels,
-            confidences,
-            ..
-        } = self.classified;
-        let range = self.done..self.done + count;
-        self.done = range.end;
-        let (labels, confidences) = (labels.get(range.clone()).zip(confidences.get(range)))
-            .ok_or_else(|| source.changed())?;
-        Ok(labels
-            .par_iter()
-            .copied()
-            .zip(confidences.par_iter().copied()))
+        rows: impl IndexedParallelIterator<Item = Row>,
+        encode: impl Fn(&mut Vec<u8>, Row, Prediction) + Sync,
+    ) -> Result<()> {
+        let (labels, confidences) = (self.classified.labels, self.classified.confidences);
+        let range = self.written..self.written + rows.len();
+        ensure(range.end <= labels.len().min(confidences.len()), CHANGED)?;
+        self.written = range.end;
+        let append = |mut bytes, (row, point): (Row, usize)| {
+            let class = labels[point].map(usize::from);
+            encode(&mut bytes, row, (class, confidences[point]));
+            bytes
+        };
+        let buffer = || Vec::with_capacity(64 * CHUNK_ROWS);
+        let chunks = rows.zip(range).fold_chunks(CHUNK_ROWS, buffer, append);
+        for chunk in chunks.collect::<Vec<_>>() {
+            (self.out)(&chunk).map_err(Cause::Write)?;
+        }
+        Ok(())
     }
 }

@@ -1,10 +1,11 @@
-//! Which of a file's named columns or properties hold what.
+//! Finds the coordinates, colour, intensity and label among a file's named columns or properties.
 
-use super::point_file::{Description, Purpose, Units};
+use super::error::{Result, ensure, invalid};
+use super::reader::{Metadata, Purpose, Units};
 
 const LABEL_NAMES: [&str; 3] = ["label", "class", "classification"];
 const ANGLE_NAMES: [&str; 2] = ["longitude", "lon"];
-/// For each axis. An earlier name is preferred.
+/// Per axis. An earlier name is preferred.
 const AXIS_NAMES: [&[&str]; 3] = [
     &["x", "easting", "longitude", "lon"],
     &["y", "northing", "latitude", "lat"],
@@ -12,15 +13,7 @@ const AXIS_NAMES: [&[&str]; 3] = [
 ];
 const CHANNEL_NAMES: [[&str; 2]; 3] = [["r", "red"], ["g", "green"], ["b", "blue"]];
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum ColumnFault {
-    #[error("the header has no column `{0}`")]
-    Absent(String),
-    #[error("the header has more than one column `{0}`")]
-    Repeated(String),
-}
-
-/// Where each value is among the names.
+/// The index of each value's column.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Columns {
     pub position: [usize; 3],
@@ -32,16 +25,17 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    pub fn find(names: &[String], purpose: Purpose) -> Result<Self, ColumnFault> {
-        let optional = |wanted: &[&str]| {
-            let mut found = (0..names.len()).filter(|&at| wanted.contains(&&*plain(&names[at])));
-            match (found.next(), found.next()) {
-                (only, None) => Ok(only),
-                _ => Err(ColumnFault::Repeated(wanted.join("` or `"))),
-            }
+    pub fn find(names: &[String], purpose: Purpose) -> Result<Self> {
+        let optional = |wanted: &[&str]| -> Result<_> {
+            let mut found =
+                (0..names.len()).filter(|&at| wanted.contains(&&*normalise(&names[at])));
+            let (first, wanted) = (found.next(), wanted.join("` or `"));
+            let cause = format_args!("the header has more than one column `{wanted}`");
+            ensure(found.next().is_none(), cause).map(|()| first)
         };
         let required = |wanted: &[&str]| {
-            optional(wanted)?.ok_or_else(|| ColumnFault::Absent(wanted.join("` or `")))
+            let missing = format!("the header has no column `{}`", wanted.join("` or `"));
+            optional(wanted)?.ok_or_else(|| invalid(missing))
         };
         let axis = |axis: usize| {
             let mut found = AXIS_NAMES[axis].iter().map(|name| optional(&[name]));
@@ -60,10 +54,10 @@ impl Columns {
             intensity: optional(&["intensity"])?,
             label: match purpose {
                 Purpose::Points => None,
-                Purpose::Labels(Some(name)) => Some(required(&[&plain(name)])?),
+                Purpose::Labels(Some(name)) => Some(required(&[&normalise(name)])?),
                 Purpose::Labels(None) => Some(required(&LABEL_NAMES)?),
             },
-            units: if ANGLE_NAMES.contains(&&*plain(&names[position[0]])) {
+            units: if ANGLE_NAMES.contains(&&*normalise(&names[position[0]])) {
                 Units::Degrees
             } else {
                 Units::Metres
@@ -71,30 +65,30 @@ impl Columns {
         })
     }
 
-    pub fn description(&self) -> Description {
-        Description {
+    pub fn metadata(&self) -> Metadata {
+        Metadata {
             has_colour: self.colour.is_some(),
             has_intensity: self.intensity.is_some(),
             units: self.units,
-            ..Description::default()
+            ..Metadata::default()
         }
     }
 }
 
 /// Whether `names` has one for each axis.
 pub(super) fn has_axes(names: &[String]) -> bool {
-    let has = |axis: &&[&str]| names.iter().any(|name| axis.contains(&&*plain(name)));
+    let has = |axis: &&[&str]| names.iter().any(|name| axis.contains(&&*normalise(name)));
     AXIS_NAMES.iter().all(has)
 }
 
 /// Whether labelling a file replaces its column of this `name`.
 pub(super) fn is_replaced(name: &str) -> bool {
-    let name = plain(name);
+    let name = normalise(name);
     name == "confidence" || LABEL_NAMES.contains(&&*name)
 }
 
 /// Without the prefixes of CloudCompare and MeshLab, and without a unit that is the expected one.
-fn plain(name: &str) -> String {
+fn normalise(name: &str) -> String {
     let name = name.to_lowercase();
     let name = name
         .trim_start_matches("scalar_")

@@ -3,14 +3,15 @@
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use super::point_file::checked_count;
+use super::error::{Result, invalid};
+use super::reader::checked_count;
 use super::rows::{Fault, LARGEST_COORDINATE};
-use super::{FormatError, Label, PointFile, Record};
+use super::{FormatError, Label, PointFile, Record, is_valid};
 
 /// The points of a file, in its order.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Contents {
-    /// Those of invalid points fail [`is_valid`].
+    /// Invalid points fail [`is_valid`].
     pub positions: Vec<[f64; 3]>,
     /// In 8 bits, whatever the file has.
     pub colours: Option<Vec<[u8; 3]>>,
@@ -18,56 +19,52 @@ pub struct Contents {
     pub intensities: Option<Vec<f32>>,
     /// The distinct labels.
     pub labels: Vec<Label>,
-    /// The extent of the values.
+    /// The range of each attribute.
     pub ranges: Ranges,
-    /// It ends with the last point that has a label.
+    /// Indices into `labels`, up to the last point that has a label.
     label_of: Vec<Option<u16>>,
-    /// Of the same points, if the file is text.
+    /// The line numbers of the same points, if the file is text.
     line_of: Vec<u32>,
 }
 
 /// What a writer must know of all the points before it writes the first.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Ranges {
-    /// The least and the greatest coordinates of the valid points.
+    /// The minimum and maximum coordinates of the valid points.
     pub bounds: [[f64; 3]; 2],
-    brightest: f32,
+    max_channel: f32,
     intensities: [f32; 2],
-}
-
-/// Whether `position` is a place, and not a gap in an organised cloud.
-pub fn is_valid(position: &[f64; 3]) -> bool {
-    position.iter().all(|value| value.is_finite())
 }
 
 impl Contents {
     /// Reads `file`, which must have a valid point.
     pub fn read(file: &PointFile) -> Result<Self, FormatError> {
-        let (path, description) = (file.path(), &file.description);
+        Self::try_read(file).map_err(|cause| cause.in_file(file.path()))
+    }
+
+    fn try_read(file: &PointFile) -> Result<Self> {
+        let metadata = &file.metadata;
         let (mut contents, mut codes) = (Self::default(), IndexSet::new());
-        let room = |is_there: bool| description.sure_points * usize::from(is_there);
-        contents.positions.reserve(description.sure_points);
-        let mut colours = Vec::with_capacity(room(description.has_colour));
-        let mut intensities = Vec::with_capacity(room(description.has_intensity));
+        let capacity = |is_present: bool| metadata.capacity * usize::from(is_present);
+        contents.positions.reserve(metadata.capacity);
+        let mut colours = Vec::with_capacity(capacity(metadata.has_colour));
+        let mut intensities = Vec::with_capacity(capacity(metadata.has_intensity));
         file.for_each_block(&mut |points| {
             let first = contents.positions.len();
-            checked_count(path, (first + points.len()) as u64, u64::MAX)?;
+            checked_count((first + points.len()) as u64, u64::MAX)?;
             let all = || points.par_iter().with_min_len(4096);
             let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
-            contents
-                .positions
-                .par_extend(all().map(|point| point.position));
-            if description.has_colour {
+            (contents.positions).par_extend(all().map(|point| point.position));
+            if metadata.has_colour {
                 colours.par_extend(all().map(|point| point.colour.map(finite)));
             }
-            if description.has_intensity {
+            if metadata.has_intensity {
                 intensities.par_extend(all().map(|point| finite(point.intensity)));
             }
             for (point, index) in points.into_iter().zip(first..) {
                 if let Some(code) = point.label {
-                    let label = u16::try_from(codes.insert_full(code).0).map_err(|_| {
-                        FormatError::content(path, "it has more than 65536 different labels")
-                    })?;
+                    let label = u16::try_from(codes.insert_full(code).0)
+                        .map_err(|_| invalid("it has more than 65536 different labels"))?;
                     contents.set_label(index, label, point.line);
                 }
             }
@@ -75,25 +72,23 @@ impl Contents {
         })?;
 
         let ranges = Ranges::of(&contents.positions, &colours, &intensities)
-            .ok_or_else(|| FormatError::content(path, "it has no points with coordinates"))?;
+            .ok_or_else(|| invalid("it has no points with coordinates"))?;
         let mut extremes = ranges.bounds.as_flattened().iter();
         if let Some(value) = extremes.find(|value| value.abs() > LARGEST_COORDINATE) {
-            let fault = Fault::Coordinate(format!("{value:e}"));
-            return Err(FormatError::content(path, fault));
+            return Err(invalid(Fault::Coordinate(format!("{value:e}"))));
         }
-        let narrow = |colour| ranges.narrow_colour(colour);
-        let label = |code| description.legend.label(code);
+        let to_u8 = |colour| ranges.colour_u8(colour);
+        let label = |code| metadata.legend.label(code);
         Ok(Self {
-            colours: (description.has_colour)
-                .then(|| colours.into_par_iter().map(narrow).collect()),
-            intensities: description.has_intensity.then_some(intensities),
+            colours: (metadata.has_colour).then(|| colours.into_par_iter().map(to_u8).collect()),
+            intensities: metadata.has_intensity.then_some(intensities),
             labels: codes.into_iter().map(label).collect(),
             ranges,
             ..contents
         })
     }
 
-    /// Points must come in rising order.
+    /// Points must come in ascending order.
     fn set_label(&mut self, point: usize, label: u16, line: Option<u32>) {
         self.label_of.resize(point, None);
         self.label_of.push(Some(label));
@@ -103,7 +98,7 @@ impl Contents {
         }
     }
 
-    /// Where the label of `point` is in [`Contents::labels`], if it has one.
+    /// The index into [`Contents::labels`] of the label of `point`, if it has one.
     pub fn label_of(&self, point: usize) -> Option<usize> {
         self.label_of.get(point).copied().flatten().map(usize::from)
     }
@@ -113,7 +108,7 @@ impl Contents {
         self.line_of.get(point).map(|&line| line as usize)
     }
 
-    /// Each point that has a label, with [`Contents::label_of`] it.
+    /// Each point that has a label, with the index of that label.
     pub fn labelled(&self) -> impl Iterator<Item = (usize, usize)> {
         (0..self.label_of.len()).filter_map(|point| Some((point, self.label_of(point)?)))
     }
@@ -139,7 +134,7 @@ impl Ranges {
         };
         Some(Self {
             bounds: valid.map(|position| [position; 2]).reduce_with(widen)?,
-            brightest: extreme(colours.as_flattened(), f32::max),
+            max_channel: extreme(colours.as_flattened(), f32::max),
             intensities: [
                 extreme(intensities, f32::min),
                 extreme(intensities, f32::max),
@@ -147,9 +142,9 @@ impl Ranges {
         })
     }
 
-    /// The values tell the depth, as many files hold 8 bits in a field of 16.
-    pub(super) fn wide_colour(&self, colour: [f32; 3]) -> [u16; 3] {
-        let factor = match self.brightest {
+    /// The bit depth is inferred from the values, as many files hold 8 bits in a 16-bit field.
+    pub(super) fn colour_u16(&self, colour: [f32; 3]) -> [u16; 3] {
+        let factor = match self.max_channel {
             ..=1.0 => 65535.0,
             ..=255.0 => 257.0,
             _ => 1.0,
@@ -158,12 +153,12 @@ impl Ranges {
         colour.map(|channel| (channel * factor + 0.5) as u16)
     }
 
-    pub(super) fn narrow_colour(&self, colour: [f32; 3]) -> [u8; 3] {
-        self.wide_colour(colour).map(|channel| (channel >> 8) as u8)
+    pub(super) fn colour_u8(&self, colour: [f32; 3]) -> [u8; 3] {
+        self.colour_u16(colour).map(|channel| (channel >> 8) as u8)
     }
 
     /// Intensities that 16 bits would clip or flatten are stretched over them.
-    pub(super) fn wide_intensity(&self, intensity: f32) -> u16 {
+    pub(super) fn intensity_u16(&self, intensity: f32) -> u16 {
         let ([low, high], full) = (self.intensities, f32::from(u16::MAX));
         if low >= 0.0 && high > 1.0 && high <= full {
             intensity.round() as u16
@@ -173,12 +168,9 @@ impl Ranges {
     }
 }
 
-/// The one that `pick` prefers, or 0 if there are no `values`.
+/// The minimum or maximum, as `pick` chooses, or 0 if there are no `values`.
 fn extreme(values: &[f32], pick: impl Fn(f32, f32) -> f32 + Copy + Send + Sync) -> f32 {
-    let of_run = |run: &[f32]| run.iter().copied().reduce(pick);
-    values
-        .par_chunks(1 << 16)
-        .filter_map(of_run)
-        .reduce_with(pick)
-        .unwrap_or(0.0)
+    let of_chunk = |chunk: &[f32]| chunk.iter().copied().reduce(pick);
+    let extremes = values.par_chunks(1 << 16).filter_map(of_chunk);
+    extremes.reduce_with(pick).unwrap_or(0.0)
 }

@@ -1,4 +1,4 @@
-//! E57 files: all their scans in order, each moved by its pose.
+//! E57 files: all their scans in order, each transformed by its pose.
 
 use std::fs::File;
 use std::io::BufReader;
@@ -6,70 +6,58 @@ use std::path::Path;
 
 use e57::{CartesianCoordinate, E57Reader, Point, PointCloud, RecordDataType};
 
-use super::point_file::{self, Description, FilePoint, Purpose, Take, checked_count};
-use super::{FormatError, rows};
+use super::error::{Cause, Result, ensure, invalid};
+use super::reader::{FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count};
 use crate::support::panics;
 
 const BLOCK_POINTS: usize = 1 << 16;
 
-/// Checks the scans that a file of `length` bytes lists.
-pub(super) fn open(
-    path: &Path,
-    length: u64,
-    purpose: Purpose,
-) -> Result<(point_file::Reader, Description), FormatError> {
-    if purpose != Purpose::Points {
-        return Err(FormatError::content(path, "an E57 file holds no labels"));
-    }
-    let scans = scans(&reader(path)?);
-    let points = scans
-        .iter()
-        .map(|scan| scan.records)
-        .fold(0, u64::saturating_add);
-    // A scan whose points take no bits would have no end.
-    let fewest_bits = scans.iter().map(bits_per_point).min().unwrap_or(1);
-    checked_count(
-        path,
-        points,
-        length
-            .saturating_mul(8)
-            .checked_div(fewest_bits)
-            .unwrap_or(0),
-    )?;
-    let description = Description {
-        has_colour: scans.iter().any(PointCloud::has_color),
-        has_intensity: scans.iter().any(PointCloud::has_intensity),
-        ..Description::default()
-    };
-    Ok((point_file::Reader::E57, description))
+pub(super) struct Reader {
+    scans: Vec<PointCloud>,
 }
 
-pub(super) fn for_each_block(path: &Path, take: Take) -> Result<(), FormatError> {
-    let mut reader = reader(path)?;
-    for scan in scans(&reader) {
-        let mut points = (reader.pointcloud_simple(&scan)).map_err(|error| damaged(path, error))?;
-        points.intensity_to_color(false);
-        points.normalize_intensity(false);
-        for _ in (0..scan.records).step_by(BLOCK_POINTS) {
-            let block = points
-                .by_ref()
-                .take(BLOCK_POINTS)
-                .map(|point| point.map(convert));
-            take(decoding(path, || block.collect())?)?;
+impl Reader {
+    pub fn open(input: &Input) -> Result<Self> {
+        let wants_labels = input.purpose != Purpose::Points;
+        ensure(!wants_labels, "an E57 file holds no labels")?;
+        let mut scans = decoder(input.path)?.pointclouds();
+        scans.retain(|scan| scan.records > 0);
+        let counts = scans.iter().map(|scan| scan.records);
+        // A scan whose points take no bits would have no end.
+        let min_bits = scans.iter().map(bits_per_point).min().unwrap_or(1);
+        let max_count = input.length.saturating_mul(8).checked_div(min_bits);
+        checked_count(counts.fold(0, u64::saturating_add), max_count.unwrap_or(0))?;
+        Ok(Self { scans })
+    }
+}
+
+impl PointReader for Reader {
+    fn metadata(&self) -> Metadata {
+        Metadata {
+            has_colour: self.scans.iter().any(PointCloud::has_color),
+            has_intensity: self.scans.iter().any(PointCloud::has_intensity),
+            ..Metadata::default()
         }
     }
-    Ok(())
+
+    fn for_each_block(&self, path: &Path, sink: Sink) -> Result<()> {
+        let mut decoder = decoder(path)?;
+        for scan in &self.scans {
+            let mut points = decoder.pointcloud_simple(scan).map_err(damaged)?;
+            points.intensity_to_color(false);
+            points.normalize_intensity(false);
+            for _ in (0..scan.records).step_by(BLOCK_POINTS) {
+                let block = points.by_ref().take(BLOCK_POINTS);
+                sink(catch(|| block.map(|point| point.map(convert)).collect())?)?;
+            }
+        }
+        Ok(())
+    }
 }
 
-fn reader(path: &Path) -> Result<E57Reader<BufReader<File>>, FormatError> {
-    let file = BufReader::new(rows::open(path)?);
-    decoding(path, || E57Reader::new(file))
-}
-
-fn scans(reader: &E57Reader<BufReader<File>>) -> Vec<PointCloud> {
-    let mut scans = reader.pointclouds();
-    scans.retain(|scan| scan.records > 0);
-    scans
+fn decoder(path: &Path) -> Result<E57Reader<BufReader<File>>> {
+    let file = BufReader::new(File::open(path)?);
+    catch(|| E57Reader::new(file))
 }
 
 fn bits_per_point(scan: &PointCloud) -> u64 {
@@ -96,11 +84,11 @@ fn convert(point: Point) -> FilePoint {
     }
 }
 
-fn decoding<T>(path: &Path, work: impl FnOnce() -> e57::Result<T>) -> Result<T, FormatError> {
-    let result = panics::quietly(work).map_err(|message| damaged(path, message))?;
-    result.map_err(|error| damaged(path, error))
+/// The decoder can panic on a damaged file.
+fn catch<T>(decode: impl FnOnce() -> e57::Result<T>) -> Result<T> {
+    panics::quietly(decode).map_err(damaged)?.map_err(damaged)
 }
 
-fn damaged(path: &Path, cause: impl std::fmt::Display) -> FormatError {
-    FormatError::content(path, format!("it is damaged or cut off ({cause})"))
+fn damaged(cause: impl std::fmt::Display) -> Cause {
+    invalid(format!("it is damaged or cut off ({cause})"))
 }

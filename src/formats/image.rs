@@ -25,7 +25,7 @@ pub fn open(path: &Path) -> Result<(Photo, [usize; 2]), FormatError> {
     Ok((photo, size(&bytes).map_err(unreadable(path))?))
 }
 
-/// The pixels of `photo`.
+/// Decodes the pixels of `photo`.
 pub fn develop(photo: &Photo) -> Result<Image, FormatError> {
     let path = match &photo.source {
         PhotoSource::Drawn(draw) => return Ok(draw()),
@@ -43,8 +43,7 @@ pub fn develop(photo: &Photo) -> Result<Image, FormatError> {
         decoder.decode().map_err(unreadable(path))?
     } else {
         let eight_bits = Transformations::normalize_to_color8();
-        let (_, samples) = png_samples(&bytes, eight_bits).map_err(unreadable(path))?;
-        samples
+        png_samples(&bytes, eight_bits).map_err(unreadable(path))?.1
     };
     let colour = |pixel: &[u8]| match *pixel {
         [red, green, blue, ..] => [red, green, blue],
@@ -55,7 +54,7 @@ pub fn develop(photo: &Photo) -> Result<Image, FormatError> {
     Ok(Image { size, pixels })
 }
 
-/// Reads a PNG whose grey levels or palette indices are codes of classes.
+/// Reads a PNG whose grey levels or palette indices are class codes.
 pub fn read_mask(path: &Path) -> Result<Image<u8>, FormatError> {
     let bytes = fs::read(path).map_err(FileError::reading(path))?;
     let size = size(&bytes).map_err(unreadable(path))?;
@@ -92,9 +91,8 @@ fn size(bytes: &[u8]) -> Result<[usize; 2], Box<dyn std::error::Error>> {
         [header.width as usize, header.height as usize]
     };
     if !(1..=MAX_PIXELS).contains(&width.saturating_mul(height)) {
-        return Err(
-            format!("it has {width} × {height} pixels, and the limit is {MAX_PIXELS}").into(),
-        );
+        let cause = format!("it has {width} × {height} pixels, and the limit is {MAX_PIXELS}");
+        return Err(cause.into());
     }
     Ok([width, height])
 }

@@ -1,12 +1,12 @@
 //! The labels of points, as files have them.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt::{self};
 
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
-/// What a file says that a point is.
+/// A point's label as its file stores it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 #[serde(untagged, expecting = "a code must be a whole number or a word")]
 pub enum Code {
@@ -17,7 +17,7 @@ pub enum Code {
 }
 
 impl Code {
-    /// Neither letter case nor the way that an accent is encoded tells labels apart.
+    /// Names are normalised to NFKC and lower case, so that neither tells labels apart.
     pub fn parse(label: &str) -> Self {
         label.parse().map_or_else(
             |_| Self::Word(label.nfkc().collect::<String>().to_lowercase()),
@@ -44,12 +44,12 @@ pub struct Label {
     pub number: Option<u32>,
 }
 
-/// The names of the numbers in a file that pointbench wrote.
+/// The class name of each code, which pointbench stores in the files that it writes.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Legend(pub BTreeMap<u32, String>);
 
 impl Legend {
-    /// From those of `lines` that are like `class 2 "ground"`.
+    /// Parses the `lines` that have the form `class 2 "ground"`.
     pub fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
         let entry = |line: &str| {
             let (number, name) = line.strip_prefix("class ")?.split_once(' ')?;
@@ -58,17 +58,15 @@ impl Legend {
         Self(lines.filter_map(entry).collect())
     }
 
-    /// Names are JSON strings in ASCII, as some readers of PLY take nothing else.
+    /// Names are JSON strings in ASCII, as some readers of PLY accept nothing else.
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(number, name)| {
-            let mut line = format!("class {number} ");
-            for unit in serde_json::json!(name).to_string().encode_utf16() {
-                match u8::try_from(unit) {
-                    Ok(byte) if byte.is_ascii() => line.push(byte.into()),
-                    _ => write!(line, "\\u{unit:04x}").expect("a string takes any text"),
-                }
-            }
-            line
+        let escape = |unit: u16| match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        };
+        self.0.iter().map(move |(number, name)| {
+            let line = format!("class {number} {}", serde_json::json!(name));
+            line.encode_utf16().map(escape).collect()
         })
     }
 

@@ -1,4 +1,4 @@
-//! Text with a record on each line, read in blocks so that memory does not grow with the file.
+//! Text with one record per line, read in blocks so that memory does not grow with the file.
 
 use std::fs::File;
 use std::io::Read;
@@ -7,7 +7,8 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::FormatError;
+use super::error::{Cause, FormatError, Result};
+use super::label::Code;
 use crate::support::files::FileError;
 
 /// Beyond any map projection, and far within what squared `f32` distances can hold.
@@ -18,7 +19,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 
 const SEPARATORS: [char; 4] = [' ', '\t', ',', ';'];
 
-/// What a spreadsheet saves for a failed formula. A row that starts with one is faulty, and not a comment.
+/// What a spreadsheet saves for a failed formula. A row that starts with one is an error, not a comment.
 pub(super) const SPREADSHEET_ERRORS: [&str; 7] = [
     "#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
 ];
@@ -31,18 +32,13 @@ pub(super) struct Row<'a> {
     pub bytes: &'a [u8],
 }
 
+/// What is wrong with a row.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum Fault {
-    #[error(
-        "expected `{layout}` but found only {found} of the {wanted} fields; is the file cut off?"
-    )]
-    TooFewFields {
-        layout: String,
-        found: usize,
-        wanted: usize,
-    },
-    #[error("expected `{layout}` but found {found} fields (decimals need a point, not a comma)")]
-    TooManyFields { layout: String, found: usize },
+    #[error("expected `{0}` but found only {1} of the {2} fields; is the file cut off?")]
+    TooFewFields(String, usize, usize),
+    #[error("expected `{0}` but found {1} fields (decimals need a point, not a comma)")]
+    TooManyFields(String, usize),
     #[error("the coordinate `{0}` is not a finite number within ±{LARGEST_COORDINATE:e}")]
     Coordinate(String),
     #[error("the label `{0}` is not a whole number")]
@@ -62,20 +58,11 @@ pub(super) enum Fault {
 }
 
 impl Fault {
-    pub(super) fn at(self, path: &Path, line: usize) -> FormatError {
-        FormatError::line(path, line, self)
-    }
-
     pub(super) fn field_count(layout: &str, found: usize, wanted: usize) -> Self {
-        let layout = layout.to_owned();
         if found < wanted {
-            Self::TooFewFields {
-                layout,
-                found,
-                wanted,
-            }
+            Self::TooFewFields(layout.to_owned(), found, wanted)
         } else {
-            Self::TooManyFields { layout, found }
+            Self::TooManyFields(layout.to_owned(), found)
         }
     }
 }
@@ -84,17 +71,16 @@ pub(super) fn open(path: &Path) -> Result<File, FileError> {
     File::open(path).map_err(FileError::reading(path))
 }
 
-/// Hands the rows of `text`, which errors call `path`, to `take` in order, a block at a time.
+/// Passes the rows of `text` that follow its `header_lines` to `sink` in order, a block at a time.
 pub(super) fn for_each_block(
     mut text: impl Read,
-    path: &Path,
-    mut take: impl FnMut(&[Row]) -> Result<(), FormatError>,
-) -> Result<(), FormatError> {
+    header_lines: usize,
+    mut sink: impl FnMut(&[Row]) -> Result<()>,
+) -> Result<()> {
     let (mut block, mut line, mut follows_return) = (Vec::with_capacity(BLOCK_BYTES), 1, false);
     loop {
-        let room = (BLOCK_BYTES - block.len()) as u64;
-        let filling = text.by_ref().take(room).read_to_end(&mut block);
-        filling.map_err(FileError::reading(path))?;
+        let free = (BLOCK_BYTES - block.len()) as u64;
+        text.by_ref().take(free).read_to_end(&mut block)?;
         let is_last = block.len() < BLOCK_BYTES;
         if is_last {
             block.push(b'\n');
@@ -103,16 +89,16 @@ pub(super) fn for_each_block(
         for end in memchr::memchr2_iter(b'\n', b'\r', &block) {
             let bytes = &block[start..end];
             let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-            if holds_record(bytes) {
+            if line > header_lines && holds_record(bytes) {
                 rows.push(Row { line, bytes });
             }
             line += usize::from(!(follows_return && start == end && block[end] == b'\n'));
             (follows_return, start) = (block[end] == b'\r', end + 1);
         }
         if start == 0 {
-            return Err(Fault::LongLine.at(path, line));
+            return Err(Cause::Line(line, Fault::LongLine.to_string()));
         }
-        take(&rows)?;
+        sink(&rows)?;
         if is_last {
             return Ok(());
         }
@@ -128,20 +114,19 @@ pub(super) fn holds_record(line: &[u8]) -> bool {
     })
 }
 
-/// Parses `rows` on all cores. The error is that of the first faulty one.
+/// Parses `rows` on all cores. The error is that of the first invalid row.
 pub(super) fn parse_block<T: Default + Send>(
     rows: &[Row],
-    path: &Path,
     parse: impl Fn(&str) -> Result<T, Fault> + Sync,
-) -> Result<Vec<T>, FormatError> {
+) -> Result<Vec<T>> {
     let parse = |row: &Row| parse(&String::from_utf8_lossy(row.bytes));
-    all_or_first_fault(rows.par_iter(), parse)
-        .map_err(|(index, fault)| fault.at(path, rows[index].line))
+    try_collect(rows.par_iter(), parse)
+        .map_err(|(index, fault)| Cause::Line(rows[index].line, fault.to_string()))
 }
 
-/// What `parse` makes of all `items`, or else the first fault and its place. Collecting results instead would copy each
+/// All the parsed `items`, or else the first error with its index. Rayon's collection of `Result`s would copy each
 /// item once more, on one thread.
-pub(super) fn all_or_first_fault<Item, T: Default + Send>(
+pub(super) fn try_collect<Item, T: Default + Send>(
     items: impl IndexedParallelIterator<Item = Item>,
     parse: impl Fn(Item) -> Result<T, Fault> + Sync,
 ) -> Result<Vec<T>, (usize, Fault)> {
@@ -149,22 +134,17 @@ pub(super) fn all_or_first_fault<Item, T: Default + Send>(
     let or_default = |(index, item)| {
         parse(item).unwrap_or_else(|fault| {
             let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
-            // Threads meet faults in any order.
+            // Threads find errors in any order.
             if first.as_ref().is_none_or(|first| index < first.0) {
                 *first = Some((index, fault));
             }
             T::default()
         })
     };
-    let parsed = items
-        .enumerate()
-        .with_min_len(512)
-        .map(or_default)
-        .collect();
-    first
-        .into_inner()
-        .unwrap_or_else(PoisonError::into_inner)
-        .map_or(Ok(parsed), Err)
+    let items = items.enumerate().with_min_len(512);
+    let parsed = items.map(or_default).collect();
+    let first = first.into_inner().unwrap_or_else(PoisonError::into_inner);
+    first.map_or(Ok(parsed), Err)
 }
 
 /// Parses every row of `text`, which errors call `path`.
@@ -174,10 +154,11 @@ pub(super) fn parse_all<T: Default + Send>(
     parse: impl Fn(&str) -> Result<T, Fault> + Sync,
 ) -> Result<Vec<T>, FormatError> {
     let mut records = Vec::new();
-    for_each_block(text, path, |rows| {
-        records.append(&mut parse_block(rows, path, &parse)?);
+    for_each_block(text, 0, |rows| {
+        records.append(&mut parse_block(rows, &parse)?);
         Ok(())
-    })?;
+    })
+    .map_err(|cause| cause.in_file(path))?;
     Ok(records)
 }
 
@@ -201,50 +182,55 @@ pub(super) fn fields<'a, const N: usize>(
 }
 
 pub(super) fn position([x, y, z]: [&str; 3]) -> Result<[f64; 3], Fault> {
-    let coordinate = |field: &str| {
-        let value = field
-            .parse()
-            .ok()
-            .filter(|value: &f64| value.abs() <= LARGEST_COORDINATE);
-        value.ok_or_else(|| Fault::Coordinate(excerpt(field)))
+    let coordinate = |field: &str| match field.parse::<f64>() {
+        Ok(value) if value.abs() <= LARGEST_COORDINATE => Ok(value),
+        _ => Err(Fault::Coordinate(excerpt(field))),
     };
     Ok([coordinate(x)?, coordinate(y)?, coordinate(z)?])
 }
 
 pub(super) fn colour([red, green, blue]: [&str; 3]) -> Result<[u8; 3], Fault> {
     let channel = |field| {
-        let value = whole(field).and_then(|value| u8::try_from(value).ok());
+        let value = integer(field).and_then(|value| u8::try_from(value).ok());
         value.ok_or_else(|| Fault::Colour(excerpt(field)))
     };
     Ok([channel(red)?, channel(green)?, channel(blue)?])
 }
 
-/// Red, green or blue, of any depth.
+/// Red, green or blue, of any bit depth.
 pub(super) fn channel(field: &str) -> Result<f32, Fault> {
-    // Whole numbers are the rule, and are far quicker to read.
-    let value = (field
-        .parse::<u16>()
-        .map(f32::from)
-        .or_else(|_| field.parse()))
-    .ok()
-    .filter(|value| (0.0..=65535.0).contains(value));
-    value.ok_or_else(|| Fault::Channel(excerpt(field)))
+    // Integers are the usual case, and are much faster to parse.
+    let fast = field.parse::<u16>().map(f32::from);
+    match fast.or_else(|_| field.parse()) {
+        Ok(value @ 0.0..=65535.0) => Ok(value),
+        _ => Err(Fault::Channel(excerpt(field))),
+    }
 }
 
 pub(super) fn code(field: &str) -> Result<u32, Fault> {
-    whole(field).ok_or_else(|| Fault::Label(excerpt(field)))
+    integer(field).ok_or_else(|| Fault::Label(excerpt(field)))
+}
+
+/// A negative number or NaN means that a point has no label.
+pub(super) fn numeric_label(value: f64) -> Result<Option<Code>, Fault> {
+    if value < 0.0 || value.is_nan() {
+        Ok(None)
+    } else if f64::from(value as u32) == value {
+        Ok(Some(Code::Number(value as u32)))
+    } else {
+        Err(Fault::Label(excerpt(&value.to_string())))
+    }
 }
 
 pub(super) fn number(field: &str) -> Result<f64, Fault> {
-    let value = field
-        .parse()
-        .ok()
-        .filter(|&value: &f64| (value as f32).is_finite());
-    value.ok_or_else(|| Fault::Number(excerpt(field)))
+    match field.parse::<f64>() {
+        Ok(value) if (value as f32).is_finite() => Ok(value),
+        _ => Err(Fault::Number(excerpt(field))),
+    }
 }
 
 /// Many programs write 15 as `15.000000`.
-pub(super) fn whole(field: &str) -> Option<u32> {
+pub(super) fn integer(field: &str) -> Option<u32> {
     field.parse().ok().or_else(|| {
         let value: f64 = field.parse().ok()?;
         (f64::from(value as u32) == value).then_some(value as u32)
@@ -252,11 +238,8 @@ pub(super) fn whole(field: &str) -> Option<u32> {
 }
 
 pub(super) fn excerpt(field: &str) -> String {
-    field
-        .chars()
-        .take(30)
-        .flat_map(char::escape_debug)
-        .collect()
+    let start = field.chars().take(30);
+    start.flat_map(char::escape_debug).collect()
 }
 
 #[cfg(test)]
@@ -274,10 +257,8 @@ mod tests {
             let text = format!("{comment}\r\n123\r\n4.0\r\n");
             assert_eq!(codes(&text).unwrap(), [123, 4]);
             let message = codes(&format!("{text}\n4.5")).unwrap_err();
-            assert!(
-                message.starts_with("file, line 5: the label `4.5`"),
-                "{message}"
-            );
+            let expected = "file, line 5: the label `4.5`";
+            assert!(message.starts_with(expected), "{message}");
         }
     }
 

@@ -23,11 +23,11 @@ fn parse_line(line: &str) -> Result<Record, Fault> {
 }
 
 /// A few lines of the release have one control byte, within a number or in place of a space.
-/// The count of the fields tells which.
+/// The number of fields tells which.
 fn parse_damaged(line: &str) -> Option<Record> {
     let (before, after) = line.split_once(|c: char| c.is_ascii_control() && c != '\t')?;
-    let mended = |filler| parse_line(&[before, filler, after].concat()).ok();
-    mended("").or_else(|| mended(" "))
+    let repaired = |filler| parse_line(&[before, filler, after].concat()).ok();
+    repaired("").or_else(|| repaired(" "))
 }
 
 #[cfg(test)]
@@ -39,7 +39,7 @@ mod tests {
     }
 
     #[test]
-    fn one_stray_byte_is_mended_and_more_damage_is_refused() {
+    fn one_stray_byte_is_repaired_and_more_damage_is_refused() {
         let clean = parse("1.5 -9.1 3 185 187 103").unwrap();
         assert_eq!(clean[0].position, [1.5, -9.1, 3.0]);
         assert_eq!(clean[0].colour, Some([185, 187, 103]));

@@ -1,12 +1,14 @@
 //! The scans of Semantic3D: a text file of `x y z intensity r g b`, and another with a label for each of its lines.
 
+use std::fs::File;
 use std::path::Path;
 
+use super::error::Result;
 use super::rows::{self, Fault, Row};
 use super::{FormatError, Record};
 use crate::support::random::mix;
 
-/// Reads `size` points with their labels, chosen evenly by `seed` and in the order of the file, or all if there are no more.
+/// Reads `size` points with their labels, sampled uniformly by `seed` and in the order of the file, or all if there are no more.
 ///
 /// Only the chosen lines are parsed and kept, so memory does not grow with the files.
 pub fn read_sample(
@@ -16,25 +18,24 @@ pub fn read_sample(
     seed: u64,
 ) -> Result<Vec<(Record, u32)>, FormatError> {
     let mut total = 0;
-    rows::for_each_block(rows::open(labels)?, labels, |rows| {
+    rows::for_each_block(rows::open(labels)?, 0, |rows| {
         total += rows.len();
         Ok(())
-    })?;
+    })
+    .map_err(|cause| cause.in_file(labels))?;
     let sampler = Sampler {
         seed: mix(seed),
         total,
         wanted: size,
         seen: 0,
     };
+    let parse_label = |line: &str| rows::code(rows::fields::<1>(line, "label")?[0]);
     let (codes, records) = rayon::join(
-        || {
-            sampler.read(labels, |line| {
-                rows::code(rows::fields::<1>(line, "label")?[0])
-            })
-        },
+        || sampler.read(labels, parse_label),
         || sampler.read(points, parse_line),
     );
-    let ((codes, _), (records, lines)) = (codes?, records?);
+    let (codes, _) = codes.map_err(|cause| cause.in_file(labels))?;
+    let (records, lines) = records.map_err(|cause| cause.in_file(points))?;
     if lines != total {
         let labels = labels.display();
         let cause =
@@ -77,11 +78,11 @@ impl Sampler {
         mut self,
         path: &Path,
         parse: impl Fn(&str) -> Result<T, Fault> + Sync,
-    ) -> Result<(Vec<T>, usize), FormatError> {
+    ) -> Result<(Vec<T>, usize)> {
         let mut sample = Vec::with_capacity(self.wanted.min(self.total));
-        rows::for_each_block(rows::open(path)?, path, |rows| {
+        rows::for_each_block(File::open(path)?, 0, |rows| {
             let chosen: Vec<Row> = rows.iter().copied().filter(|_| self.takes_next()).collect();
-            sample.append(&mut rows::parse_block(&chosen, path, &parse)?);
+            sample.append(&mut rows::parse_block(&chosen, &parse)?);
             Ok(())
         })?;
         Ok((sample, self.seen))

@@ -1,68 +1,43 @@
-//! Points as rows of typed numbers, in text or in binary, as PLY and PCD have them.
+//! Reads points that are rows of typed numbers, in text or binary, as in PLY and PCD.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::binary::{self, Scalar};
 use super::columns::Columns;
-use super::point_file::{Description, FilePoint, Purpose, Take, checked_count};
+use super::error::{Result, invalid};
+use super::label::Legend;
+use super::lzf;
+use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count};
 use super::rows::{self, Fault};
-use super::{Code, FormatError};
-use crate::support::files::FileError;
 
-/// Binary records are read about so many bytes at a time.
-const BLOCK_BYTES: usize = 1 << 22;
-
-/// A type of number, with its size in bytes: 1, 2, 4 or 8.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scalar {
-    Signed(usize),
-    Unsigned(usize),
-    Float(usize),
+/// How the rows are stored.
+pub(super) enum Encoding {
+    /// After the lines of the header, and then `skipped` rows of other data.
+    Text {
+        header_lines: usize,
+        skipped: u64,
+    },
+    LittleEndian,
+    BigEndian,
+    /// LZF of all the values of one field, then all those of the next.
+    Compressed {
+        compressed_bytes: usize,
+        bytes: u64,
+        field_sizes: Vec<usize>,
+    },
 }
 
-impl Scalar {
-    pub fn size(self) -> usize {
-        let (Self::Signed(size) | Self::Unsigned(size) | Self::Float(size)) = self;
-        size
-    }
-
-    /// The number that `bytes` start with.
-    #[inline]
-    pub fn read(self, bytes: &[u8], is_big_endian: bool) -> f64 {
-        let bits = match self.size() {
-            1 => bytes[0].into(),
-            2 => unsigned::<2>(bytes, 0),
-            4 => unsigned::<4>(bytes, 0),
-            _ => unsigned::<8>(bytes, 0),
-        };
-        let bits = if is_big_endian {
-            bits.swap_bytes() >> (64 - 8 * self.size())
-        } else {
-            bits
-        };
-        match self {
-            Self::Unsigned(_) => bits as f64,
-            Self::Signed(size) => ((bits << (64 - 8 * size)) as i64 >> (64 - 8 * size)) as f64,
-            Self::Float(4) => f32::from_bits(bits as u32).into(),
-            Self::Float(_) => f64::from_bits(bits),
-        }
-    }
-}
-
-/// The little-endian number of `N` bytes at `at`. A fixed size makes it one load.
-#[inline]
-pub(super) fn unsigned<const N: usize>(bytes: &[u8], at: usize) -> u64 {
-    let mut wide = [0; 8];
-    wide[..N].copy_from_slice(&bytes[at..at + N]);
-    u64::from_le_bytes(wide)
-}
-
-/// The layout of a row.
 pub(super) struct Table {
-    /// The bytes of a binary row.
-    pub stride: usize,
+    pub legend: Legend,
+    encoding: Encoding,
+    offset: u64,
+    count: usize,
+    /// The size of a binary row.
+    stride: usize,
     names: Vec<String>,
     /// The type of each column, and its offset in a binary row.
     cells: Vec<(Scalar, usize)>,
@@ -72,11 +47,13 @@ pub(super) struct Table {
 }
 
 impl Table {
+    /// A table of `count` rows that start at `offset`, if the file can hold them.
     pub fn new(
-        path: &Path,
+        input: &Input,
         fields: Vec<(String, Scalar)>,
-        purpose: Purpose,
-    ) -> Result<Self, FormatError> {
+        encoding: Encoding,
+        (offset, count): (u64, u64),
+    ) -> Result<Self> {
         let (mut names, mut cells, mut stride) = (Vec::new(), Vec::new(), 0);
         let mut packed_colour = None;
         for (name, mut scalar) in fields {
@@ -87,61 +64,37 @@ impl Table {
             cells.push((scalar, stride));
             stride += scalar.size();
         }
+        let columns = Columns::find(&names, input.purpose)?;
+        let remaining = input.length.saturating_sub(offset);
+        let max_count = match encoding {
+            Encoding::Text { .. } => (remaining + 1) / (2 * names.len() as u64),
+            Encoding::Compressed { bytes, .. } => bytes / stride as u64,
+            _ => remaining / stride as u64,
+        };
         Ok(Self {
-            columns: Columns::find(&names, purpose).map_err(|e| FormatError::content(path, e))?,
+            legend: Legend::default(),
+            encoding,
+            offset,
+            count: checked_count(count, max_count)?,
             stride,
             names,
             cells,
+            columns,
             packed_colour,
         })
     }
 
-    pub fn description(&self) -> Description {
-        let mut description = self.columns.description();
-        description.has_colour |= self.packed_colour.is_some();
-        description
-    }
-
-    /// The most rows of text that `bytes` can hold.
-    pub fn room_in_text(&self, bytes: u64) -> u64 {
-        (bytes + 1) / (2 * self.names.len() as u64)
-    }
-
-    /// The points of binary `rows`.
-    pub fn decode(
-        &self,
-        path: &Path,
-        rows: &[u8],
-        is_big_endian: bool,
-    ) -> Result<Vec<FilePoint>, FormatError> {
+    /// Hand-written: for columns chosen at run time, serde-ply takes a fifth longer on one thread and cannot use more.
+    fn decode(&self, rows: &[u8]) -> Result<Vec<FilePoint>> {
+        let is_big_endian = matches!(self.encoding, Encoding::BigEndian);
         let point = |row: &[u8]| {
             self.point(|column| {
                 let (scalar, offset) = self.cells[column];
                 Ok(scalar.read(&row[offset..], is_big_endian))
             })
         };
-        let rows = rows.par_chunks_exact(self.stride);
-        rows::all_or_first_fault(rows, point)
-            .map_err(|(_, fault)| FormatError::content(path, fault))
-    }
-
-    /// Reads `count` rows of text, which follow `header_lines` and `skipped` rows of something else.
-    pub fn read_text(
-        &self,
-        path: &Path,
-        (header_lines, mut skipped): (usize, u64),
-        count: usize,
-        take: Take,
-    ) -> Result<(), FormatError> {
-        let mut found = 0;
-        rows::for_each_block(rows::open(path)?, path, |rows| {
-            let rows = &rows[rows.partition_point(|row| row.line <= header_lines)..];
-            let start = skipped.min(rows.len() as u64) as usize;
-            let rows = &rows[start..rows.len().min(start + count - found)];
-            (skipped, found) = (skipped - start as u64, found + rows.len());
-            take(rows::parse_block(rows, path, |line| self.parse(line))?)
-        })?;
-        checked_count(path, count as u64, found as u64).map(drop)
+        rows::try_collect(rows.par_chunks_exact(self.stride), point)
+            .map_err(|(_, fault)| invalid(fault))
     }
 
     fn parse(&self, line: &str) -> Result<FilePoint, Fault> {
@@ -153,13 +106,11 @@ impl Table {
         self.point(|column| {
             let field = fields[column];
             let value: f64 = (field.parse()).map_err(|_| Fault::Number(rows::excerpt(field)))?;
-            // PCL writes a packed colour as a whole number, and once wrote the float with those bits.
-            let is_disguised = Some(column) == self.packed_colour && field.parse::<u32>().is_err();
-            Ok(if is_disguised {
-                (value as f32).to_bits().into()
-            } else {
-                value
-            })
+            // PCL writes a packed colour as an integer, and used to write the float with those bits.
+            if Some(column) == self.packed_colour && field.parse::<u32>().is_err() {
+                return Ok((value as f32).to_bits().into());
+            }
+            Ok(value)
         })
     }
 
@@ -174,79 +125,76 @@ impl Table {
             }
             (None, None) => [0.0; 3],
         };
-        let label = self
-            .columns
-            .label
-            .map(|column| numeric_label(value(column)?));
+        let label = |column| rows::numeric_label(value(column)?);
         Ok(FilePoint {
             position: three(self.columns.position)?,
             colour,
             intensity: self.columns.intensity.map_or(Ok(0.0), &value)? as f32,
-            label: label.transpose()?.flatten(),
+            label: self.columns.label.map_or(Ok(None), label)?,
             line: None,
         })
     }
-}
 
-/// A negative number or NaN is how files say that a point has no label.
-pub(super) fn numeric_label(value: f64) -> Result<Option<Code>, Fault> {
-    if value < 0.0 || value.is_nan() {
-        Ok(None)
-    } else if f64::from(value as u32) == value {
-        Ok(Some(Code::Number(value as u32)))
-    } else {
-        Err(Fault::Label(rows::excerpt(&value.to_string())))
+    /// The rows of some `points` from data that is stored field by field.
+    fn transpose(&self, by_field: &[u8], field_sizes: &[usize], points: Range<usize>) -> Vec<u8> {
+        let mut rows = vec![0; points.len() * self.stride];
+        let slots = rows.par_chunks_exact_mut(self.stride).zip(points);
+        slots.for_each(|(row, point)| {
+            let mut start = 0;
+            for &size in field_sizes {
+                let value = &by_field[self.count * start + point * size..][..size];
+                row[start..][..size].copy_from_slice(value);
+                start += size;
+            }
+        });
+        rows
     }
 }
 
-/// The lines at the start of a file, each with its number and the offset of its end.
-pub(super) fn header_lines(head: &[u8]) -> impl Iterator<Item = (usize, u64, String)> {
-    let lines = head.split_inclusive(|&byte| byte == b'\n').zip(1..);
-    lines.scan(0, |end, (bytes, line)| {
-        *end += bytes.len() as u64;
-        Some((line, *end, String::from_utf8_lossy(bytes).trim().to_owned()))
-    })
-}
-
-/// How many records of `stride` bytes make a block.
-pub(super) fn block_records(stride: usize) -> usize {
-    BLOCK_BYTES.div_ceil(stride)
-}
-
-/// Hands `count` records of `stride` bytes, from `start` on, to `take` a block at a time.
-pub(super) fn for_each_binary_block(
-    path: &Path,
-    start: u64,
-    (count, stride): (usize, usize),
-    mut take: impl FnMut(&[u8]) -> Result<(), FormatError>,
-) -> Result<(), FormatError> {
-    let (mut file, mut block) = (rows::open(path)?, Vec::new());
-    (file.seek(SeekFrom::Start(start))).map_err(FileError::reading(path))?;
-    for first in (0..count).step_by(block_records(stride)) {
-        block.resize(block_records(stride).min(count - first) * stride, 0);
-        (file.read_exact(&mut block)).map_err(FileError::reading(path))?;
-        take(&block)?;
+impl PointReader for Table {
+    fn metadata(&self) -> Metadata {
+        let is_binary = matches!(self.encoding, Encoding::LittleEndian | Encoding::BigEndian);
+        Metadata {
+            has_colour: self.columns.colour.is_some() || self.packed_colour.is_some(),
+            legend: self.legend.clone(),
+            capacity: if is_binary { self.count } else { 0 },
+            ..self.columns.metadata()
+        }
     }
-    Ok(())
-}
 
-/// The `length` bytes at `start`, which the caller knows to be within the file.
-pub(super) fn read_at(path: &Path, start: u64, length: usize) -> Result<Vec<u8>, FileError> {
-    let (mut file, mut bytes) = (rows::open(path)?, vec![0; length]);
-    let reading = (file.seek(SeekFrom::Start(start))).and_then(|_| file.read_exact(&mut bytes));
-    reading.map(|()| bytes).map_err(FileError::reading(path))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn numbers_are_read_in_both_byte_orders() {
-        assert_eq!(Scalar::Signed(2).read(&[0xfe, 0xff], false), -2.0);
-        assert_eq!(Scalar::Unsigned(2).read(&[0xfe, 0xff], true), 65279.0);
-        assert_eq!(Scalar::Signed(8).read(&(-7_i64).to_be_bytes(), true), -7.0);
-        assert_eq!(Scalar::Float(4).read(&1.5_f32.to_be_bytes(), true), 1.5);
-        assert_eq!(Scalar::Float(8).read(&0.1_f64.to_le_bytes(), false), 0.1);
+    fn for_each_block(&self, path: &Path, sink: Sink) -> Result<()> {
+        let (count, stride) = (self.count, self.stride);
+        match self.encoding {
+            Encoding::Text {
+                header_lines,
+                mut skipped,
+            } => {
+                let mut found = 0;
+                rows::for_each_block(File::open(path)?, header_lines, |rows| {
+                    let start = skipped.min(rows.len() as u64) as usize;
+                    let rows = &rows[start..rows.len().min(start + count - found)];
+                    (skipped, found) = (skipped - start as u64, found + rows.len());
+                    sink(rows::parse_block(rows, |line| self.parse(line))?)
+                })?;
+                checked_count(count as u64, found as u64).map(drop)
+            }
+            Encoding::Compressed {
+                compressed_bytes,
+                ref field_sizes,
+                ..
+            } => {
+                let compressed = binary::read_at(path, self.offset, compressed_bytes)?;
+                let by_field = lzf::decompress(&compressed, count * stride)
+                    .ok_or_else(|| invalid("its compressed points are damaged"))?;
+                let step = binary::block_records(stride);
+                (0..count).step_by(step).try_for_each(|first| {
+                    let points = first..count.min(first + step);
+                    sink(self.decode(&self.transpose(&by_field, field_sizes, points))?)
+                })
+            }
+            _ => binary::for_each_block(path, self.offset, (count, stride), |rows| {
+                sink(self.decode(rows)?)
+            }),
+        }
     }
 }

@@ -18,14 +18,10 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, FormatError> {
 /// Parses `text`, which errors call `file`.
 pub fn parse<T: DeserializeOwned>(text: &str, file: &str) -> Result<T, FormatError> {
     toml::from_str(text).map_err(|error| {
-        let offset = error.span().map_or(0, |span| span.start);
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         FormatError::Line {
             file: file.to_owned(),
-            line: 1 + text
-                .bytes()
-                .take(offset)
-                .filter(|&byte| byte == b'\n')
-                .count(),
+            line: 1 + before.filter(|&byte| byte == b'\n').count(),
             cause: with_nearest_key(error.message()),
         }
     })

@@ -91,7 +91,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     let preview = destinations.preview.map(|path| (path, preview.draw()));
     let classified = Classified {
         source: &scan.file,
-        survey: &scan.ranges,
+        ranges: &scan.ranges,
         names: &loaded.names,
         codes: &codes,
         labels: &scan.with_gaps(labels, None),

@@ -9,7 +9,7 @@ const TALLEST: f64 = 100.0;
 
 pub(super) struct Scan {
     pub file: PointFile,
-    pub survey: Ranges,
+    pub ranges: Ranges,
     /// The valid points of the file.
     pub cloud: Cloud,
     /// For each invalid point, how many valid ones come before it.
@@ -31,7 +31,7 @@ impl Scan {
         positions.retain(is_valid);
         Ok(Self {
             file,
-            survey: contents.ranges,
+            ranges: contents.ranges,
             cloud: Cloud {
                 colours,
                 intensities,
@@ -72,8 +72,8 @@ fn informative<T: PartialEq>(values: Option<Vec<T>>, positions: &[[f64; 3]]) -> 
         .then_some(values)
 }
 
-fn check_units(file: &PointFile, survey: &Ranges, remark: Remarks) -> Result<(), LabelError> {
-    let [low, high] = survey.bounds;
+fn check_units(file: &PointFile, ranges: &Ranges, remark: Remarks) -> Result<(), LabelError> {
+    let [low, high] = ranges.bounds;
     let could_be_angles = [low, high]
         .iter()
         .all(|[x, y, _]| x.abs().max(y.abs()) <= 360.0);

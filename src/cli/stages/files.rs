@@ -23,7 +23,7 @@ pub(super) fn write(path: &Path, format: OutputFormat) -> Result<Timing, MethodE
     let points = 0..contents.positions.len() as u64;
     let classified = Classified {
         source: &file,
-        survey: &contents.ranges,
+        ranges: &contents.ranges,
         names: &["ground", "building"].map(String::from),
         codes: &[2, 6],
         labels: &Vec::from_iter(

@@ -1,6 +1,6 @@
 //! The compressed chunks of a LAZ file. Their sizes are checked here, as the decoder allocates whatever they say.
 
-use std::io::{BufReader, Cursor, Seek, SeekFrom};
+use std::io::{BufReader, Cursor};
 use std::path::Path;
 
 use laz::laszip::ChunkTable;
@@ -10,17 +10,16 @@ use laz::record::{
 use laz::{LazItem, LazItemRecordBuilder, LazItemType, LazVlr};
 use rayon::prelude::*;
 
-use super::fields::unsigned;
 use super::header::Header;
-use super::vlr;
-use crate::formats::point_file::checked_count;
-use crate::formats::table::{block_records, read_at};
-use crate::formats::{FormatError, rows};
+use super::{fields, vlr};
+use crate::formats::binary::{block_records, open_at, read_at, unsigned};
+use crate::formats::error::{Cause, Result, invalid};
+use crate::formats::reader::{Input, checked_count};
 use crate::support::panics;
 
 /// The compressor of the first versions of LASzip, which made no chunks.
 const UNCHUNKED: u64 = 1;
-/// A chunk that unpacks to more is unpacked alone, and piece by piece.
+/// A larger chunk is decompressed alone, a block at a time.
 const LARGE_CHUNK_BYTES: u64 = 1 << 24;
 const OFFSET_BYTES: u64 = 8;
 
@@ -39,11 +38,11 @@ struct Chunk {
 }
 
 impl Chunks {
-    /// Finds the chunks that hold the points of `header`, in a file of `length` bytes.
-    pub fn find(path: &Path, header: &Header, length: u64) -> Result<Self, FormatError> {
+    /// Finds the chunks that hold the points.
+    pub fn find(input: &Input, header: &Header) -> Result<Self> {
         let payload = header.payloads(vlr::LASZIP).next();
-        let payload = payload.ok_or_else(|| damaged(path, "it has no LASzip record"))?;
-        let laszip = LazVlr::from_buffer(payload).map_err(|error| damaged(path, error))?;
+        let payload = payload.ok_or_else(|| damaged("it has no LASzip record"))?;
+        let laszip = LazVlr::from_buffer(payload).map_err(damaged)?;
         let kinds = |items: &[LazItem]| {
             Vec::from_iter(items.iter().map(|item| (item.item_type(), item.size())))
         };
@@ -51,24 +50,20 @@ impl Chunks {
         let expected =
             LazItemRecordBuilder::default_for_point_format_id(header.format().0, extra as u16);
         if !expected.is_ok_and(|items| kinds(&items) == kinds(laszip.items())) {
-            return Err(damaged(
-                path,
-                "its LASzip record does not suit its point format",
-            ));
+            return Err(damaged("its LASzip record does not suit its point format"));
         }
 
-        let (start, count) = (header.points_start(), header.point_count());
         let list = if unsigned::<2>(payload, 0) == UNCHUNKED {
-            let bytes = header.points_end(length).saturating_sub(start);
             vec![Chunk {
-                start,
-                bytes,
-                points: count,
+                start: header.get(fields::POINTS_START),
+                bytes: header.point_bytes(input.length),
+                points: header.point_count(),
             }]
         } else {
-            read_table(path, header, &laszip, length)?
+            read_table(input, header, &laszip)?
         };
-        checked_count(path, count, list.iter().map(|chunk| chunk.points).sum())?;
+        let total = list.iter().map(|chunk| chunk.points).sum();
+        checked_count(header.point_count(), total)?;
         Ok(Self {
             items: laszip.items().clone(),
             record_length: header.record_length(),
@@ -76,68 +71,53 @@ impl Chunks {
         })
     }
 
-    /// Unpacks the chunks on all cores, and hands their records to `take` in order.
+    /// Decompresses the chunks on all cores, and passes their records to `sink` in order.
     pub fn for_each_block(
         &self,
         path: &Path,
-        mut take: impl FnMut(&[u8]) -> Result<(), FormatError>,
-    ) -> Result<(), FormatError> {
+        mut sink: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         let is_large = |chunk: &Chunk| chunk.points * self.record_length as u64 > LARGE_CHUNK_BYTES;
         let whole = |chunk| {
             let mut records = Vec::new();
-            self.unpack(path, chunk, &mut |piece| {
-                records.extend(piece);
+            self.decompress(path, chunk, &mut |block| {
+                records.extend(block);
                 Ok(())
             })?;
             Ok(records)
         };
         for group in self.list.chunks(4 * rayon::current_num_threads()) {
             if group.iter().any(is_large) {
-                group
-                    .iter()
-                    .try_for_each(|chunk| self.unpack(path, chunk, &mut take))?;
+                (group.iter()).try_for_each(|chunk| self.decompress(path, chunk, &mut sink))?;
             } else {
-                let unpacked: Result<Vec<Vec<u8>>, FormatError> =
-                    group.par_iter().map(whole).collect();
-                unpacked?.iter().try_for_each(|records| take(records))?;
+                let chunks: Result<Vec<Vec<u8>>> = group.par_iter().map(whole).collect();
+                chunks?.iter().try_for_each(|records| sink(records))?;
             }
         }
         Ok(())
     }
 
-    fn unpack(
+    fn decompress(
         &self,
         path: &Path,
         chunk: &Chunk,
-        take: &mut dyn FnMut(&[u8]) -> Result<(), FormatError>,
-    ) -> Result<(), FormatError> {
-        let packed = read_at(path, chunk.start, chunk.bytes as usize)?;
+        sink: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let incomplete = || damaged("a chunk does not hold what the header promises");
+        let data = Cursor::new(read_at(path, chunk.start, chunk.bytes as usize)?);
         let mut decoder: Decoder = match self.layers() {
-            0 => Box::new(SequentialPointRecordDecompressor::new(Cursor::new(packed))),
-            _ if self.has_sound_layers(&packed, chunk.points) => {
-                Box::new(LayeredPointRecordDecompressor::new(Cursor::new(packed)))
-            }
-            _ => {
-                return Err(damaged(
-                    path,
-                    "a chunk does not hold what the header promises",
-                ));
-            }
+            0 => Box::new(SequentialPointRecordDecompressor::new(data)),
+            _ if !self.has_valid_layers(data.get_ref(), chunk.points) => return Err(incomplete()),
+            _ => Box::new(LayeredPointRecordDecompressor::new(data)),
         };
-        (decoder.set_fields_from(&self.items)).map_err(|error| damaged(path, error))?;
+        decoder.set_fields_from(&self.items).map_err(damaged)?;
         let (points, step) = (chunk.points as usize, block_records(self.record_length));
         for first in (0..points).step_by(step) {
             let mut records = vec![0; step.min(points - first) * self.record_length];
-            if !matches!(
-                panics::quietly(|| decoder.decompress_many(&mut records)),
-                Ok(Ok(()))
-            ) {
-                return Err(damaged(
-                    path,
-                    "a chunk does not hold what the header promises",
-                ));
+            match panics::quietly(|| decoder.decompress_many(&mut records)) {
+                Ok(Ok(())) => sink(&records)?,
+                _ => return Err(incomplete()),
             }
-            take(&records)?;
         }
         Ok(())
     }
@@ -155,58 +135,43 @@ impl Chunks {
     }
 
     /// The first record is followed by the number of points and the size of each layer.
-    fn has_sound_layers(&self, packed: &[u8], points: u64) -> bool {
-        let numbers = packed.get(self.record_length..self.record_length + 4 * (1 + self.layers()));
+    fn has_valid_layers(&self, data: &[u8], points: u64) -> bool {
+        let numbers = data.get(self.record_length..self.record_length + 4 * (1 + self.layers()));
         numbers.is_some_and(|numbers| {
-            let mut numbers = numbers
-                .chunks_exact(4)
-                .map(|number| unsigned::<4>(number, 0));
-            numbers.next() >= Some(points) && numbers.sum::<u64>() <= packed.len() as u64
+            let mut numbers = numbers.chunks(4).map(|number| unsigned::<4>(number, 0));
+            numbers.next() >= Some(points) && numbers.sum::<u64>() <= data.len() as u64
         })
     }
 }
 
-fn read_table(
-    path: &Path,
-    header: &Header,
-    laszip: &LazVlr,
-    length: u64,
-) -> Result<Vec<Chunk>, FormatError> {
-    let cut_off = || FormatError::content(path, "its table of chunks is missing; is it cut off?");
-    let number_at = |at| {
-        read_at(path, at, 8)
-            .map(|bytes| unsigned::<8>(&bytes, 0))
-            .map_err(|_| cut_off())
+fn read_table(input: &Input, header: &Header, laszip: &LazVlr) -> Result<Vec<Chunk>> {
+    let cut_off = || invalid("its table of chunks is missing; is it cut off?");
+    let number_at = |at| match read_at(input.path, at, 8) {
+        Ok(bytes) => Ok(unsigned::<8>(&bytes, 0)),
+        Err(_) => Err(cut_off()),
     };
-    let mut start = header.points_start() + OFFSET_BYTES;
-    let table_start = match number_at(header.points_start())? {
+    let mut start = header.get(fields::POINTS_START) + OFFSET_BYTES;
+    let table_start = match number_at(start - OFFSET_BYTES)? {
         // A writer that cannot seek leaves the offset at the end of the file.
-        u64::MAX => number_at(length - OFFSET_BYTES)?,
+        u64::MAX => number_at(input.length - OFFSET_BYTES)?,
         offset => offset,
     };
-    let room = table_start.checked_sub(start).ok_or_else(cut_off)?;
-    // The table starts with its version and its length. A chunk holds at least one plain record.
-    if number_at(table_start)? >> 32 > 1 + room / header.record_length() as u64 {
-        return Err(damaged(path, "it lists more chunks than it can hold"));
+    let chunk_bytes = table_start.checked_sub(start).ok_or_else(cut_off)?;
+    // The table starts with its version and its length. A chunk holds at least one uncompressed record.
+    if number_at(table_start)? >> 32 > 1 + chunk_bytes / header.record_length() as u64 {
+        return Err(damaged("it lists more chunks than it can hold"));
     }
-    let (mut file, is_variable) = (
-        BufReader::new(rows::open(path)?),
-        laszip.uses_variable_size_chunks(),
-    );
-    let read = || {
-        file.seek(SeekFrom::Start(table_start))?;
-        ChunkTable::read(&mut file, is_variable)
+    let mut file = BufReader::new(open_at(input.path, table_start)?);
+    let is_variable = laszip.uses_variable_size_chunks();
+    let Ok(Ok(table)) = panics::quietly(|| ChunkTable::read(&mut file, is_variable)) else {
+        return Err(cut_off());
     };
-    let table = panics::quietly(read)
-        .ok()
-        .and_then(Result::ok)
-        .ok_or_else(cut_off)?;
 
     let (mut chunks, mut left) = (Vec::new(), header.point_count());
     for entry in &table {
         let bytes = entry.byte_count;
         if bytes > table_start - start {
-            return Err(damaged(path, "its chunks run into their table"));
+            return Err(damaged("its chunks run into their table"));
         }
         let points = left.min(if is_variable {
             entry.point_count
@@ -223,6 +188,6 @@ fn read_table(
     Ok(chunks)
 }
 
-fn damaged(path: &Path, cause: impl std::fmt::Display) -> FormatError {
-    FormatError::content(path, format!("its compressed points are damaged: {cause}"))
+fn damaged(cause: impl std::fmt::Display) -> Cause {
+    invalid(format!("its compressed points are damaged: {cause}"))
 }

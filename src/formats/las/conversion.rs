@@ -2,14 +2,14 @@
 
 use super::fields::{self, PointFormat, put};
 use super::header::Header;
-use crate::formats::point_file::FilePoint;
+use crate::formats::reader::FilePoint;
 use crate::formats::{Classified, Ranges, is_valid};
 
 /// The bit of the global encoding that point formats from 6 on require.
-const WKT: u8 = 16;
+const WKT: u64 = 16;
 const FIRST_OF_ONE_RETURN: u8 = 0x11;
 const WITHHELD: u8 = 4;
-/// In metres. The first that can span the cloud is taken.
+/// In metres. The first that can span the cloud is used.
 const SCALES: [f64; 5] = [0.0001, 0.001, 0.01, 0.1, 1.0];
 
 pub(super) struct Conversion<'a> {
@@ -26,13 +26,10 @@ impl<'a> Conversion<'a> {
         let offsets = low.map(f64::floor);
         let spans =
             |scale: &f64| (0..3).all(|axis| (high[axis] - offsets[axis]) / scale < i32::MAX.into());
+        let has_colour = classified.source.metadata.has_colour;
         Self {
             ranges: classified.ranges,
-            format: PointFormat(if classified.source.description.has_colour {
-                7
-            } else {
-                6
-            }),
+            format: PointFormat(if has_colour { 7 } else { 6 }),
             count: classified.labels.len() as u64,
             scale: SCALES.into_iter().find(spans).unwrap_or(1.0),
             offsets,
@@ -43,34 +40,28 @@ impl<'a> Conversion<'a> {
     pub fn header(&self) -> Header {
         let length = fields::HEADER_LENGTHS[4];
         let mut block = vec![0; length];
-        let doubles =
-            |values: &[f64]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
-        let [low, high] = self.ranges.bounds.map(|corner| self.steps(corner));
+        let [low, high] = self.ranges.bounds.map(|corner| self.quantise(corner));
         let bounds = [0, 1, 2].map(|axis| {
             [high, low].map(|corner| f64::from(corner[axis]) * self.scale + self.offsets[axis])
         });
-        for (at, value) in [
-            (0, &b"LASF"[..]),
-            (fields::GLOBAL_ENCODING, &[WKT]),
-            (fields::VERSION, &[1, 4]),
-            (fields::SYSTEM, b"OTHER"),
-            (
-                fields::SOFTWARE,
-                concat!("pointbench ", env!("CARGO_PKG_VERSION")).as_bytes(),
-            ),
-            (fields::HEADER_LENGTH, &(length as u16).to_le_bytes()),
-            (fields::POINT_FORMAT, &[self.format.0]),
-            (
-                fields::RECORD_LENGTH,
-                &(self.format.length() as u16).to_le_bytes(),
-            ),
-            (fields::SCALES, &doubles(&[self.scale; 3])),
-            (fields::OFFSETS, &doubles(&self.offsets)),
-            (fields::BOUNDS, &doubles(bounds.as_flattened())),
-            (fields::POINT_COUNT, &self.count.to_le_bytes()),
-            (fields::POINTS_BY_RETURN, &self.count.to_le_bytes()),
+        let doubles = [&[self.scale; 3][..], &self.offsets, bounds.as_flattened()].concat();
+        let doubles = Vec::from_iter(doubles.into_iter().flat_map(f64::to_le_bytes));
+        let software = concat!("pointbench ", env!("CARGO_PKG_VERSION"));
+        put(&mut block, 0, b"LASF");
+        put(&mut block, fields::SYSTEM, b"OTHER");
+        put(&mut block, fields::SOFTWARE, software.as_bytes());
+        put(&mut block, fields::SCALES, &doubles);
+        for (field, value) in [
+            (fields::GLOBAL_ENCODING, WKT),
+            (fields::MAJOR_VERSION, 1),
+            (fields::MINOR_VERSION, 4),
+            (fields::HEADER_LENGTH, length as u64),
+            (fields::POINT_FORMAT, self.format.0.into()),
+            (fields::RECORD_LENGTH, self.format.length() as u64),
+            (fields::POINT_COUNT, self.count),
+            (fields::FIRST_RETURN_COUNT, self.count),
         ] {
-            put(&mut block, at, value);
+            field.set(&mut block, value);
         }
         Header {
             block,
@@ -86,30 +77,18 @@ impl<'a> Conversion<'a> {
         if !is_valid(&position) {
             (position, record[fields::FLAGS]) = (self.ranges.bounds[0], WITHHELD);
         }
-        put(
-            record,
-            0,
-            self.steps(position).map(i32::to_le_bytes).as_flattened(),
-        );
-        put(
-            record,
-            fields::INTENSITY,
-            &self.ranges.wide_intensity(point.intensity).to_le_bytes(),
-        );
+        let integers = self.quantise(position).map(i32::to_le_bytes);
+        put(record, 0, integers.as_flattened());
+        let intensity = self.ranges.intensity_u16(point.intensity);
+        put(record, fields::INTENSITY, &intensity.to_le_bytes());
         record[fields::RETURNS] = FIRST_OF_ONE_RETURN;
         if let Some(at) = self.format.colour() {
-            put(
-                record,
-                at,
-                self.ranges
-                    .wide_colour(point.colour)
-                    .map(u16::to_le_bytes)
-                    .as_flattened(),
-            );
+            let colour = self.ranges.colour_u16(point.colour);
+            put(record, at, colour.map(u16::to_le_bytes).as_flattened());
         }
     }
 
-    fn steps(&self, position: [f64; 3]) -> [i32; 3] {
+    fn quantise(&self, position: [f64; 3]) -> [i32; 3] {
         std::array::from_fn(|axis| {
             ((position[axis] - self.offsets[axis]) / self.scale).round() as i32
         })

@@ -1,4 +1,4 @@
-//! Makes room for the confidence among the extra bytes of each record.
+//! Adds the confidence to the extra bytes of each record.
 
 use super::fields::{self, put, text};
 use super::header::Header;
@@ -13,18 +13,16 @@ const DESCRIPTION: usize = 160;
 
 const UNDOCUMENTED: u8 = 0;
 const FLOAT: u8 = 9;
-/// It tells our own field, which is reused, from another program's of the same name, which is kept.
+/// Distinguishes our own field, which is reused, from another program's of the same name, which is kept.
 const OURS: &str = "pointbench: confidence, 0 to 1";
 /// Readers mistake longer runs of undocumented bytes for the flags of a scale and an offset.
-const LONGEST_RUN: usize = 7;
+const MAX_UNDOCUMENTED_BYTES: usize = 7;
 
 /// Describes the confidence in `header`, and gives its offset in a record. None if there are too many fields.
 pub(super) fn add_confidence(header: &mut Header) -> Option<usize> {
     let (mut descriptors, mut end) = (Vec::new(), header.format().length());
-    let described = header
-        .payloads(vlr::EXTRA_BYTES)
-        .flat_map(|bytes| bytes.as_chunks().0);
-    for descriptor in described {
+    let payloads = header.payloads(vlr::EXTRA_BYTES);
+    for descriptor in payloads.flat_map(|bytes| bytes.as_chunks().0) {
         let Some(size) = size(descriptor).filter(|size| end + size <= header.record_length())
         else {
             break;
@@ -35,42 +33,25 @@ pub(super) fn add_confidence(header: &mut Header) -> Option<usize> {
         descriptors.push(*descriptor);
         end += size;
     }
-    // A field's place follows from those before it, so all of them must be described.
+    // A field's offset follows from those before it, so all of them must be described.
     while end < header.record_length() {
-        let size = LONGEST_RUN.min(header.record_length() - end);
-        descriptors.push(describe(
-            UNDOCUMENTED,
-            size as u8,
-            &format!("bytes_at_{end}"),
-            "",
-        ));
+        let size = MAX_UNDOCUMENTED_BYTES.min(header.record_length() - end);
+        let name = format!("bytes_at_{end}");
+        descriptors.push(describe(UNDOCUMENTED, size as u8, &name, ""));
         end += size;
     }
     let is_taken =
         (descriptors.iter()).any(|other| text(&other[NAME]).eq_ignore_ascii_case(b"confidence"));
-    let name = if is_taken {
-        "pointbench_confidence"
-    } else {
-        "confidence"
-    };
-    descriptors.push(describe(FLOAT, 0, name, OURS));
+    let prefix = if is_taken { "pointbench_" } else { "" };
+    descriptors.push(describe(FLOAT, 0, &format!("{prefix}confidence"), OURS));
 
     let record = Vlr::new(vlr::EXTRA_BYTES, "Extra bytes", descriptors.concat())?;
-    let place = header
-        .vlrs
-        .iter()
-        .position(|other| other.is(vlr::EXTRA_BYTES));
-    header.vlrs.retain(|other| !other.is(vlr::EXTRA_BYTES));
-    header.evlrs.retain(|other| !other.is(vlr::EXTRA_BYTES));
-    header
-        .vlrs
-        .insert(place.unwrap_or(header.vlrs.len()), record);
-    let length = (end + size_of::<f32>()) as u16;
-    put(
-        &mut header.block,
-        fields::RECORD_LENGTH,
-        &length.to_le_bytes(),
-    );
+    let is_old = |other: &Vlr| other.is(vlr::EXTRA_BYTES);
+    let index = (header.vlrs.iter().position(is_old)).unwrap_or(header.vlrs.len());
+    header.vlrs.retain(|other| !is_old(other));
+    header.evlrs.retain(|other| !is_old(other));
+    header.vlrs.insert(index, record);
+    header.set(fields::RECORD_LENGTH, (end + size_of::<f32>()) as u64);
     Some(end)
 }
 

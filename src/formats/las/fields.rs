@@ -1,34 +1,51 @@
-//! Where things are in a header and in a point record (ASPRS LAS 1.4, revision 15).
+//! The layout of the header and of a point record (ASPRS LAS 1.4, revision 15).
 
-pub(super) use crate::formats::table::unsigned;
+/// An unsigned little-endian field: its offset and its size in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Field(pub usize, pub usize);
 
-pub(super) const GLOBAL_ENCODING: usize = 6;
-pub(super) const VERSION: usize = 24;
+pub(super) const GLOBAL_ENCODING: Field = Field(6, 2);
+pub(super) const MAJOR_VERSION: Field = Field(24, 1);
+pub(super) const MINOR_VERSION: Field = Field(25, 1);
+pub(super) const HEADER_LENGTH: Field = Field(94, 2);
+pub(super) const POINTS_START: Field = Field(96, 4);
+pub(super) const VLR_COUNT: Field = Field(100, 4);
+pub(super) const POINT_FORMAT: Field = Field(104, 1);
+pub(super) const RECORD_LENGTH: Field = Field(105, 2);
+pub(super) const LEGACY_POINT_COUNT: Field = Field(107, 4);
+pub(super) const WAVEFORMS_START: Field = Field(227, 8);
+pub(super) const EVLRS_START: Field = Field(235, 8);
+pub(super) const EVLR_COUNT: Field = Field(243, 4);
+pub(super) const POINT_COUNT: Field = Field(247, 8);
+pub(super) const FIRST_RETURN_COUNT: Field = Field(255, 8);
+
 pub(super) const SYSTEM: usize = 26;
 pub(super) const SOFTWARE: usize = 58;
-pub(super) const HEADER_LENGTH: usize = 94;
-pub(super) const POINTS_START: usize = 96;
-pub(super) const VLR_COUNT: usize = 100;
-pub(super) const POINT_FORMAT: usize = 104;
-pub(super) const RECORD_LENGTH: usize = 105;
-pub(super) const LEGACY_POINT_COUNT: usize = 107;
+/// Three doubles, followed by three offsets and then the maximum and minimum of each axis.
 pub(super) const SCALES: usize = 131;
-pub(super) const OFFSETS: usize = 155;
-pub(super) const BOUNDS: usize = 179;
-pub(super) const WAVEFORMS_START: usize = 227;
-pub(super) const EVLRS_START: usize = 235;
-pub(super) const EVLR_COUNT: usize = 243;
-pub(super) const POINT_COUNT: usize = 247;
-pub(super) const POINTS_BY_RETURN: usize = 255;
 
 /// The length of the header in versions 1.0 to 1.4.
 pub(super) const HEADER_LENGTHS: [usize; 5] = [227, 227, 227, 235, 375];
 /// LASzip sets this bit of the point format.
-pub(super) const COMPRESSED: u8 = 0x80;
+pub(super) const COMPRESSED: u64 = 0x80;
 
 pub(super) const INTENSITY: usize = 12;
 pub(super) const RETURNS: usize = 14;
 pub(super) const FLAGS: usize = 15;
+
+/// ASPRS's "created, never classified".
+pub(super) const NO_CLASS: u8 = 0;
+
+impl Field {
+    pub fn get(self, bytes: &[u8]) -> u64 {
+        let bytes = bytes[self.0..][..self.1].iter().rev();
+        bytes.fold(0, |value, &byte| value << 8 | u64::from(byte))
+    }
+
+    pub fn set(self, bytes: &mut [u8], value: u64) {
+        put(bytes, self.0, &value.to_le_bytes()[..self.1]);
+    }
+}
 
 /// A point data record format, from 0 to 10.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,7 +66,7 @@ impl PointFormat {
         }
     }
 
-    /// The byte of the class, and its bits there. Before format 6 the others are flags.
+    /// The offset and bit mask of the class. Before format 6 the other bits are flags.
     pub fn class(self) -> (usize, u8) {
         if self.0 < 6 { (15, 31) } else { (16, 255) }
     }
@@ -64,7 +81,7 @@ pub(super) fn put(bytes: &mut [u8], at: usize, value: &[u8]) {
     bytes[at..at + value.len()].copy_from_slice(value);
 }
 
-/// A text of fixed length, without its padding.
+/// A fixed-length string, without its padding.
 pub(super) fn text(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or(bytes)
 }

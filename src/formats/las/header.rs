@@ -1,220 +1,180 @@
 //! Everything in a LAS file but its points. It is kept as bytes, so that it can be written back exactly.
 
-use std::path::Path;
+use super::fields::{self, Field, PointFormat, get};
+use super::vlr::{self, Id, Vlr};
+use crate::formats::binary::read_at;
+use crate::formats::error::{Result, ensure};
+use crate::formats::reader::Input;
 
-use super::fields::{self, PointFormat, get, unsigned};
-use super::vlr::{self, Id, Payload, Vlr};
-use crate::formats::FormatError;
-use crate::formats::table::read_at;
-
-const MAX_RECORD_BYTES: usize = 4096;
+const MAX_RECORD_BYTES: u64 = 4096;
 const MAX_BYTES_BEFORE_POINTS: u64 = 1 << 26;
 const MAX_EVLRS: u64 = 10_000;
 /// A longer payload of an extended record is not read.
 const MAX_PAYLOAD_BYTES: u64 = 1 << 16;
 /// The bit of the global encoding that says that the waveforms are in the file.
-const INTERNAL_WAVEFORMS: u8 = 2;
-
-#[derive(Debug, thiserror::Error)]
-enum HeaderFault {
-    #[error("it ends within its {0}; is it cut off?")]
-    CutOff(&'static str),
-    #[error("it is LAS {0}.{1}, and only 1.0 to 1.4 can be read")]
-    Version(u8, u8),
-    #[error("its header is damaged: {0}")]
-    Damaged(&'static str),
-    #[error("its point format is {0}, and LAS has 0 to 10")]
-    Format(u8),
-    #[error("it has {0} {1}, and the limit is {2}")]
-    Limit(u64, &'static str, u64),
-}
+const INTERNAL_WAVEFORMS: u64 = 2;
 
 #[derive(Debug, Clone)]
 pub(super) struct Header {
     /// The public header block.
     pub block: Vec<u8>,
     pub vlrs: Vec<Vlr>,
-    /// What lies between the last of them and the points.
+    /// The bytes between the last VLR and the points.
     pub padding: Vec<u8>,
     pub evlrs: Vec<Vlr>,
 }
 
 impl Header {
-    /// Reads the header of a file of `length` bytes.
-    pub fn read(path: &Path, length: u64) -> Result<Self, FormatError> {
-        let refuse = |fault| FormatError::content(path, fault);
-        let shortest = fields::HEADER_LENGTHS[0];
-        if length < shortest as u64 {
-            return Err(refuse(HeaderFault::CutOff("header")));
-        }
-        let start = unsigned::<4>(&read_at(path, 0, shortest)?, fields::POINTS_START);
-        if start > length {
-            return Err(refuse(HeaderFault::CutOff("variable length records")));
-        }
-        within(start, "bytes before its points", MAX_BYTES_BEFORE_POINTS).map_err(refuse)?;
-        let bytes = read_at(path, 0, shortest.max(start as usize))?;
-        let mut header = Self::parse(&bytes, start as usize).map_err(refuse)?;
-        header.check().map_err(refuse)?;
-        header.read_evlrs(path, length)?;
+    pub fn read(input: &Input) -> Result<Self> {
+        check_end(fields::HEADER_LENGTHS[0] as u64, input, "header")?;
+        let start = fields::POINTS_START.get(input.head);
+        check_end(start, input, "variable length records")?;
+        check_limit(start, "bytes before its points", MAX_BYTES_BEFORE_POINTS)?;
+        let major = fields::MAJOR_VERSION.get(input.head);
+        let minor = fields::MINOR_VERSION.get(input.head);
+        let cause = format_args!("it is LAS {major}.{minor}, and only 1.0 to 1.4 can be read");
+        ensure(major == 1 && minor <= 4, cause)?;
+        let length = fields::HEADER_LENGTH.get(input.head) as usize;
+        let plausible = fields::HEADER_LENGTHS[minor as usize]..=start as usize;
+        let damage = "its length does not suit its version and its points";
+        check(plausible.contains(&length), damage)?;
+
+        let bytes = read_at(input.path, 0, start as usize)?;
+        let (block, mut rest) = bytes.split_at(length);
+        let next = |_| {
+            let head = rest.split_off(..vlr::HEAD_BYTES)?;
+            let payload = rest.split_off(..vlr::LENGTH.get(head) as usize)?;
+            Some(Vlr {
+                head: head.to_vec(),
+                payload: payload.to_vec(),
+                offset: None,
+            })
+        };
+        let count = fields::VLR_COUNT.get(block);
+        let vlrs = Vec::from_iter((0..count).map_while(next));
+        let damage = "its variable length records run into its points";
+        check(vlrs.len() as u64 == count, damage)?;
+        let mut header = Self {
+            block: block.to_vec(),
+            vlrs,
+            padding: rest.to_vec(),
+            evlrs: Vec::new(),
+        };
+        header.check_point_format()?;
+        header.read_evlrs(input)?;
         Ok(header)
     }
 
-    fn parse(bytes: &[u8], points_start: usize) -> Result<Self, HeaderFault> {
-        let [major, minor] = get(bytes, fields::VERSION);
-        let least = (fields::HEADER_LENGTHS
-            .get(usize::from(minor))
-            .filter(|_| major == 1))
-        .ok_or(HeaderFault::Version(major, minor))?;
-        let length = unsigned::<2>(bytes, fields::HEADER_LENGTH) as usize;
-        if !(*least..=points_start).contains(&length) {
-            return Err(HeaderFault::Damaged(
-                "its length does not suit its version and its points",
-            ));
-        }
-        let (block, mut rest) = bytes[..points_start].split_at(length);
-        let mut next = || {
-            let head = rest.split_off(..vlr::HEAD_BYTES)?;
-            let payload = rest.split_off(..unsigned::<2>(head, vlr::LENGTH) as usize)?;
-            Some(Vlr {
-                head: head.to_vec(),
-                payload: Payload::Bytes(payload.to_vec()),
-                is_waveforms: false,
-            })
-        };
-        let vlrs: Option<_> = (0..unsigned::<4>(block, fields::VLR_COUNT))
-            .map(|_| next())
-            .collect();
-        Ok(Self {
-            block: block.to_vec(),
-            vlrs: vlrs.ok_or(HeaderFault::Damaged(
-                "its variable length records run into its points",
-            ))?,
-            padding: rest.to_vec(),
-            evlrs: Vec::new(),
-        })
-    }
-
-    fn check(&self) -> Result<(), HeaderFault> {
-        let format = self.format();
-        if format.0 > 10 {
-            return Err(HeaderFault::Format(format.0));
-        }
-        if self.record_length() < format.length() {
-            return Err(HeaderFault::Damaged(
-                "its records are too short for their format",
-            ));
-        }
+    fn check_point_format(&self) -> Result<()> {
+        let (format @ PointFormat(number), length) = (self.format(), self.record_length());
+        let cause = format_args!("its point format is {number}, and LAS has 0 to 10");
+        ensure(number <= 10, cause)?;
+        let damage = "its records are too short for their format";
+        check(length >= format.length(), damage)?;
         let (scales, offsets) = self.scales_and_offsets();
-        if !scales.iter().all(|scale| scale.is_normal())
-            || !offsets.iter().all(|offset| offset.is_finite())
-        {
-            return Err(HeaderFault::Damaged(
-                "a scale is 0, or a scale or an offset is not finite",
-            ));
-        }
-        within(
-            self.record_length() as u64,
-            "bytes a point",
-            MAX_RECORD_BYTES as u64,
-        )
+        let is_usable = (0..3).all(|axis| scales[axis].is_normal() && offsets[axis].is_finite());
+        let damage = "a scale is 0, or a scale or an offset is not finite";
+        check(is_usable, damage)?;
+        check_limit(length as u64, "bytes per point", MAX_RECORD_BYTES)
     }
 
-    fn read_evlrs(&mut self, path: &Path, length: u64) -> Result<(), FormatError> {
-        let refuse = |fault| FormatError::content(path, fault);
-        let has_waveforms = self.block[fields::GLOBAL_ENCODING] & INTERNAL_WAVEFORMS != 0;
-        let waveforms = (self.minor_version() >= 3)
-            .then(|| unsigned::<8>(&self.block, fields::WAVEFORMS_START))
-            .filter(|&start| start > 0);
-        let (mut start, count) = match (self.minor_version(), waveforms) {
-            (4, _) => (
-                unsigned::<8>(&self.block, fields::EVLRS_START),
-                unsigned::<4>(&self.block, fields::EVLR_COUNT),
-            ),
-            (3, Some(start)) if has_waveforms => (start, 1),
+    fn read_evlrs(&mut self, input: &Input) -> Result<()> {
+        let has_waveforms = self.get(fields::GLOBAL_ENCODING) & INTERNAL_WAVEFORMS != 0;
+        let (mut offset, count) = match self.waveforms_start() {
+            _ if self.has_evlr_fields() => {
+                (self.get(fields::EVLRS_START), self.get(fields::EVLR_COUNT))
+            }
+            Some(start) if has_waveforms => (start, 1),
             _ => (0, 0),
         };
-        within(count, "extended variable length records", MAX_EVLRS).map_err(refuse)?;
-        let end_of = |start: u64, bytes| {
-            let end = start.checked_add(bytes).filter(|&end| end <= length);
-            end.ok_or_else(|| {
-                refuse(HeaderFault::CutOff(
-                    "points or extended variable length records",
-                ))
-            })
-        };
+        check_limit(count, "extended variable length records", MAX_EVLRS)?;
+        let part = "points or extended variable length records";
         for _ in 0..count {
-            let payload_start = end_of(start, vlr::EXTENDED_HEAD_BYTES as u64)?;
-            let head = read_at(path, start, vlr::EXTENDED_HEAD_BYTES)?;
-            let bytes = unsigned::<8>(&head, vlr::LENGTH);
-            let end = end_of(payload_start, bytes)?;
+            let start = offset.saturating_add(vlr::EXTENDED_HEAD_BYTES as u64);
+            check_end(start, input, part)?;
+            let head = read_at(input.path, offset, vlr::EXTENDED_HEAD_BYTES)?;
+            let end = start.saturating_add(vlr::EXTENDED_LENGTH.get(&head));
+            check_end(end, input, part)?;
+            let length = Some(end - start).filter(|&length| length <= MAX_PAYLOAD_BYTES);
             self.evlrs.push(Vlr {
                 head,
-                payload: if bytes <= MAX_PAYLOAD_BYTES {
-                    Payload::Bytes(read_at(path, payload_start, bytes as usize)?)
-                } else {
-                    Payload::InFile(payload_start..end)
-                },
-                is_waveforms: waveforms == Some(start),
+                payload: read_at(input.path, start, length.unwrap_or(0) as usize)?,
+                offset: Some(offset),
             });
-            start = end;
+            offset = end;
         }
         Ok(())
     }
 
-    pub fn minor_version(&self) -> u8 {
-        self.block[fields::VERSION + 1]
+    pub fn get(&self, field: Field) -> u64 {
+        field.get(&self.block)
     }
 
-    /// Old compressors set the second bit too.
+    pub fn set(&mut self, field: Field, value: u64) {
+        field.set(&mut self.block, value);
+    }
+
+    /// Whether it has the fields that LAS 1.4 added.
+    pub fn has_evlr_fields(&self) -> bool {
+        self.get(fields::MINOR_VERSION) >= 4
+    }
+
+    pub fn waveforms_start(&self) -> Option<u64> {
+        let has_field = self.get(fields::MINOR_VERSION) >= 3;
+        (has_field.then(|| self.get(fields::WAVEFORMS_START))).filter(|&start| start > 0)
+    }
+
+    /// Without the two highest bits, which compressors set.
     pub fn format(&self) -> PointFormat {
-        PointFormat(self.block[fields::POINT_FORMAT] & 0x3f)
+        PointFormat(self.get(fields::POINT_FORMAT) as u8 & 0x3f)
     }
 
     pub fn is_compressed(&self) -> bool {
-        self.block[fields::POINT_FORMAT] != self.format().0
+        self.get(fields::POINT_FORMAT) != u64::from(self.format().0)
     }
 
     pub fn record_length(&self) -> usize {
-        unsigned::<2>(&self.block, fields::RECORD_LENGTH) as usize
+        self.get(fields::RECORD_LENGTH) as usize
     }
 
-    pub fn points_start(&self) -> u64 {
-        unsigned::<4>(&self.block, fields::POINTS_START)
-    }
-
-    /// Where the points must end in a file of `length` bytes.
-    pub fn points_end(&self, length: u64) -> u64 {
-        match self.minor_version() {
-            _ if self.evlrs.is_empty() => length,
-            4 => unsigned::<8>(&self.block, fields::EVLRS_START),
-            _ => unsigned::<8>(&self.block, fields::WAVEFORMS_START),
-        }
+    /// The space for points in a file of `length` bytes.
+    pub fn point_bytes(&self, length: u64) -> u64 {
+        let end = self.evlrs.first().and_then(|record| record.offset);
+        (end.unwrap_or(length)).saturating_sub(self.get(fields::POINTS_START))
     }
 
     pub fn point_count(&self) -> u64 {
-        let wide =
-            (self.minor_version() == 4).then(|| unsigned::<8>(&self.block, fields::POINT_COUNT));
-        (wide.filter(|&count| count > 0))
-            .unwrap_or(unsigned::<4>(&self.block, fields::LEGACY_POINT_COUNT))
+        if self.has_evlr_fields() && self.get(fields::POINT_COUNT) > 0 {
+            self.get(fields::POINT_COUNT)
+        } else {
+            self.get(fields::LEGACY_POINT_COUNT)
+        }
     }
 
     pub fn scales_and_offsets(&self) -> ([f64; 3], [f64; 3]) {
-        let three =
-            |at: usize| [0, 8, 16].map(|axis| f64::from_le_bytes(get(&self.block, at + axis)));
-        (three(fields::SCALES), three(fields::OFFSETS))
+        let double =
+            |index: usize| f64::from_le_bytes(get(&self.block, fields::SCALES + 8 * index));
+        ([0, 1, 2].map(double), [3, 4, 5].map(double))
     }
 
     /// The payloads of the records of this kind.
     pub fn payloads(&self, id: Id) -> impl Iterator<Item = &[u8]> {
         let records = self.vlrs.iter().chain(&self.evlrs);
-        records.filter(move |record| record.is(id)).map(Vlr::bytes)
+        records.filter_map(move |record| record.is(id).then_some(&record.payload[..]))
     }
 }
 
-fn within(found: u64, what: &'static str, limit: u64) -> Result<(), HeaderFault> {
-    if found <= limit {
-        Ok(())
-    } else {
-        Err(HeaderFault::Limit(found, what, limit))
-    }
+fn check(condition: bool, damage: &str) -> Result<()> {
+    ensure(condition, format_args!("its header is damaged: {damage}"))
+}
+
+/// Checks that a `part` of the file, which ends at `end`, is complete.
+fn check_end(end: u64, input: &Input, part: &str) -> Result<()> {
+    let cause = format_args!("it ends within its {part}; is it cut off?");
+    ensure(end <= input.length, cause)
+}
+
+fn check_limit(found: u64, what: &str, limit: u64) -> Result<()> {
+    let cause = format_args!("it has {found} {what}, and the limit is {limit}");
+    ensure(found <= limit, cause)
 }

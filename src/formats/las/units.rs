@@ -1,9 +1,9 @@
 //! The horizontal units of a LAS file's coordinate reference system.
 
-use super::fields::unsigned;
 use super::header::Header;
 use super::vlr;
 use crate::formats::Units;
+use crate::formats::binary::unsigned;
 
 /// GeoTIFF's keys, and their values.
 const MODEL_TYPE: u64 = 1024;
@@ -17,7 +17,7 @@ pub(super) fn of(header: &Header) -> Units {
     from_wkt.or_else(from_keys).unwrap_or_default()
 }
 
-/// A projected system holds the geographic one that it is made from.
+/// A projected system contains the geographic system that it is based on.
 fn from_wkt(wkt: &[u8]) -> Option<Units> {
     let wkt = String::from_utf8_lossy(wkt).to_uppercase();
     let horizontal = wkt.split("VERT").next()?;
@@ -47,7 +47,7 @@ mod tests {
     #[test]
     fn units_are_those_of_the_horizontal_system() {
         let base = r#"GEOGCS["NAD83",UNIT["degree",0.017]]"#;
-        let height = r#"VERT_CS["NAVD88",UNIT["US ranges foot",0.3048]]"#;
+        let height = r#"VERT_CS["NAVD88",UNIT["US survey foot",0.3048]]"#;
         for (wkt, units) in [
             (format!(r#"COMPD_CS["",{base},{height}]"#), Units::Degrees),
             (

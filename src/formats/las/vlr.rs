@@ -1,10 +1,10 @@
-//! Variable length records, before the points or, as extended ones, after them.
+//! Variable length records (VLRs), which precede the points, and extended ones (EVLRs), which follow them.
 
 use std::ops::Range;
 
-use super::fields::{put, text, unsigned};
+use super::fields::{Field, put, text};
 
-/// A record's user and number.
+/// A record's user ID and record ID.
 pub(super) type Id = (&'static str, u16);
 
 pub(super) const EXTRA_BYTES: Id = ("LASF_Spec", 4);
@@ -16,56 +16,38 @@ pub(super) const LEGEND: Id = ("pointbench", 1);
 
 pub(super) const HEAD_BYTES: usize = 54;
 pub(super) const EXTENDED_HEAD_BYTES: usize = 60;
-const USER: usize = 2;
-const NUMBER: usize = 18;
-pub(super) const LENGTH: usize = 20;
+const USER: Range<usize> = 2..18;
+const NUMBER: Field = Field(18, 2);
+pub(super) const LENGTH: Field = Field(20, 2);
+pub(super) const EXTENDED_LENGTH: Field = Field(20, 8);
 const DESCRIPTION: usize = 22;
 
 #[derive(Debug, Clone)]
 pub(super) struct Vlr {
-    /// As the file has it.
+    /// The record's header, as stored.
     pub head: Vec<u8>,
-    pub payload: Payload,
-    /// Whether the header points to it as the waveforms.
-    pub is_waveforms: bool,
-}
-
-#[derive(Debug, Clone)]
-pub(super) enum Payload {
-    Bytes(Vec<u8>),
-    /// Waveforms and the like can be larger than memory, so they stay in the file.
-    InFile(Range<u64>),
+    /// Empty for a long extended record: waveforms can be larger than memory.
+    pub payload: Vec<u8>,
+    /// Its offset in the file, if it is an extended record that was read.
+    pub offset: Option<u64>,
 }
 
 impl Vlr {
     /// None if `payload` is too long for a record before the points.
     pub fn new((user, number): Id, description: &str, payload: Vec<u8>) -> Option<Self> {
         let mut head = vec![0; HEAD_BYTES];
-        put(&mut head, USER, user.as_bytes());
-        put(&mut head, NUMBER, &number.to_le_bytes());
-        put(
-            &mut head,
-            LENGTH,
-            &u16::try_from(payload.len()).ok()?.to_le_bytes(),
-        );
+        put(&mut head, USER.start, user.as_bytes());
+        NUMBER.set(&mut head, number.into());
+        LENGTH.set(&mut head, u16::try_from(payload.len()).ok()?.into());
         put(&mut head, DESCRIPTION, description.as_bytes());
         Some(Self {
             head,
-            payload: Payload::Bytes(payload),
-            is_waveforms: false,
+            payload,
+            offset: None,
         })
     }
 
     pub fn is(&self, (user, number): Id) -> bool {
-        text(&self.head[USER..NUMBER]) == user.as_bytes()
-            && unsigned::<2>(&self.head, NUMBER) == u64::from(number)
-    }
-
-    /// Its payload, if that was read.
-    pub fn bytes(&self) -> &[u8] {
-        match &self.payload {
-            Payload::Bytes(bytes) => bytes,
-            Payload::InFile(_) => &[],
-        }
+        text(&self.head[USER]) == user.as_bytes() && NUMBER.get(&self.head) == u64::from(number)
     }
 }

@@ -1,32 +1,19 @@
 //! The separator and the names of the columns, from a header or else from the first rows.
 
-use super::{number, split};
+use super::fields::{number, split};
 use crate::formats::columns::has_axes;
-use crate::formats::point_file::Purpose;
+use crate::formats::error::{Cause, Result, ensure, invalid};
+use crate::formats::reader::Purpose;
 use crate::formats::rows;
 
-/// Blanks come last, as the others may have blanks around them.
+/// The space comes last, as the others may have spaces around them.
 const SEPARATORS: [char; 5] = [';', '|', '\t', ',', ' '];
-/// So many lines are searched for a header, and tell what the columns are if there is none.
+/// How many lines are searched for a header. Without one, the columns are inferred from them.
 const HEAD_LINES: usize = 1000;
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum HeaderFault {
-    #[error("it is not LAS, LAZ, PLY, PCD, E57 or UTF-8 text; if it is text, save it as UTF-8")]
-    Binary,
-    #[error(
-        "there is no header that names the columns `x`, `y` and `z`, and the first row, `{0}`, is not a point"
-    )]
-    Absent(String),
-    #[error(
-        "there is no header, and the columns cannot be told apart; add a first line such as `{0}`"
-    )]
-    Ambiguous(&'static str),
-    #[error(
-        "each point has a number of its own and no class; name the points after their classes, and export the list as `label name, x, y, z`"
-    )]
-    Numbered,
-}
+const BINARY: &str =
+    "it is not LAS, LAZ, PLY, PCD, E57 or UTF-8 text; if it is text, save it as UTF-8";
+const NUMBERED: &str = "each point has a number of its own and no class; name the points after their classes, and export the list as `label name, x, y, z`";
 
 pub(super) struct Header {
     /// 0 if the file has none.
@@ -34,14 +21,14 @@ pub(super) struct Header {
     pub separator: char,
     /// In lower case.
     pub names: Vec<String>,
-    /// Whether a line that gives their number comes before the points, as in PTS.
+    /// Whether a line with the point count precedes the points, as in PTS.
     pub is_counted: bool,
     /// Whether the file has columns whose meaning is not known.
     pub has_unnamed: bool,
 }
 
 impl Header {
-    pub fn find(head: &str, purpose: Purpose) -> Result<Self, HeaderFault> {
+    pub fn find(head: &str, purpose: Purpose) -> Result<Self> {
         let lines = head.lines().flat_map(|line| line.split('\r'));
         let lines = lines.map(|line| line.trim_start_matches('\u{feff}'));
         let lines: Vec<_> = lines.take(HEAD_LINES).collect();
@@ -56,14 +43,14 @@ impl Header {
                 is_counted,
                 ..header
             }),
-            None if lines.iter().any(|line| line.contains('\0')) => Err(HeaderFault::Binary),
+            None if lines.iter().any(|line| line.contains('\0')) => Err(invalid(BINARY)),
             None => Self::inferred(&rows, is_counted, purpose),
         }
     }
 
     /// Titles may come first. CloudCompare starts the header with `//`, and NumPy with `#`.
     fn named(lines: &[&str]) -> Option<Self> {
-        let candidates = lines.iter().zip(1..).flat_map(|(text, line)| {
+        let mut candidates = lines.iter().zip(1..).flat_map(|(text, line)| {
             let text = text.trim_start_matches(['/', '#', ' ']).to_lowercase();
             SEPARATORS.map(|separator| Self {
                 line,
@@ -73,57 +60,48 @@ impl Header {
                 has_unnamed: false,
             })
         });
-        let mut header = candidates
-            .into_iter()
-            .find(|header| has_axes(&header.names))?;
+        let mut header = candidates.find(|header| has_axes(&header.names))?;
         while header.names.pop_if(|name| name.is_empty()).is_some() {}
         Some(header)
     }
 
-    fn inferred(rows: &[&str], is_counted: bool, purpose: Purpose) -> Result<Self, HeaderFault> {
+    fn inferred(rows: &[&str], is_counted: bool, purpose: Purpose) -> Result<Self> {
         let first = rows.first().unwrap_or(&"");
         let has_point = |separator: &char| {
             let fields: Vec<_> = split(first, *separator).take(4).collect();
             let is_number = |field: &&str| number(field, *separator).parse::<f64>().is_ok();
             fields.windows(3).any(|three| three.iter().all(is_number))
         };
-        let separator = (SEPARATORS.into_iter().find(has_point))
-            .ok_or_else(|| HeaderFault::Absent(rows::excerpt(first)))?;
-        let mut table: Vec<Vec<_>> = (rows.iter())
-            .map(|row| {
-                split(row, separator)
-                    .map(|field| number(field, separator))
-                    .collect()
-            })
-            .collect();
+        let separator = (SEPARATORS.into_iter().find(has_point)).ok_or_else(|| {
+            let first = rows::excerpt(first);
+            invalid(format!("there is no header that names the columns `x`, `y` and `z`, and the first row, `{first}`, is not a point"))
+        })?;
+        let fields = |row| split(row, separator).map(|field| number(field, separator));
+        let mut table: Vec<Vec<_>> = rows.iter().map(|row| fields(row).collect()).collect();
         while table[0].pop_if(|field| field.is_empty()).is_some() {}
         let width = table[0].len();
-        let column = |column: usize| {
-            table
-                .iter()
-                .filter_map(move |row| Some(&**row.get(column)?))
-        };
+        let column = |at: usize| table.iter().filter_map(move |row| Some(&**row.get(at)?));
 
         let is_decimal =
             |field: &str| field.parse::<f64>().is_ok() && field.parse::<i64>().is_err();
         let has_decimals = |at: usize| column(at).any(is_decimal);
         let has_words = |at: usize| column(at).all(|field| field.parse::<f64>().is_err());
-        let is_whole = |at: usize| column(at).all(|field| rows::whole(field).is_some());
-        let is_byte = |field| rows::whole(field).is_some_and(|value| value < 256);
+        let is_integer = |at: usize| column(at).all(|field| rows::integer(field).is_some());
+        let is_byte = |field| rows::integer(field).is_some_and(|value| value < 256);
         let is_colour = |red: usize| (red..red + 3).all(|at| column(at).all(is_byte));
         let starts_with_label =
             width > 3 && (has_words(0) || (!has_decimals(0) && (1..4).all(has_decimals)));
 
         let known = match (purpose, width) {
-            (Purpose::Labels(_), 4) if starts_with_label && are_numbered(column(0)) => {
-                return Err(HeaderFault::Numbered);
+            (Purpose::Labels(_), 4) if starts_with_label => {
+                ensure(!are_numbered(column(0)), NUMBERED)?;
+                "label x y z"
             }
-            (Purpose::Labels(_), 4) if starts_with_label => "label x y z",
-            (Purpose::Labels(_), 4) if has_words(3) || (has_decimals(0) && is_whole(3)) => {
+            (Purpose::Labels(_), 4) if has_words(3) || (has_decimals(0) && is_integer(3)) => {
                 "x y z label"
             }
-            (Purpose::Labels(_), _) => return Err(HeaderFault::Ambiguous("x,y,z,label")),
-            _ if starts_with_label => return Err(HeaderFault::Ambiguous("id,x,y,z")),
+            (Purpose::Labels(_), _) => return Err(ambiguous("x,y,z,label")),
+            _ if starts_with_label => return Err(ambiguous("id,x,y,z")),
             (_, 4) if is_counted => "x y z intensity",
             (_, 7) if is_colour(4) && (is_counted || !is_colour(3)) => "x y z intensity r g b",
             (_, 6 | 9) if is_colour(3) => "x y z r g b",
@@ -142,7 +120,13 @@ impl Header {
     }
 }
 
-/// The number of points that `row` announces, if it is a number alone.
+fn ambiguous(example: &str) -> Cause {
+    invalid(format!(
+        "there is no header, and the columns cannot be told apart; add a first line such as `{example}`"
+    ))
+}
+
+/// The number of points that `row` declares, if it is a number alone.
 pub(super) fn count(row: &str) -> Option<u64> {
     row.trim().parse().ok()
 }

@@ -14,7 +14,7 @@ fn read(text: &str, purpose: Purpose) -> Result<Contents, String> {
 fn files_as_people_save_them_give_the_same_points() {
     for text in [
         "x,y,z,label\n1.5,2,3,low wall\n4,5,6,\n7,8,9,2\n",
-        "\u{feff}Ranges;;\r\n\r\nX;Y;Z;Class\r\n1,5;2;3;Low Wall\r\n;;;\r\n7;8;9;2,0",
+        "\u{feff}Survey;;\r\n\r\nX;Y;Z;Class\r\n1,5;2;3;Low Wall\r\n;;;\r\n7;8;9;2,0",
         "//X Y Z Classification\r1.5  2 3 \"low wall\"\r4 5 6 -1\r7 8 9 2.000000\r",
         "# label\tz\tid\ty\tx\nlow wall\t3\t\t2\t1,5\n2\t9\t\t8\t7\n",
         "\"x\",\"y\",\"z\",\"note\",\"label\",\n1.5, 2, 3,\"a, b\",low wall\n7,8,9,,\"2\",\n",
@@ -71,7 +71,7 @@ fn colour_is_the_same_at_any_depth() {
 }
 
 #[test]
-fn faults_name_their_cause() {
+fn errors_name_their_cause() {
     for (text, cause) in [
         ("a,b,c\n1,2,3", "no header that names"),
         ("1,2,3,4", "add a first line such as `x,y,z,label`"),

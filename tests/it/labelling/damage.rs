@@ -41,15 +41,15 @@ fn replaced(name: &str, old: &str, new: &str) -> Vec<u8> {
     file
 }
 
-/// Mends the CRC-32C of each page, so that the damage gets past it.
-fn resealed(mut e57: Vec<u8>) -> Vec<u8> {
+/// Recomputes the CRC-32C of each page, so that the damage gets past it.
+fn with_valid_checksums(mut e57: Vec<u8>) -> Vec<u8> {
     let step = |sum: u32, _| sum >> 1 ^ ((sum & 1) * 0x82f6_3b78);
     for page in e57.chunks_exact_mut(E57_PAGE) {
-        let (content, seal) = page.split_at_mut(E57_PAGE - 4);
+        let (content, checksum) = page.split_at_mut(E57_PAGE - 4);
         let sum = content
             .iter()
             .fold(!0, |sum, &byte| (0..8).fold(sum ^ u32::from(byte), step));
-        seal.copy_from_slice(&(!sum).to_be_bytes());
+        checksum.copy_from_slice(&(!sum).to_be_bytes());
     }
     e57
 }
@@ -92,7 +92,7 @@ fn a_header_that_promises_too_much_is_refused_at_once() {
         (patched("new.las", 243, &many), "and the limit is 10000"),
         (
             patched("new.las", 105, &[0xff; 2]),
-            "65535 bytes a point, and the limit is 4096",
+            "65535 bytes per point, and the limit is 4096",
         ),
         (patched("new.las", 131, &[0; 8]), "a scale is 0"),
         (
@@ -124,7 +124,7 @@ fn a_header_that_promises_too_much_is_refused_at_once() {
             "promises 900000000 points",
         ),
         (
-            resealed(replaced("scans.e57", scan, "recordCount=\"99\"")),
+            with_valid_checksums(replaced("scans.e57", scan, "recordCount=\"99\"")),
             "damaged or cut off",
         ),
     ] {
@@ -178,14 +178,14 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
     let rounds =
         std::env::var("POINTBENCH_FUZZ_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     let workspace = workspace();
-    for (name, sound) in samples::all() {
+    for (name, original) in samples::all() {
         for round in 0..rounds {
-            let (mut bytes, mut random) = (sound.clone(), generator(0, name, round));
+            let (mut bytes, mut random) = (original.clone(), generator(0, name, round));
             (0..random.random_range(1..4)).for_each(|_| mutate(&mut bytes, &mut random));
             workspace.write(
                 name,
                 &if name.ends_with("e57") {
-                    resealed(bytes)
+                    with_valid_checksums(bytes)
                 } else {
                     bytes
                 },
@@ -201,7 +201,7 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
                     let points = contents.positions.len();
                     let classified = Classified {
                         source: &source,
-                        survey: &contents.ranges,
+                        ranges: &contents.ranges,
                         names: &["ground".to_owned()],
                         codes: &[2],
                         labels: &vec![Some(0); points],

@@ -140,7 +140,7 @@ pub fn pcd(encoding: &str, invalid: &[usize]) -> Vec<u8> {
     [header.into_bytes(), body].concat()
 }
 
-/// Two scans, of which the second is turned half round.
+/// Two scans, of which the second is rotated by 180°.
 pub fn e57(invalid: &[usize]) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
     let mut writer = E57Writer::new(&mut file, "file").unwrap();
@@ -192,7 +192,7 @@ pub fn vlr(user_id: &str, record_id: u16, data: &[u8]) -> las::Vlr {
     }
 }
 
-/// With three extra bytes a point, and records of its own.
+/// With three extra bytes per point, and records of its own.
 pub fn las_header(minor_version: u8, format: u8, is_compressed: bool) -> las::Builder {
     let mut builder = las::Builder::from((1, minor_version));
     builder.point_format = Format {

@@ -1,0 +1,101 @@
+//! Binary numbers and fixed-size records.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use super::error::Result;
+
+/// The approximate size of a block of records.
+const BLOCK_BYTES: usize = 1 << 22;
+
+/// A numeric type, with its size in bytes: 1, 2, 4 or 8.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scalar {
+    Signed(usize),
+    Unsigned(usize),
+    Float(usize),
+}
+
+impl Scalar {
+    pub fn size(self) -> usize {
+        let (Self::Signed(size) | Self::Unsigned(size) | Self::Float(size)) = self;
+        size
+    }
+
+    /// The number that `bytes` start with.
+    #[inline]
+    pub fn read(self, bytes: &[u8], is_big_endian: bool) -> f64 {
+        let mut bits = match self.size() {
+            1 => bytes[0].into(),
+            2 => unsigned::<2>(bytes, 0),
+            4 => unsigned::<4>(bytes, 0),
+            _ => unsigned::<8>(bytes, 0),
+        };
+        let unused = 64 - 8 * self.size();
+        if is_big_endian {
+            bits = bits.swap_bytes() >> unused;
+        }
+        match self {
+            Self::Unsigned(_) => bits as f64,
+            Self::Signed(_) => ((bits << unused) as i64 >> unused) as f64,
+            Self::Float(4) => f32::from_bits(bits as u32).into(),
+            Self::Float(_) => f64::from_bits(bits),
+        }
+    }
+}
+
+/// The little-endian number of `N` bytes at `offset`. A fixed size compiles to one load.
+#[inline]
+pub(super) fn unsigned<const N: usize>(bytes: &[u8], offset: usize) -> u64 {
+    let mut wide = [0; 8];
+    wide[..N].copy_from_slice(&bytes[offset..offset + N]);
+    u64::from_le_bytes(wide)
+}
+
+/// How many records of `stride` bytes make a block.
+pub(super) fn block_records(stride: usize) -> usize {
+    BLOCK_BYTES.div_ceil(stride)
+}
+
+/// Passes `count` records of `stride` bytes, from `offset` on, to `sink` a block at a time.
+pub(super) fn for_each_block(
+    path: &Path,
+    offset: u64,
+    (count, stride): (usize, usize),
+    mut sink: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let (mut file, mut block) = (open_at(path, offset)?, Vec::new());
+    for first in (0..count).step_by(block_records(stride)) {
+        block.resize(block_records(stride).min(count - first) * stride, 0);
+        file.read_exact(&mut block)?;
+        sink(&block)?;
+    }
+    Ok(())
+}
+
+pub(super) fn open_at(path: &Path, offset: u64) -> io::Result<File> {
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(offset)).map(|_| file)
+}
+
+/// The `length` bytes at `offset`, which the caller has checked to be within the file.
+pub(super) fn read_at(path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    open_at(path, offset)?.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_in_both_byte_orders() {
+        assert_eq!(Scalar::Signed(2).read(&[0xfe, 0xff], false), -2.0);
+        assert_eq!(Scalar::Unsigned(2).read(&[0xfe, 0xff], true), 65279.0);
+        assert_eq!(Scalar::Signed(8).read(&(-7_i64).to_be_bytes(), true), -7.0);
+        assert_eq!(Scalar::Float(4).read(&1.5_f32.to_be_bytes(), true), 1.5);
+        assert_eq!(Scalar::Float(8).read(&0.1_f64.to_le_bytes(), false), 0.1);
+    }
+}

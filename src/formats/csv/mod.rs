@@ -1,0 +1,7 @@
+//! CSV output. `text` reads CSV.
+
+pub(super) mod escape;
+pub(super) mod write;
+
+pub(crate) use self::escape::guarded;
+pub use self::write::{has_suggestions, write_points};

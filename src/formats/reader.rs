@@ -1,0 +1,117 @@
+//! The interface of a point cloud reader, and the points that it yields.
+
+use std::any::Any;
+use std::path::Path;
+
+use super::error::{Result, invalid};
+use super::label::{Code, Legend};
+
+const MAX_POINTS: u64 = 1_000_000_000;
+
+/// What a file is opened for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose<'a> {
+    /// Labels are not read, so an invalid one is no error.
+    Points,
+    /// The file must have labels: in the column or property of this name, or else in the usual one.
+    Labels(Option<&'a str>),
+}
+
+/// The units that a file declares for its coordinates.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Units {
+    /// Metres, or none are declared.
+    #[default]
+    Metres,
+    /// International or US survey feet.
+    Feet,
+    /// Longitude and latitude.
+    Degrees,
+}
+
+/// A point with the attributes that its format has.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Record {
+    /// In metres.
+    pub position: [f64; 3],
+    /// Red, green and blue.
+    pub colour: Option<[u8; 3]>,
+    /// In the scanner's own units.
+    pub intensity: Option<f32>,
+}
+
+/// A point with its attributes in the file's own units. A missing attribute is 0.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) struct FilePoint {
+    /// Not finite for the invalid points of an organised cloud.
+    pub position: [f64; 3],
+    pub colour: [f32; 3],
+    pub intensity: f32,
+    pub label: Option<Code>,
+    /// The line number, in a text file.
+    pub line: Option<u32>,
+}
+
+/// Whether `position` is finite. Organised clouds mark a missing return with NaN.
+pub fn is_valid(position: &[f64; 3]) -> bool {
+    position.iter().all(|value| value.is_finite())
+}
+
+/// What a file's header declares.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Metadata {
+    pub has_colour: bool,
+    pub has_intensity: bool,
+    pub units: Units,
+    pub legend: Legend,
+    pub remark: Option<String>,
+    /// How many points to reserve memory for. It is 0 unless the file's length confirms the count.
+    pub capacity: usize,
+}
+
+/// A file that is being opened.
+pub(super) struct Input<'a> {
+    pub path: &'a Path,
+    /// The first MiB, which must contain any text header.
+    pub head: &'a [u8],
+    pub length: u64,
+    pub purpose: Purpose<'a>,
+}
+
+/// Receives blocks of points in file order.
+pub(super) type Sink<'a, Point = FilePoint> = &'a mut dyn FnMut(Vec<Point>) -> Result<()>;
+
+/// The reader of one format, once the header has been checked.
+pub(super) trait PointReader: Any + Send + Sync {
+    fn metadata(&self) -> Metadata;
+
+    /// Reads all the points of the file at `path`.
+    fn for_each_block(&self, path: &Path, sink: Sink) -> Result<()>;
+}
+
+impl Input<'_> {
+    /// The trimmed lines up to the first that `is_last`, and the offset of the data after it.
+    pub fn header_lines(&self, is_last: impl Fn(&str) -> bool) -> Option<(Vec<String>, u64)> {
+        let (mut lines, mut end) = (Vec::new(), 0);
+        for bytes in self.head.split_inclusive(|&byte| byte == b'\n') {
+            end += bytes.len() as u64;
+            if is_last(lines.push_mut(String::from_utf8_lossy(bytes).trim().to_owned())) {
+                return Some((lines, end));
+            }
+        }
+        None
+    }
+}
+
+/// Checks the `declared` number of points against the `max` that the file can hold, and against the limit.
+pub(super) fn checked_count(declared: u64, max: u64) -> Result<usize> {
+    Err(invalid(if declared > max {
+        format!(
+            "the header promises {declared} points, but the file holds at most {max}; is it cut off?"
+        )
+    } else if declared > MAX_POINTS {
+        format!("it has {declared} points, and the limit is {MAX_POINTS}; split it into tiles")
+    } else {
+        return Ok(declared as usize);
+    }))
+}

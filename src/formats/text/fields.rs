@@ -1,0 +1,38 @@
+//! Splits a line into fields.
+
+use std::borrow::Cow;
+
+/// With any other separator, a comma is the decimal mark.
+pub(super) fn number(field: &str, separator: char) -> Cow<'_, str> {
+    if separator != ',' && field.contains(',') {
+        field.replace(',', ".").into()
+    } else {
+        field.into()
+    }
+}
+
+/// The fields of one line, without the quotes and whitespace around them. Consecutive spaces are one separator.
+pub(super) fn split(line: &str, separator: char) -> impl Iterator<Item = &str> {
+    // Every separator is ASCII, and bytes are much faster to search than characters.
+    let separators = [separator, if separator == ' ' { '\t' } else { separator }]
+        .map(|character| character as u8);
+    let mut rest = Some(line);
+    let next_field = move || {
+        let (text, mut is_quoted) = (rest?, false);
+        let end = text.bytes().position(|byte| {
+            is_quoted ^= byte == b'"';
+            !is_quoted && (byte == separators[0] || byte == separators[1])
+        });
+        rest = end.map(|end| &text[end + 1..]);
+        Some(&text[..end.unwrap_or(text.len())])
+    };
+    std::iter::from_fn(next_field)
+        .filter(move |field| separator != ' ' || !field.is_empty())
+        .map(|field| {
+            let field = field.trim();
+            let inner = field
+                .strip_prefix('"')
+                .and_then(|rest| rest.strip_suffix('"'));
+            inner.map_or(field, str::trim)
+        })
+}
