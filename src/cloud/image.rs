@@ -1,5 +1,7 @@
 //! Pictures in memory.
 
+use super::Class;
+
 /// A column and a row, from the top left.
 pub type Pixel = [usize; 2];
 
@@ -10,6 +12,15 @@ pub struct Image<Value = [u8; 3]> {
     pub size: [usize; 2],
     /// Row by row.
     pub pixels: Vec<Value>,
+}
+
+/// A training image.
+#[derive(Debug, Clone)]
+pub struct LabelledImage {
+    /// The picture.
+    pub image: Image,
+    /// The class of each pixel that has one, in an image of the same size.
+    pub mask: Image<Option<Class>>,
 }
 
 impl<Value: Copy> Image<Value> {

@@ -8,7 +8,7 @@ mod pose;
 pub use camera::{Camera, Photo, PhotoSource, Viewpoint};
 pub use class::{Class, MAX_CLASSES, class_colour};
 use glam::DVec3;
-pub use image::{Image, Pixel, pixels_of};
+pub use image::{Image, LabelledImage, Pixel, pixels_of};
 pub use pose::Pose;
 use rayon::prelude::*;
 

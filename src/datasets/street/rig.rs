@@ -13,9 +13,7 @@ use super::layout::{self, BLOCK_LENGTH, Solid};
 use super::primitives::{Primitive, Ray};
 use super::scanner::{HEIGHT, LANE, hit_range, shade};
 use super::terrain::Terrain;
-
-use crate::cloud::{Camera, Class, Image, Photo, PhotoSource, Viewpoint, pixels_of};
-use crate::methods::Annotated;
+use crate::cloud::{Camera, Class, Image, LabelledImage, Photo, PhotoSource, Viewpoint, pixels_of};
 use crate::support::random::generator;
 
 const SPACING: f64 = 5.0;
@@ -51,7 +49,10 @@ pub(super) fn cameras(street: Street, origin: [f64; 3]) -> Vec<Camera> {
 }
 
 /// One picture from each of `count` streets that no scene can be, with masks of those `classes` that streets have.
-pub(in crate::datasets) fn annotated_images(classes: &[String], count: usize) -> Vec<Annotated> {
+pub(in crate::datasets) fn annotated_images(
+    classes: &[String],
+    count: usize,
+) -> Vec<LabelledImage> {
     let class_of =
         CLASSES.map(|name| Some(classes.iter().position(|class| class == name)? as Class));
     let annotate = |index: usize| {
@@ -63,7 +64,7 @@ pub(in crate::datasets) fn annotated_images(classes: &[String], count: usize) ->
             terrain: Terrain::new(&mut random),
         };
         let (image, kinds) = street.photograph(random.random_range(0..street.shots()));
-        Annotated {
+        LabelledImage {
             image,
             mask: kinds.map(|kind| class_of[kind? as usize]),
         }
