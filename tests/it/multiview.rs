@@ -123,7 +123,7 @@ fn the_streets_four_cameras_show_the_colours_of_its_points() {
             Lens::new(camera.viewpoint),
         );
         let agrees = |(&point, colour): (_, &[u8; 3])| {
-            let place = lens.place(point);
+            let place = lens.to_camera(point);
             let shown = picture[lens.pixel(place).filter(|_| place[2] < 8.0)?];
             Some((0..3).all(|part| shown[part].abs_diff(colour[part]) < 45))
         };

@@ -17,7 +17,7 @@ pub struct ProjectedPoint {
     /// Its pixel.
     pub pixel: Pixel,
     /// Its position in the camera's frame. Its z is the depth.
-    pub place: Point,
+    pub in_camera: Point,
 }
 
 /// Points grouped in cubes, for frustum culling.
@@ -55,17 +55,17 @@ impl Blocks {
         depths: Range<f64>,
     ) -> Vec<ProjectedPoint> {
         let is_near = |&block: &usize| {
-            let place = lens.place(self.centres[block]);
+            let in_camera = lens.to_camera(self.centres[block]);
             let range = depths.start - self.radius..depths.end + self.radius;
-            range.contains(&place[2]) && lens.may_see(place, self.radius)
+            range.contains(&in_camera[2]) && lens.may_see(in_camera, self.radius)
         };
         let project = |&point: &u32| {
-            let place = lens.place(points[point as usize]);
-            depths.contains(&place[2]).then_some(())?;
+            let in_camera = lens.to_camera(points[point as usize]);
+            depths.contains(&in_camera[2]).then_some(())?;
             Some(ProjectedPoint {
                 point,
-                pixel: lens.pixel(place)?,
-                place: DVec3::from(place).as_vec3().into(),
+                pixel: lens.pixel(in_camera)?,
+                in_camera: DVec3::from(in_camera).as_vec3().into(),
             })
         };
         let near = (0..self.centres.len()).filter(is_near);
@@ -81,11 +81,13 @@ impl Blocks {
     ) -> Vec<bool> {
         let lenses: Vec<_> = viewpoints.map(Lens::new).collect();
         let unseen_in = |block: usize| {
-            let may_see = |lens: &&Lens| lens.may_see(lens.place(self.centres[block]), self.radius);
+            let may_see =
+                |lens: &&Lens| lens.may_see(lens.to_camera(self.centres[block]), self.radius);
             let mut candidates = lenses.iter().filter(may_see);
             let mut unseen = self.cells.members(block).to_vec();
             while let Some(lens) = candidates.next().filter(|_| !unseen.is_empty()) {
-                unseen.retain(|&point| lens.pixel(lens.place(points[point as usize])).is_none());
+                unseen
+                    .retain(|&point| lens.pixel(lens.to_camera(points[point as usize])).is_none());
             }
             unseen
         };

@@ -49,7 +49,7 @@ pub fn in_majority_depth(
             [0, 1].map(|axis| (middle[axis] + WINDOW / 2).min(viewpoint.size[axis]) - first[axis]);
         let shown =
             pixels_of(sides).filter_map(|[x, y]| buffer.shown([first[0] + x, first[1] + y]));
-        let window: Vec<_> = shown.map(|index| points[index].place).collect();
+        let window: Vec<_> = shown.map(|index| points[index].in_camera).collect();
         let mut random = generator(0, "depth filter", index as u64);
         Plane::ransac(&window, MARGIN, WINDOW_TRIALS, &mut random)
     };
@@ -58,7 +58,7 @@ pub fn in_majority_depth(
         pixels: is_needed.pixels.par_iter().enumerate().map(fit).collect(),
     };
     let passes = |(point, &is_asked): (&ProjectedPoint, &bool)| {
-        let holds = |plane: Plane| plane.height_of(point.place).abs() <= MARGIN;
+        let holds = |plane: Plane| plane.height_of(point.in_camera).abs() <= MARGIN;
         !is_asked || planes[square_of(point)].is_none_or(holds)
     };
     points.iter().zip(asked).map(passes).collect()

@@ -36,12 +36,12 @@ impl Lens {
 
     /// `point` in the camera's frame.
     #[inline]
-    pub fn place(&self, point: Point) -> [f64; 3] {
+    pub fn to_camera(&self, point: Point) -> [f64; 3] {
         let point = Vec3::from(point).as_dvec3();
         self.viewpoint.cloud_to_camera.apply(point).into()
     }
 
-    /// The pixel on which something at this [`Lens::place`] falls, if any.
+    /// The pixel on which a position in the camera's frame falls, if any.
     #[inline]
     pub fn pixel(&self, [x, y, depth]: [f64; 3]) -> Option<Pixel> {
         let (x, y) = (x / depth, y / depth);
@@ -63,7 +63,7 @@ impl Lens {
         Some([along(0)?, along(1)?])
     }
 
-    /// Whether any of a ball around this [`Lens::place`] might fall into the image.
+    /// Whether any of a ball around a position in the camera's frame might fall into the image.
     pub(super) fn may_see(&self, [x, y, depth]: [f64; 3], radius: f64) -> bool {
         depth + radius > 0.0 && (x * x + y * y).sqrt() - radius <= self.limit * (depth + radius)
     }

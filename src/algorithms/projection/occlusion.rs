@@ -18,7 +18,7 @@ impl DepthBuffer {
     pub fn new(camera: &Viewpoint, points: &[ProjectedPoint], radius: impl Fn(u32) -> f32) -> Self {
         let mut buffer = Self::empty(camera.size);
         for (index, projected) in points.iter().enumerate() {
-            let depth = projected.place[2];
+            let depth = projected.in_camera[2];
             let radius = camera.focal[0] as f32 * radius(projected.point) / depth;
             let radius = (radius as usize).min(MAX_RADIUS);
             let around = |x: usize| x.saturating_sub(radius)..x + radius + 1;
@@ -30,12 +30,12 @@ impl DepthBuffer {
 
     /// Whether `point` is at most `margin` behind the nearest one at its pixel.
     pub(super) fn is_visible(&self, point: &ProjectedPoint, margin: f32) -> bool {
-        point.place[2] <= self.depth(point.pixel) + margin
+        point.in_camera[2] <= self.depth(point.pixel) + margin
     }
 }
 
 /// Drops those `points` of a street's photograph that lie well behind nearer ones.
 pub fn drop_hidden(viewpoint: &Viewpoint, points: &mut Vec<ProjectedPoint>) {
     let buffer = DepthBuffer::new(viewpoint, points, |_| POINT_RADIUS);
-    points.retain(|point| buffer.is_visible(point, MARGIN + MARGIN_SHARE * point.place[2]));
+    points.retain(|point| buffer.is_visible(point, MARGIN + MARGIN_SHARE * point.in_camera[2]));
 }

@@ -45,7 +45,7 @@ pub struct VirtualView {
     /// The camera.
     pub viewpoint: Viewpoint,
     /// The visible points.
-    pub sights: Vec<ProjectedPoint>,
+    pub visible: Vec<ProjectedPoint>,
     /// The point at each pixel, with its depth from 0 to 1.
     pub shown: Image<Option<(u32, f32)>>,
 }
@@ -68,13 +68,13 @@ impl Splats<'_> {
                 let target = self.points[targets.sample(&mut random)];
                 let view =
                     self.look_at(target, PITCHES[index % PITCHES.len()], &blocks, &mut random);
-                let gains = view.sights.iter().map(|seen| weight(seen.point as usize));
+                let gains = view.visible.iter().map(|seen| weight(seen.point as usize));
                 (gains.sum::<u64>(), view)
             };
             let candidates: Vec<_> = (0..CANDIDATES).into_par_iter().map(candidate).collect();
             let best = candidates.into_iter().max_by_key(|(gain, _)| *gain);
             let (_, view) = best.expect("there are candidates");
-            for seen in &view.sights {
+            for seen in &view.visible {
                 let count = &mut missing[seen.point as usize];
                 *count = count.saturating_sub(1);
             }
@@ -98,18 +98,18 @@ impl Splats<'_> {
         let viewpoint = Viewpoint::level([SIDE; 2], DISTANCE * SIDE as f64, eye, heading, pitch);
         let [near, far] = [SLAB.start, SLAB.end].map(|offset| (DISTANCE + offset) * width);
 
-        let mut sights = blocks.project(self.points, &Lens::new(viewpoint), near..far);
-        let buffer = DepthBuffer::new(&viewpoint, &sights, |point| self.radii[point as usize]);
+        let mut visible = blocks.project(self.points, &Lens::new(viewpoint), near..far);
+        let buffer = DepthBuffer::new(&viewpoint, &visible, |point| self.radii[point as usize]);
         let shown = Image::from_fn(viewpoint.size, |pixel| {
-            let seen = sights[buffer.shown(pixel)?];
-            let depth = (seen.place[2] - near as f32) / (far - near) as f32;
+            let seen = visible[buffer.shown(pixel)?];
+            let depth = (seen.in_camera[2] - near as f32) / (far - near) as f32;
             Some((seen.point, depth))
         });
-        sights.retain(|seen| buffer.is_visible(seen, THICKNESS * self.pixel));
-        sights.shrink_to_fit();
+        visible.retain(|seen| buffer.is_visible(seen, THICKNESS * self.pixel));
+        visible.shrink_to_fit();
         VirtualView {
             viewpoint,
-            sights,
+            visible,
             shown,
         }
     }

@@ -147,7 +147,7 @@ impl<'a> Views<'a> {
     pub fn project(&self, view: usize) -> Cow<'_, [ProjectedPoint]> {
         let blocks = match &self.source {
             Source::Photographs(blocks) => blocks,
-            Source::Virtual(rendering) => return Cow::Borrowed(&rendering.views[view].sights),
+            Source::Virtual(rendering) => return Cow::Borrowed(&rendering.views[view].visible),
         };
         let viewpoint = self.viewpoint(view);
         let mut projected = blocks.project(&self.cloud.points, &Lens::new(viewpoint), 0.0..REACH);

@@ -67,7 +67,7 @@ pub fn collect(
         .encoded
         .for_each(views, of_view, |(projected, scores)| {
             for (hit, scores) in projected.iter().zip(scores.chunks(classes.len())) {
-                let squared_range: f32 = hit.place.iter().map(|part| part * part).sum();
+                let squared_range: f32 = hit.in_camera.iter().map(|part| part * part).sum();
                 let weight = if projection.nearer_votes {
                     1.0 / squared_range.max(NEAREST * NEAREST)
                 } else {
