@@ -8,7 +8,7 @@ use pointbench::nn::{Architecture, Device, DeviceChoice, DeviceError, NetworkSpe
 #[test]
 #[ignore = "needs a device that cannot allocate 200 MB at once, such as Mesa's software renderer"]
 fn running_out_of_memory_is_an_error() {
-    let blueprint = NetworkSpec {
+    let spec = NetworkSpec {
         architecture: Architecture::Compact,
         balls: &Arc::new(Balls::sample(&[[0.0; 3]], 1.0, 0)),
         colours: None,
@@ -17,7 +17,7 @@ fn running_out_of_memory_is_an_error() {
     };
     let classifier = Device::open(DeviceChoice::Wgpu)
         .unwrap()
-        .classifier(&blueprint)
+        .classifier(&spec)
         .unwrap();
     // The scores of these take 205 MB.
     assert_eq!(

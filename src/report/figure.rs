@@ -2,14 +2,16 @@
 
 use std::sync::Once;
 
-use plotters::style::{FontStyle, register_font};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::register_font;
 
-use super::ReportError;
+use super::error::ReportError;
 
 /// The only font. It is built in, so a PNG looks the same everywhere.
 pub(super) const FONT: &str = "sans-serif";
 
-pub(super) const PARTIAL: &str = "The tables have more rows than are drawn.";
+pub(super) const TRUNCATED: &str = "The tables have more rows than are drawn.";
 
 pub(super) struct Figure {
     /// The name of its files, without the extension.
@@ -21,7 +23,32 @@ pub(super) struct Figure {
     pub png: Vec<u8>,
 }
 
+/// A plot that can be drawn on any of plotters' back ends.
+pub(super) trait Plot {
+    /// The width and the height, in pixels.
+    fn size(&self) -> (u32, u32);
+    fn draw<B: DrawingBackend>(&self, page: &DrawingArea<B, Shift>) -> Result<(), ReportError>;
+}
+
 impl Figure {
+    /// Draws `plot` as SVG and as PNG.
+    pub fn plot(name: &str, heading: &str, plot: &impl Plot) -> Result<Self, ReportError> {
+        fn draw(backend: impl DrawingBackend, plot: &impl Plot) -> Result<(), ReportError> {
+            let page = backend.into_drawing_area();
+            page.fill(&WHITE)?;
+            plot.draw(&page)?;
+            Ok(page.present()?)
+        }
+        load_font();
+        let size @ (width, height) = plot.size();
+        let (mut svg, mut pixels) = (String::new(), vec![0; 3 * width as usize * height as usize]);
+        draw(SVGBackend::with_string(&mut svg, size), plot)?;
+        draw(BitMapBackend::with_buffer(&mut pixels, size), plot)?;
+        let figure = Self::render((name, heading), encode_png(&pixels, width)?);
+        let svg = Some(svg);
+        Ok(Self { svg, ..figure })
+    }
+
     pub fn render((name, heading): (&str, &str), png: Vec<u8>) -> Self {
         Self {
             name: name.to_owned(),
@@ -55,9 +82,6 @@ pub(super) fn load_font() {
 }
 
 pub(super) fn encode_png(pixels: &[u8], width: u32) -> Result<Vec<u8>, ReportError> {
-    crate::formats::png::encode(pixels, width).map_err(failed)
-}
-
-pub(super) fn failed(cause: impl ToString) -> ReportError {
-    ReportError::Drawing(cause.to_string())
+    crate::formats::png::encode(pixels, width)
+        .map_err(|cause| ReportError::Drawing(cause.to_string()))
 }

@@ -41,7 +41,7 @@ impl Folder {
     }
 
     /// The present content of a file, if it was made from the same runs.
-    pub fn still_true(&self, name: &str) -> Option<Vec<u8>> {
+    pub fn read_if_current(&self, name: &str) -> Option<Vec<u8>> {
         fs::read(self.path.join(name))
             .ok()
             .filter(|_| self.has_same_scores)
@@ -49,11 +49,9 @@ impl Folder {
 
     /// Writes `files` and the scores, and removes the figures of earlier reports that are not among them.
     pub fn replace(&self, files: &[(String, Vec<u8>)]) -> Result<(), FileError> {
-        let names: Vec<_> = files
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .chain([SCORES])
-            .collect();
+        let scores = [(SCORES.to_owned(), self.scores.clone().into_bytes())];
+        let files = || files.iter().chain(&scores);
+        let names = Vec::from_iter(files().map(|(name, _)| name.as_str()));
         let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
         let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
         let stale: Vec<_> = present
@@ -61,12 +59,8 @@ impl Folder {
             .collect();
 
         // All are written before any is replaced, so that a full disk leaves the earlier report whole. The scores come
-        // last, so that they vouch for the other files.
-        let contents = files
-            .iter()
-            .map(|(_, content)| &content[..])
-            .chain([self.scores.as_bytes()]);
-        let drafts = (names.iter().zip(contents))
+        // last, so that matching scores imply that the other files are current.
+        let drafts = files()
             .map(|(name, content)| Draft::new(&self.path.join(name), content))
             .collect::<Result<Vec<_>, _>>()?;
 

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-use super::document::{Document, TEXT_COLUMNS, Table};
-use super::one_line;
+use super::document::Document;
+use super::table::{TEXT_COLUMNS, Table};
+use super::text::one_line;
 
 /// Sets box 0, and shrinks it to the line if it is wider and the document has loaded graphicx.
 const FIT: &str = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\makebox[\linewidth]{\usebox0}";
 
 /// Letters that pdfLaTeX knows, but that its default font encoding lacks.
-const BORROWED: [&str; 14] = [
+const T1_SYMBOLS: [&str; 14] = [
     "DH",
     "dh",
     "DJ",
@@ -29,60 +31,39 @@ const BORROWED: [&str; 14] = [
 ];
 
 pub(super) fn render(document: &Document) -> String {
-    let tables: String = document
-        .tables
-        .iter()
-        .map(|one| table(&document.title, one))
-        .collect();
-    let notes: String = document
-        .notes
-        .iter()
-        .map(|note| format!("\\noindent {}\\par\n", escape(note)))
-        .collect();
+    let table = |one| table(&document.title, one);
+    let note = |note: &String| format!("\\noindent {}\\par\n", escape(note));
+    let tables: String = document.tables.iter().map(table).collect();
+    let notes: String = document.notes.iter().map(note).collect();
     let body = format!("{tables}{{\\footnotesize\\raggedright\n{notes}}}\n");
-    stand_ins(&body) + &body
+    fallbacks(&body) + &body
 }
 
-/// pdfLaTeX stops at a character that it cannot set. This has it print the code instead, unless the document knows better.
-fn stand_ins(body: &str) -> String {
+/// pdfLaTeX stops at a character that it cannot typeset. These definitions print its code point instead, unless the
+/// document already defines the character.
+fn fallbacks(body: &str) -> String {
     let characters = BTreeSet::from_iter(body.chars().filter(|character| !character.is_ascii()));
     if characters.is_empty() {
         return String::new();
     }
-    let borrow = |name: &str| {
+    let from_t1 = |name: &str| {
         format!("\\ProvideTextCommandDefault\\{name}{{\\UseTextSymbol{{T1}}\\{name}}}%\n")
     };
-    let stand_in = |character: char| {
-        let (name, code) = (
-            format!("u8:\\detokenize{{{character}}}\\endcsname"),
-            u32::from(character),
-        );
+    let fallback = |character: char| {
+        let name = format!("u8:\\detokenize{{{character}}}\\endcsname");
+        let code = u32::from(character);
         format!("\\ifcsname {name}\\else\\expandafter\\def\\csname {name}{{(U+{code:04X})}}\\fi\n")
     };
-    let lines = BORROWED
-        .into_iter()
-        .map(borrow)
-        .chain(characters.into_iter().map(stand_in));
     "\\ProvideTextCommandDefault\\k{\\UseTextAccent{T1}\\k}%\n".to_owned()
-        + &String::from_iter(lines)
+        + &T1_SYMBOLS.map(from_t1).concat()
+        + &characters.into_iter().map(fallback).join("")
 }
 
 fn table(title: &str, table: &Table) -> String {
-    let line = |cells: &Vec<String>| {
-        format!(
-            "{} \\\\\n",
-            cells
-                .iter()
-                .map(|cell| escape(cell))
-                .collect::<Vec<_>>()
-                .join(" & ")
-        )
-    };
+    let line = |cells: &Vec<String>| cells.iter().map(|cell| escape(cell)).join(" & ") + " \\\\\n";
     let columns = "l".repeat(TEXT_COLUMNS) + &"r".repeat(table.header.len() - TEXT_COLUMNS);
-    let (caption, header) = (
-        escape(&format!("{title}. {}", table.caption)),
-        line(&table.header),
-    );
+    let caption = escape(&format!("{title}. {}", table.caption));
+    let header = line(&table.header);
     let rows: String = table.rows.iter().map(line).collect();
     format!(
         "\\begin{{table}}[htbp]\n\\centering\\scriptsize\\setlength{{\\tabcolsep}}{{3pt}}\n\\caption{{{caption}}}\n\

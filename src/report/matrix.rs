@@ -1,20 +1,23 @@
 //! Every method on every scene, as one table and as a heat map.
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::document::{Document, Table};
-use super::figure::{FONT, Figure, encode_png, failed, load_font};
+use super::document::Document;
+use super::error::ReportError;
+use super::figure::{FONT, Figure, Plot};
 use super::summary::{Block, Row, Summary};
-use super::{ReportError, one_line, spell};
+use super::table::Table;
+use super::text::{key_values, one_line};
 
 /// The name of its files.
 pub(super) const NAME: &str = "matrix";
 const HEADING: &str = "Mean F of every method on every scene";
-/// The keys that a method settles for each scene, so that they belong to a cell and not to a row.
-const OF_CELL: [&str; 4] = ["views", "supervision", "encoder", "training"];
+/// The keys that a method resolves for each scene, so that they belong to a cell and not to a row.
+const CELL_KEYS: [&str; 4] = ["views", "supervision", "encoder", "training"];
 
 /// Sizes are in pixels.
 const CELL: [i32; 2] = [170, 46];
@@ -37,12 +40,8 @@ impl<'a> Matrix<'a> {
         let (blocks, mut lines) = (&summary.blocks[..], IndexMap::new());
         for (column, block) in blocks.iter().enumerate() {
             for row in &block.rows {
-                let run = row.run();
-                let line = [
-                    run.key.method.clone(),
-                    row.changes(),
-                    run.key.device.clone(),
-                ];
+                let key = &row.run().key;
+                let line = [key.method.clone(), row.changes(), key.device.clone()];
                 lines
                     .entry(line)
                     .or_insert_with(|| vec![None; blocks.len()])[column] = Some(row);
@@ -61,7 +60,7 @@ impl<'a> Matrix<'a> {
         let mut header = Vec::from(["Method", "Settings", "Device"].map(String::from));
         for Block { scene, .. } in self.blocks {
             let remark = match &scene.stand_in {
-                _ if scene.is_simulated => format!("simulated, {}", spell(&scene.params)),
+                _ if scene.is_simulated => format!("simulated, {}", key_values(&scene.params)),
                 Some(note) => format!("a stand-in: {note}"),
                 None => String::new(),
             };
@@ -86,113 +85,60 @@ impl<'a> Matrix<'a> {
     }
 
     pub fn figure(&self) -> Result<Figure, ReportError> {
-        let counts = [self.blocks.len(), self.lines.len()];
-        let [width, height] =
-            [0, 1].map(|axis| (MARGINS[axis] + CELL[axis] * counts[axis] as i32 + 20) as u32);
-        let (mut svg, mut pixels) = (String::new(), vec![0; 3 * width as usize * height as usize]);
-        self.draw(SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area())?;
-        self.draw(BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area())?;
-        Ok(Figure {
-            name: NAME.to_owned(),
-            heading: HEADING.to_owned(),
-            svg: Some(svg),
-            png: encode_png(&pixels, width)?,
-        })
+        Figure::plot(NAME, HEADING, self)
+    }
+}
+
+impl Plot for Matrix<'_> {
+    fn size(&self) -> (u32, u32) {
+        let (right, bottom) = corner(self.blocks.len(), self.lines.len());
+        (right as u32 + 20, bottom as u32 + 20)
     }
 
-    fn draw<Backend: DrawingBackend>(
-        &self,
-        page: DrawingArea<Backend, Shift>,
-    ) -> Result<(), ReportError> {
-        load_font();
-        let write = |text: &str, place, size: i32, colour: &RGBColor, side| {
-            let style = TextStyle::from((FONT, size))
-                .color(colour)
-                .pos(Pos::new(side, VPos::Center));
-            page.draw(&Text::new(one_line(text), place, style))
-                .map_err(failed)
+    fn draw<B: DrawingBackend>(&self, page: &DrawingArea<B, Shift>) -> Result<(), ReportError> {
+        let write = |text: &str, position, size: i32, colour: &RGBColor, side| {
+            let anchor = Pos::new(side, VPos::Center);
+            let style = TextStyle::from((FONT, size)).color(colour).pos(anchor);
+            page.draw(&Text::new(one_line(text), position, style))
         };
-        let corner = |column: usize, line: usize| {
-            (
-                MARGINS[0] + CELL[0] * column as i32,
-                MARGINS[1] + CELL[1] * line as i32,
-            )
-        };
-        page.fill(&WHITE).map_err(failed)?;
-        write(
-            &format!("{HEADING} (%), over the whole cloud"),
-            (20, 28),
-            24,
-            &BLACK,
-            HPos::Left,
-        )?;
+        let title = format!("{HEADING} (%), over the whole cloud");
+        write(&title, (20, 28), 24, &BLACK, HPos::Left)?;
         for (column, Block { scene, .. }) in self.blocks.iter().enumerate() {
             let (left, top) = corner(column, 0);
-            let kinds = [
-                (scene.is_simulated, "simulated"),
-                (scene.stand_in.is_some(), "stand-in"),
-            ];
-            let kind = kinds
-                .into_iter()
-                .find(|(applies, _)| *applies)
-                .map_or("", |(_, kind)| kind);
-            write(
-                &scene.name,
-                (left + CELL[0] / 2, top - 36),
-                15,
-                &BLACK,
-                HPos::Center,
-            )?;
-            write(
-                kind,
-                (left + CELL[0] / 2, top - 16),
-                15,
-                &BLACK,
-                HPos::Center,
-            )?;
+            let centre = left + CELL[0] / 2;
+            let kind = match scene.stand_in {
+                _ if scene.is_simulated => "simulated",
+                Some(_) => "stand-in",
+                None => "",
+            };
+            write(&scene.name, (centre, top - 36), 15, &BLACK, HPos::Center)?;
+            write(kind, (centre, top - 16), 15, &BLACK, HPos::Center)?;
         }
         for (line, ([method, settings, _], rows)) in self.lines.iter().enumerate() {
-            let middle = corner(0, line).1 + CELL[1] / 2;
+            let (right, middle) = (MARGINS[0] - 12, corner(0, line).1 + CELL[1] / 2);
             let lift = if settings.is_empty() { 0 } else { 8 };
-            write(
-                method,
-                (MARGINS[0] - 12, middle - lift),
-                18,
-                &BLACK,
-                HPos::Right,
-            )?;
-            write(
-                settings,
-                (MARGINS[0] - 12, middle + 12),
-                13,
-                &BLACK,
-                HPos::Right,
-            )?;
+            write(method, (right, middle - lift), 18, &BLACK, HPos::Right)?;
+            write(settings, (right, middle + 12), 13, &BLACK, HPos::Right)?;
             for (column, &row) in rows.iter().enumerate() {
-                let ((left, top), score) = (
-                    corner(column, line),
-                    row.and_then(Row::mean_f).map(|f| f.mean),
-                );
+                let (left, top) = corner(column, line);
+                let score = row.and_then(Row::mean_f).map(|f| f.mean);
                 let fill = score.map_or(RGBColor(0xee, 0xee, 0xee), shade);
                 let ends = [(left + 1, top + 1), (left + CELL[0] - 1, top + CELL[1] - 1)];
-                page.draw(&Rectangle::new(ends, fill.filled()))
-                    .map_err(failed)?;
-                let ink = if score.is_some_and(|score| score < 75.0) {
-                    WHITE
-                } else {
-                    BLACK
-                };
-                write(
-                    &text(row),
-                    (left + CELL[0] / 2, middle),
-                    18,
-                    &ink,
-                    HPos::Center,
-                )?;
+                page.draw(&Rectangle::new(ends, fill.filled()))?;
+                let is_dark = score.is_some_and(|score| score < 75.0);
+                let colour = if is_dark { WHITE } else { BLACK };
+                let centre = (left + CELL[0] / 2, middle);
+                write(&text(row), centre, 18, &colour, HPos::Center)?;
             }
         }
-        page.present().map_err(failed)
+        Ok(())
     }
+}
+
+/// The top left corner of a cell.
+fn corner(column: usize, line: usize) -> (i32, i32) {
+    let left = MARGINS[0] + CELL[0] * column as i32;
+    (left, MARGINS[1] + CELL[1] * line as i32)
 }
 
 fn text(row: Option<&Row>) -> String {
@@ -209,18 +155,14 @@ fn text(row: Option<&Row>) -> String {
     }
 }
 
-/// Why a cell lacks draws, or else what its method saw and learnt from.
+/// Why a cell lacks draws, or else its method's views and supervision.
 fn remark(row: &Row) -> String {
     let problems = row.problems();
-    if problems.is_empty() {
-        return spell(
-            row.run()
-                .shown
-                .iter()
-                .filter(|(key, _)| OF_CELL.contains(&key.as_str())),
-        );
+    if !problems.is_empty() {
+        return problems.iter().join("; ");
     }
-    Vec::from_iter(problems).join("; ")
+    let shown = row.run().shown.iter();
+    key_values(shown.filter(|(key, _)| CELL_KEYS.contains(&key.as_str())))
 }
 
 fn shade(score: f64) -> RGBColor {

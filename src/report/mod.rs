@@ -1,6 +1,8 @@
 //! Tables, plots, renders and the page, from stored runs. It never runs a method.
 
+mod csv;
 mod document;
+mod error;
 mod figure;
 mod folder;
 mod html;
@@ -12,37 +14,26 @@ mod per_class;
 mod plots;
 mod published;
 mod renders;
-mod sheets;
+
 mod summary;
+mod table;
 mod terminal;
+mod text;
 
 use std::path::PathBuf;
 
 use document::Document;
+pub use error::ReportError;
 use figure::Figure;
 use folder::Folder;
 use matrix::Matrix;
-use renders::Renders;
+
 pub use renders::{Preview, Scenes};
 use summary::Summary;
 pub(crate) use terminal::aligned;
+pub use text::key_values as spell;
 
-use crate::experiment::store::{Store, StoreError};
-use crate::support::files::FileError;
-
-/// Why a report cannot be written.
-#[derive(Debug, thiserror::Error)]
-pub enum ReportError {
-    /// The experiment is not in the store.
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    /// A file cannot be written.
-    #[error(transparent)]
-    File(#[from] FileError),
-    /// The plotting library failed.
-    #[error("cannot draw a figure: {0}")]
-    Drawing(String),
-}
+use crate::experiment::store::Store;
 
 /// A report that has been written.
 #[derive(Debug, Clone)]
@@ -60,7 +51,7 @@ pub struct Written {
 /// Writes the report of `experiment` from what `store` holds. Only its renders need the `scenes`.
 pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written, ReportError> {
     // Otherwise a shard that read the store earlier could write its report later.
-    let _turn = store.take_turn();
+    let _lock = store.take_turn();
     let summary = Summary::read(store, experiment)?;
     let matrix = summary.manifest.has_matrix.then(|| Matrix::new(&summary));
     let mut document = Document::new(&summary);
@@ -68,46 +59,39 @@ pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written
         document.tables.splice(..0, tables);
         document.notes.splice(..0, notes);
     }
-    let folder = Folder::new(store, experiment, sheets::scores(&summary));
+    let folder = Folder::new(store, experiment, csv::scores(&summary));
 
-    let Renders {
-        mut figures,
-        missed,
-    } = renders::all(&summary, store, scenes)?;
-    let mut lacking = Vec::from_iter(missed.iter().map(|(scene, _)| {
-        format!("The scene {scene} could not be loaded as it was run, so it was not drawn for this page. Give `pointbench report` its --data-dir and --catalogue.")
-    }));
+    let (mut figures, missed) = renders::all(&summary, store, scenes)?;
+    let mut notices = Vec::from_iter(missed.iter().map(|(scene, _)| {
+format!("The scene {scene} could not be loaded as it was run, so it was not drawn for this page. Give `pointbench report` its --data-dir and --catalogue.")
+}));
     if !missed.is_empty() {
         let earlier = earlier_renders(&folder);
         if !earlier.is_empty() {
             figures = earlier;
-            lacking.push(
-                "The renders above are those of an earlier report of the same runs.".to_owned(),
-            );
+            let notice = "The renders above are those of an earlier report of the same runs.";
+            notices.push(notice.to_owned());
         }
     }
     figures.splice(..0, plots::all(&summary)?);
     figures.splice(..0, matrix.as_ref().map(Matrix::figure).transpose()?);
 
+    let page = html::render(&summary, &document, &figures, &notices);
     let texts = [
         ("table.md", markdown::render(&document)),
         ("table.tex", latex::render(&document)),
-        ("table.csv", sheets::table(&summary)),
-        ("class-scores.csv", sheets::class_scores(&summary)),
-        ("differences.csv", sheets::differences(&summary)),
-        (
-            "index.html",
-            html::render(&summary, &document, &figures, &lacking),
-        ),
+        ("table.csv", csv::table(&summary)),
+        ("class-scores.csv", csv::class_scores(&summary)),
+        ("differences.csv", csv::differences(&summary)),
+        ("index.html", page),
     ];
     let texts = texts
         .into_iter()
-        .chain(sheets::rounds(&summary).map(|rounds| (folder::ROUNDS, rounds)))
+        .chain(csv::rounds(&summary).map(|rounds| (folder::ROUNDS, rounds)))
         .chain(matrix.map(|matrix| ("matrix.md", markdown::render(&matrix.document()))));
     let files = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));
-    folder.replace(&Vec::from_iter(
-        files.chain(figures.iter().flat_map(Figure::files)),
-    ))?;
+    let files = files.chain(figures.iter().flat_map(Figure::files));
+    folder.replace(&Vec::from_iter(files))?;
     let warning = |(scene, cause)| format!("cannot draw {scene}: {cause}");
     Ok(Written {
         text: terminal::render(&document),
@@ -120,24 +104,8 @@ pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written
 /// The renders in `folder`, if they show the same runs. They are better than none.
 fn earlier_renders(folder: &Folder) -> Vec<Figure> {
     let read = |kind: (&str, _)| {
-        Some(Figure::render(
-            kind,
-            folder.still_true(&format!("{}.png", kind.0))?,
-        ))
+        let png = folder.read_if_current(&format!("{}.png", kind.0))?;
+        Some(Figure::render(kind, png))
     };
     renders::KINDS.into_iter().filter_map(read).collect()
-}
-
-/// As `key=value key=value`.
-pub fn spell<'a>(settings: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
-    settings
-        .into_iter()
-        .map(|(key, value)| format!("{key}={value}"))
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// Line breaks and other control characters would break a table's row, or a terminal.
-fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

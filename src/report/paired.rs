@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::summary::{Block, Row, Spread};
 
 /// With more rows than this, each is compared only with the best.
-const MAX_RIVALS: usize = 10;
+const MAX_BASELINES: usize = 10;
 const CONFIDENCE: f64 = 0.95;
 
 pub(super) struct Difference {
@@ -17,26 +17,26 @@ pub(super) struct Difference {
 }
 
 /// The rows of `block` that others are compared with.
-pub(super) fn rivals(block: &Block) -> Vec<&Row> {
+pub(super) fn baselines(block: &Block) -> Vec<&Row> {
     let mean_f = |row: &Row| row.mean_f().map_or(0.0, |f| f.mean);
-    if block.scored().count() <= MAX_RIVALS {
-        return block.scored().collect();
+    let rows = Vec::from_iter(block.scored());
+    if rows.len() <= MAX_BASELINES {
+        return rows;
     }
     Vec::from_iter(
-        block
-            .scored()
-            .max_by(|one, other| mean_f(one).total_cmp(&mean_f(other))),
+        rows.into_iter()
+            .max_by(|a, b| mean_f(a).total_cmp(&mean_f(b))),
     )
 }
 
 impl Difference {
-    /// `row` less `rival`, if they are two rows with a seed in common.
-    pub fn between(row: &Row, rival: &Row) -> Option<Self> {
-        if std::ptr::eq(row, rival) {
+    /// `row` minus `baseline`, if they are two rows with a seed in common.
+    pub fn between(row: &Row, baseline: &Row) -> Option<Self> {
+        if std::ptr::eq(row, baseline) {
             return None;
         }
         let differences = row.finished_runs().filter_map(|(run, ours)| {
-            let (_, theirs) = rival
+            let (_, theirs) = baseline
                 .finished_runs()
                 .find(|(other, _)| other.key.seed == run.key.seed)?;
             Some(ours.confusion.mean_f() - theirs.confusion.mean_f())
@@ -50,8 +50,8 @@ impl Difference {
         let interval = deviation
             .zip(StudentsT::new(0.0, 1.0, count - 1.0).ok())
             .map(|(deviation, t)| {
-                let reach = t.inverse_cdf(CONFIDENCE.midpoint(1.0)) * deviation / count.sqrt();
-                [mean - reach, mean + reach]
+                let margin = t.inverse_cdf(CONFIDENCE.midpoint(1.0)) * deviation / count.sqrt();
+                [mean - margin, mean + margin]
             });
         Some(Self {
             draws: differences.len(),
@@ -60,8 +60,8 @@ impl Difference {
         })
     }
 
-    /// Whether the interval leaves out 0.
-    pub fn is_clear(&self) -> bool {
+    /// Whether the interval excludes 0.
+    pub fn is_significant(&self) -> bool {
         self.interval
             .is_some_and(|[low, high]| low > 0.0 || high < 0.0)
     }
@@ -77,8 +77,8 @@ mod tests {
         let difference = Difference::of(&[1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
         let [low, high] = difference.interval.unwrap();
         assert!((low - 1.0368).abs() < 1e-4 && (high - 4.9632).abs() < 1e-4);
-        assert!(difference.is_clear());
-        assert!(!Difference::of(&[1.0, 2.0]).unwrap().is_clear());
+        assert!(difference.is_significant());
+        assert!(!Difference::of(&[1.0, 2.0]).unwrap().is_significant());
         assert_eq!(Difference::of(&[1.0]).unwrap().interval, None);
     }
 }

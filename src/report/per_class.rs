@@ -1,8 +1,11 @@
 //! Precision, recall, F and IoU of each class, as in Ponciano et al. 2021, Tables 1 and 2.
 
-use super::document::{Table, cell};
+use itertools::{Itertools, chain};
+
 use super::published::{self, Elsewhere};
 use super::summary::{Block, Row, Summary};
+use super::table::Table;
+use super::text::or_empty;
 use crate::metrics::ClassScores;
 
 const SCORES: [fn(ClassScores) -> f64; 4] = [
@@ -14,24 +17,17 @@ const SCORES: [fn(ClassScores) -> f64; 4] = [
 
 /// A table for each scene, and then, apart, what papers print for the same methods on scenes that we do not have.
 pub(super) fn tables(summary: &Summary) -> impl Iterator<Item = Table> {
-    let present = summary
-        .blocks
-        .iter()
-        .filter(|block| block.scene.missing.is_none());
-    let is_relevant = |printed: &&Elsewhere| {
-        summary
-            .rows()
-            .any(|row| row.run().key.method == printed.method)
-    };
-    present
-        .map(measured)
-        .chain(published::elsewhere().filter(is_relevant).map(printed))
+    let blocks = summary.blocks.iter();
+    let present = blocks.filter(|block| block.scene.missing.is_none());
+    let methods = || summary.rows().map(|row| &row.run().key.method);
+    let relevant = published::elsewhere().filter(move |paper| methods().contains(&paper.method));
+    present.map(measured).chain(relevant.map(printed))
 }
 
 fn measured(block: &Block) -> Table {
     let line = |row: &Row, class: usize| {
         let scores =
-            SCORES.map(|score| cell(row.spread(|draw| score(draw.confusion.class(class)))));
+            SCORES.map(|score| or_empty(row.spread(|draw| score(draw.confusion.class(class)))));
         let names = [
             row.run().key.method.clone(),
             row.settings(),
@@ -43,37 +39,27 @@ fn measured(block: &Block) -> Table {
     let lines = block
         .scored()
         .flat_map(|row| classes().map(move |class| line(row, class)));
-    table(
-        format!("{}: scores of each class", block.heading()),
-        lines.collect(),
-    )
+    let caption = format!("{}: scores of each class", block.heading());
+    table(caption, lines.collect())
 }
 
 fn printed(printed: &Elsewhere) -> Table {
     let line = |(class, scores): (&String, &[f64; 4])| {
         let names = [printed.method.as_str(), "as printed", class].map(String::from);
-        names
-            .into_iter()
-            .chain(scores.map(|score| format!("{score:.2}")))
-            .collect()
+        chain(names, scores.map(|score| format!("{score:.2}"))).collect()
     };
     let caption = format!("{}: from another scene, so not comparable", printed.source);
     table(caption, printed.classes.iter().map(line).collect())
 }
 
 fn table(caption: String, rows: Vec<Vec<String>>) -> Table {
-    let header = [
-        "Method",
-        "Settings",
-        "Class",
-        "Precision",
-        "Recall",
-        "F",
-        "IoU",
-    ];
+    let header = chain(
+        ["Method", "Settings", "Class"],
+        ["Precision", "Recall", "F", "IoU"],
+    );
     Table {
         caption,
-        header: header.map(String::from).to_vec(),
+        header: header.map(String::from).collect(),
         rows,
     }
 }

@@ -49,7 +49,7 @@ pub(super) struct Figures {
     pub mean_f: f64,
     /// In the order of the table's classes.
     f: Vec<PrintedF>,
-    /// What is amiss with the printed figures.
+    /// An inconsistency in the printed figures.
     pub note: Option<String>,
 }
 
@@ -73,7 +73,7 @@ static FILE: LazyLock<File> = LazyLock::new(|| {
 });
 
 /// The figures of a paper that did the same as `run`, on the same scene.
-pub(super) fn beside(run: &Run) -> Option<Published> {
+pub(super) fn matching(run: &Run) -> Option<Published> {
     all().find(|Published { table, figures }| {
         let stated = || table.settings.iter().chain(&figures.settings);
         let is_allowed =
@@ -155,7 +155,7 @@ mod tests {
             points: 0,
             classes: vec![],
         };
-        beside(&Run {
+        matching(&Run {
             key,
             scene,
             changed: settings(changed),
@@ -167,7 +167,7 @@ mod tests {
     }
 
     #[test]
-    fn figures_stand_only_beside_their_own_scene_and_protocol() {
+    fn figures_match_only_their_own_scene_and_protocol() {
         assert!(has_figures("oakland-urban", &[]));
         assert!(has_figures(
             "oakland-urban",

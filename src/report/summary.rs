@@ -3,11 +3,12 @@
 use std::fmt;
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use super::published::{self, Published};
-use super::spell;
+use super::text::key_values;
 use crate::experiment::store::{
-    Manifest, Measurement, Outcome, RoundScores, Run, SceneSummary, Store, StoreError,
+    Manifest, Measurement, Outcome, RoundScores, Run, SceneSummary, Settings, Store, StoreError,
 };
 
 pub(super) struct Summary {
@@ -54,17 +55,10 @@ impl Summary {
                 }
                 (_, Err(error)) => return Err(error),
             };
-            let row = (
-                run.key.method.clone(),
-                run.key.params.clone(),
-                run.key.device.clone(),
-            );
-            scenes
-                .entry(run.scene.clone())
-                .or_default()
-                .entry(row)
-                .or_default()
-                .push(Attempt { run, result });
+            let key = &run.key;
+            let row = (key.method.clone(), key.params.clone(), key.device.clone());
+            let rows = scenes.entry(run.scene.clone()).or_default();
+            rows.entry(row).or_default().push(Attempt { run, result });
         }
         let block = |(scene, rows): (_, IndexMap<_, _>)| Block {
             scene,
@@ -93,17 +87,10 @@ impl Block {
 
     /// The heading that it shares with the blocks that differ from it only in `key`.
     pub fn heading_without(&self, key: &str) -> String {
-        let SceneSummary {
-            name,
-            points,
-            params,
-            ..
-        } = &self.scene;
+        let (name, points) = (&self.scene.name, self.scene.points);
         if self.scene.is_simulated {
-            format!(
-                "{name} (simulated, {})",
-                spell(params.iter().filter(|(name, _)| *name != key))
-            )
+            let params = self.scene.params.iter().filter(|(name, _)| *name != key);
+            format!("{name} (simulated, {})", key_values(params))
         } else if self.scene.missing.is_some() {
             format!("{name} (data not present)")
         } else if self.scene.stand_in.is_some() {
@@ -134,52 +121,44 @@ impl Row {
 
     /// The values to show beside the method. Those of the scene are in the block's heading.
     pub fn settings(&self) -> String {
-        spell(
-            self.run()
-                .shown
-                .iter()
-                .filter(|(key, _)| !self.run().scene.params.contains_key(*key)),
-        )
-    }
-
-    /// The method with its settings.
-    pub fn label(&self) -> String {
-        format!("{} {}", self.run().key.method, self.settings())
-            .trim_end()
-            .to_owned()
+        self.without_scene(&self.run().shown)
     }
 
     /// The values that are neither defaults nor the scene's.
     pub fn changes(&self) -> String {
-        let Run { changed, scene, .. } = self.run();
-        spell(
-            changed
-                .iter()
-                .filter(|(key, _)| !scene.params.contains_key(*key)),
-        )
+        self.without_scene(&self.run().changed)
+    }
+
+    fn without_scene(&self, settings: &Settings) -> String {
+        let scene = &self.run().scene.params;
+        key_values(settings.iter().filter(|(key, _)| !scene.contains_key(*key)))
+    }
+
+    /// The method with its settings.
+    pub fn label(&self) -> String {
+        self.method_with(&self.settings())
+    }
+
+    /// The method's name, followed by `settings` if there are any.
+    pub fn method_with(&self, settings: &str) -> String {
+        let label = format!("{} {settings}", self.run().key.method);
+        label.trim_end().to_owned()
     }
 
     /// Its label, without the defaults if a picture would have no room for them.
     pub fn caption(&self) -> String {
-        const MAX_LETTERS: usize = 70;
-        let short = || {
-            format!("{} {}", self.run().key.method, self.changes())
-                .trim_end()
-                .to_owned()
-        };
-        Some(self.label())
-            .filter(|label| label.len() <= MAX_LETTERS)
-            .unwrap_or_else(short)
+        const MAX_LENGTH: usize = 70;
+        match self.label() {
+            label if label.len() <= MAX_LENGTH => label,
+            _ => self.method_with(&self.changes()),
+        }
     }
 
-    /// Its caption, with all else that a reader of a plot must know.
+    /// Its caption, with its device and number of draws.
     pub fn legend(&self) -> String {
         let (finished, planned) = (self.finished().count(), self.draws.len());
-        format!(
-            "{} ({}, {finished} of {planned} draws)",
-            self.caption(),
-            self.run().key.device
-        )
+        let (caption, device) = (self.caption(), &self.run().key.device);
+        format!("{caption} ({device}, {finished} of {planned} draws)")
     }
 
     pub fn finished_runs(&self) -> impl Iterator<Item = (&Run, &Measurement)> {
@@ -205,12 +184,13 @@ impl Row {
 
     /// The distinct builds of its draws.
     pub fn builds(&self) -> String {
-        let builds: IndexSet<_> = self
-            .draws
-            .iter()
-            .map(|draw| draw.run.key.build.as_str())
-            .collect();
-        Vec::from_iter(builds).join(" ")
+        let builds: IndexSet<_> = self.draws.iter().map(|draw| &draw.run.key.build).collect();
+        builds.iter().join(" ")
+    }
+
+    /// The most runs that were timed at once with any of its draws.
+    pub fn max_concurrent_runs(&self) -> Option<usize> {
+        self.finished().map(|draw| draw.concurrent_runs).max()
     }
 
     /// The distinct reasons why draws have no scores.
@@ -222,7 +202,7 @@ impl Row {
     }
 
     pub fn published(&self) -> Option<Published> {
-        published::beside(self.run())
+        published::matching(self.run())
     }
 
     pub fn spread(&self, score: impl Fn(&Measurement) -> f64) -> Option<Spread> {
@@ -234,24 +214,23 @@ impl Row {
     }
 
     pub fn mean_f_in_view(&self) -> Option<Spread> {
-        Spread::of(&Vec::from_iter(
-            self.finished().filter_map(Measurement::mean_f_in_view),
-        ))
+        let scores = self.finished().filter_map(Measurement::mean_f_in_view);
+        Spread::of(&scores.collect_vec())
     }
 
     pub fn class_f(&self, class: usize) -> Option<Spread> {
         self.spread(|draw| draw.confusion.class(class).f)
     }
 
-    /// Our mean F less the paper's.
+    /// Our mean F minus the paper's.
     pub fn difference(&self) -> Option<f64> {
         Some(self.mean_f()?.mean - self.published()?.figures.mean_f)
     }
 }
 
 impl Spread {
-    /// One deviation under and over the mean, as far as a score can go.
-    pub fn per_cent_ends(self) -> [f64; 2] {
+    /// The mean ± one standard deviation, clamped to 0–100.
+    pub fn band(self) -> [f64; 2] {
         [-1.0, 1.0].map(|side| (self.mean + side * self.deviation.unwrap_or(0.0)).clamp(0.0, 100.0))
     }
 

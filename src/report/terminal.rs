@@ -1,31 +1,24 @@
 //! Tables in aligned plain text.
 
+use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
-use super::document::{Document, TEXT_COLUMNS, Table};
-use super::one_line;
+use super::document::Document;
+use super::table::{TEXT_COLUMNS, Table};
+use super::text::one_line;
 
 pub(super) fn render(document: &Document) -> String {
-    let tables: Vec<_> = document.tables.iter().map(table).collect();
-    let notes: Vec<_> = document.notes.iter().map(|note| one_line(note)).collect();
-    format!(
-        "{}\n\n{}\n\n{}\n",
-        one_line(&document.title),
-        tables.join("\n\n"),
-        notes.join("\n")
-    )
+    let tables = document.tables.iter().map(table).join("\n\n");
+    let notes = document.notes.iter().map(|note| one_line(note)).join("\n");
+    format!("{}\n\n{tables}\n\n{notes}\n", one_line(&document.title))
 }
 
 fn table(table: &Table) -> String {
     let rows = Vec::from_iter([&table.header].into_iter().chain(&table.rows).cloned());
-    format!(
-        "{}\n{}",
-        one_line(&table.caption),
-        aligned(&rows, TEXT_COLUMNS)
-    )
+    one_line(&table.caption) + "\n" + &aligned(&rows, TEXT_COLUMNS)
 }
 
-/// A header and its rows. The first `text_columns` are flush left, and the others flush right.
+/// A header and its rows. The first `text_columns` are left-aligned, and the others right-aligned.
 pub(crate) fn aligned(rows: &[Vec<String>], text_columns: usize) -> String {
     let mut rows: Vec<Vec<_>> = rows
         .iter()
@@ -34,8 +27,7 @@ pub(crate) fn aligned(rows: &[Vec<String>], text_columns: usize) -> String {
     let width = |column: usize| {
         rows.iter()
             .map(|row| row[column].width())
-            .max()
-            .unwrap_or(0)
+            .fold(0, usize::max)
     };
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
     rows.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
@@ -47,14 +39,8 @@ pub(crate) fn aligned(rows: &[Vec<String>], text_columns: usize) -> String {
             format!("{space}{cell}")
         }
     };
-    let lines = rows.iter().map(|row| {
-        row.iter()
-            .enumerate()
-            .map(pad)
-            .collect::<Vec<_>>()
-            .join("  ")
-            .trim_end()
-            .to_owned()
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    let line = |row: &Vec<String>| row.iter().enumerate().map(pad).join("  ");
+    rows.iter()
+        .map(|row| line(row).trim_end().to_owned())
+        .join("\n")
 }

@@ -38,14 +38,14 @@ fn learn_shapes(
 ) -> (Vec<Prediction>, Vec<Example>) {
     let (balls, mut examples) = shapes();
     let unseen = examples.split_off(BATCH_SIZE);
-    let blueprint = NetworkSpec {
+    let spec = NetworkSpec {
         architecture,
         balls: &balls,
         colours: None,
         classes: 3,
         seed: 0,
     };
-    let mut classifier = device.classifier(&blueprint).unwrap();
+    let mut classifier = device.classifier(&spec).unwrap();
     classifier
         .train(&vec![examples.try_into().unwrap(); updates])
         .unwrap();
@@ -61,14 +61,14 @@ fn learn_shapes(
 
 fn assert_learns(device: &Device, architecture: Architecture) {
     let (predictions, unseen) = learn_shapes(device, architecture, 25);
-    let right = predictions
+    let correct = predictions
         .iter()
         .zip(&unseen)
         .filter(|(prediction, example)| prediction.class == example.class)
         .count();
     assert!(
-        right * 100 >= unseen.len() * 95,
-        "{architecture:?}: {right} of {}",
+        correct * 100 >= unseen.len() * 95,
+        "{architecture:?}: {correct} of {}",
         unseen.len()
     );
 }

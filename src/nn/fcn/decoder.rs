@@ -5,10 +5,10 @@
 
 use rayon::prelude::*;
 
-use super::{FeatureMap, Features};
+use super::features::{FeatureMap, Features};
 use crate::cloud::Pixel;
-use crate::nn::cpu::product::{Finish, multiply, multiply_panels};
-use crate::nn::cpu::tile::{Panels, View};
+use crate::nn::kernels::cpu::matmul::{Epilogue, multiply, multiply_panels};
+use crate::nn::kernels::cpu::tile::{Panels, View};
 use crate::support::simd::vectorised;
 
 /// The pixels of one task.
@@ -20,7 +20,7 @@ pub struct Decoder {
     /// A feature is standardised as `(feature - mean) * scale`.
     pub(super) means: Vec<f32>,
     pub(super) scales: Vec<f32>,
-    /// All but the last are rectified.
+    /// All but the last are followed by ReLU.
     pub(super) layers: Vec<Dense>,
 }
 
@@ -42,12 +42,9 @@ impl Dense {
         let (weights, bias) = self.weights_and_bias();
         let inputs = View::new(inputs, weights.rows);
         let mut outputs = vec![0.0; inputs.rows * self.outputs];
-        let finish = Finish {
-            bias: Some(bias),
-            rectify: false,
-        };
+        let epilogue = Epilogue::bias(bias, false);
         Panels::lend(weights, |weights| {
-            multiply_panels(inputs, weights, finish, &mut outputs)
+            multiply_panels(inputs, weights, epilogue, &mut outputs)
         });
         outputs
     }
@@ -114,7 +111,7 @@ impl Scorer<'_> {
                 || self.first_layer(pixels),
             );
             for layer in &self.decoder.layers[1..] {
-                rectify(&mut values);
+                relu(&mut values);
                 values = layer.apply(&values);
             }
             values.chunks_mut(self.decoder.classes()).for_each(softmax);
@@ -146,7 +143,7 @@ impl Scorer<'_> {
     }
 }
 
-pub(super) fn rectify(values: &mut [f32]) {
+pub(super) fn relu(values: &mut [f32]) {
     values.iter_mut().for_each(|value| *value = value.max(0.0));
 }
 

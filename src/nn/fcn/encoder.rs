@@ -1,10 +1,12 @@
-//! The encoders, as lists of steps that any implementation of the layers can follow.
+//! The encoders, as lists of steps that any implementation of the layers can run.
 
+use std::fs;
 use std::path::Path;
 
-use super::layers::Layers;
 use super::weights::Weights;
 use crate::formats::FormatError;
+use crate::nn::kernels::layers::{Activation, Filter, Layers, Window};
+use crate::support::files::FileError;
 
 /// The filters of each stage of VGG16, by their numbers in torchvision, and its channels.
 const VGG16: [(&[usize], usize); 5] = [
@@ -38,47 +40,10 @@ pub enum Skips {
     Fine,
 }
 
-/// The window of a convolution or of a pooling. It is padded to be centred if its side is odd.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Window {
-    pub side: usize,
-    pub stride: usize,
-}
-
-impl Window {
-    pub const HALVING: Self = Self { side: 2, stride: 2 };
-
-    pub const fn new(side: usize, stride: usize) -> Self {
-        Self { side, stride }
-    }
-
-    pub const fn padding(self) -> usize {
-        (self.side - 1) / 2
-    }
-}
-
-/// The weights of a convolution.
-#[derive(Debug, Clone)]
-pub struct Filter {
-    pub window: Window,
-    pub inputs: usize,
-    /// By output, input, row and column, as PyTorch has them.
-    pub weights: Vec<f32>,
-    pub bias: Vec<f32>,
-}
-
-/// What follows a convolution at once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum After {
-    Nothing,
-    Rectify,
-    RectifyAndHalve,
-}
-
-/// Numbers are places among the filters.
+/// Filters are given by their index.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Step {
-    Convolve(usize, After),
+    Convolve(usize, Activation),
     Pool(Window),
     Residual {
         first: usize,
@@ -98,7 +63,7 @@ pub struct Encoder {
 
 /// An encoder without its weights.
 #[derive(Debug, Clone)]
-pub(in crate::nn) struct Layout {
+pub(super) struct Layout {
     steps: Vec<Step>,
     /// Whether a cell of a map is centred on its first pixel, as after a strided convolution, or on all of them.
     pub is_strided: bool,
@@ -107,49 +72,38 @@ pub(in crate::nn) struct Layout {
 impl Encoder {
     /// The encoder with the weights of a safetensors file in timm's naming, or with fixed random ones.
     pub fn new(kind: EncoderKind, skips: Skips, file: Option<&Path>) -> Result<Self, FormatError> {
-        Weights::read(file, |weights| {
-            let mut builder = Builder {
-                weights,
-                steps: Vec::new(),
-                filters: Vec::new(),
-                channels: 3,
-            };
-            let finest = match skips {
-                Skips::Fcn8s => 3,
-                Skips::Fine => 2,
-            };
-            builder
-                .steps
-                .extend((skips == Skips::Fine).then_some(Step::Skip));
-            for stage in 1..=5 {
-                match kind {
-                    EncoderKind::Vgg16 => builder.vgg16(stage, skips)?,
-                    EncoderKind::Resnet18 => builder.resnet18(stage)?,
-                    EncoderKind::Small => builder.plain(
-                        &format!("small.{stage}"),
-                        3,
-                        SMALL[stage - 1],
-                        After::RectifyAndHalve,
-                    )?,
+        let bytes = file
+            .map(|path| fs::read(path).map_err(FileError::reading(path)))
+            .transpose()?;
+        let mut builder = Builder {
+            weights: Weights::new(file.zip(bytes.as_deref()))?,
+            steps: Vec::from_iter((skips == Skips::Fine).then_some(Step::Skip)),
+            filters: Vec::new(),
+            channels: 3,
+        };
+        for stage in 1..=5 {
+            match kind {
+                EncoderKind::Vgg16 => builder.vgg16(stage, skips)?,
+                EncoderKind::Resnet18 => builder.resnet18(stage)?,
+                EncoderKind::Small => {
+                    let name = format!("small.{stage}");
+                    builder.conv(&name, 3, SMALL[stage - 1], Activation::ReluAndPool)?;
                 }
-                builder
-                    .steps
-                    .extend((stage >= finest).then_some(Step::Skip));
             }
-            Ok(Self {
-                layout: Layout {
-                    steps: builder.steps,
-                    is_strided: kind == EncoderKind::Resnet18,
-                },
-                filters: builder.filters,
-            })
-        })
+            if stage >= 3 || (stage == 2 && skips == Skips::Fine) {
+                builder.steps.push(Step::Skip);
+            }
+        }
+        let Builder { steps, filters, .. } = builder;
+        let is_strided = kind == EncoderKind::Resnet18;
+        let layout = Layout { steps, is_strided };
+        Ok(Self { layout, filters })
     }
 }
 
 impl Layout {
     /// Puts the `map` of an image through the `filters`, and passes on each map that the decoder reads.
-    pub fn follow<L: Layers>(
+    pub fn forward<L: Layers>(
         &self,
         filters: &[L::Filter],
         mut map: L::Map,
@@ -157,18 +111,20 @@ impl Layout {
     ) {
         for &step in &self.steps {
             match step {
-                Step::Convolve(filter, after) => map = L::convolve(&map, &filters[filter], after),
+                Step::Convolve(filter, activation) => {
+                    map = L::convolve(&map, &filters[filter], activation)
+                }
                 Step::Pool(window) => map = L::pool(&map, window),
                 Step::Residual {
                     first,
                     second,
                     shortcut,
                 } => {
-                    let inner = L::convolve(&map, &filters[first], After::Rectify);
-                    let change = L::convolve(&inner, &filters[second], After::Nothing);
-                    let shortcut =
-                        shortcut.map(|filter| L::convolve(&map, &filters[filter], After::Nothing));
-                    map = L::add_and_rectify(change, shortcut.as_ref().unwrap_or(&map));
+                    let inner = L::convolve(&map, &filters[first], Activation::Relu);
+                    let change = L::convolve(&inner, &filters[second], Activation::None);
+                    let shortcut = shortcut
+                        .map(|filter| L::convolve(&map, &filters[filter], Activation::None));
+                    map = L::add_relu(change, shortcut.as_ref().unwrap_or(&map));
                 }
                 Step::Skip => skip(&map),
             }
@@ -177,10 +133,10 @@ impl Layout {
 }
 
 struct Builder<'a> {
-    weights: &'a Weights<'a>,
+    weights: Weights<'a>,
     steps: Vec<Step>,
     filters: Vec<Filter>,
-    /// Of the last map.
+    /// The channels of the last map.
     channels: usize,
 }
 
@@ -189,24 +145,24 @@ impl Builder<'_> {
         let (numbers, channels) = VGG16[stage - 1];
         for number in numbers {
             let is_last = numbers.last() == Some(number);
-            let after = if is_last {
-                After::RectifyAndHalve
+            let activation = if is_last {
+                Activation::ReluAndPool
             } else {
-                After::Rectify
+                Activation::Relu
             };
-            self.plain(&format!("features.{number}"), 3, channels, after)?;
+            self.conv(&format!("features.{number}"), 3, channels, activation)?;
         }
         if stage == VGG16.len() && skips == Skips::Fcn8s {
-            self.plain("pre_logits.fc1", 7, VGG16_DENSE, After::Rectify)?;
-            self.plain("pre_logits.fc2", 1, VGG16_DENSE, After::Rectify)?;
+            self.conv("pre_logits.fc1", 7, VGG16_DENSE, Activation::Relu)?;
+            self.conv("pre_logits.fc2", 1, VGG16_DENSE, Activation::Relu)?;
         }
         Ok(())
     }
 
     fn resnet18(&mut self, stage: usize) -> Result<(), FormatError> {
         if stage == 1 {
-            let stem = self.normed("conv1", "bn1", Window::new(7, 2), [3, RESNET18[0]])?;
-            self.steps.push(Step::Convolve(stem, After::Rectify));
+            let stem = self.conv_bn("conv1", "bn1", Window::new(7, 2), [3, RESNET18[0]])?;
+            self.steps.push(Step::Convolve(stem, Activation::Relu));
             return Ok(());
         }
         self.steps
@@ -215,23 +171,14 @@ impl Builder<'_> {
             let name = |part: &str| format!("layer{}.{block}.{part}", stage - 1);
             let widths @ [inputs, outputs] = [self.channels, RESNET18[stage - 2]];
             let stride = outputs / inputs;
+            let mut filter = |conv, norm, side, stride, widths| {
+                self.conv_bn(&name(conv), &name(norm), Window::new(side, stride), widths)
+            };
             let step = Step::Residual {
-                first: self.normed(&name("conv1"), &name("bn1"), Window::new(3, stride), widths)?,
-                second: self.normed(
-                    &name("conv2"),
-                    &name("bn2"),
-                    Window::new(3, 1),
-                    [outputs; 2],
-                )?,
+                first: filter("conv1", "bn1", 3, stride, widths)?,
+                second: filter("conv2", "bn2", 3, 1, [outputs; 2])?,
                 shortcut: (stride > 1)
-                    .then(|| {
-                        self.normed(
-                            &name("downsample.0"),
-                            &name("downsample.1"),
-                            Window::new(1, stride),
-                            widths,
-                        )
-                    })
+                    .then(|| filter("downsample.0", "downsample.1", 1, stride, widths))
                     .transpose()?,
             };
             self.steps.push(step);
@@ -239,22 +186,22 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn plain(
+    fn conv(
         &mut self,
         name: &str,
         side: usize,
         outputs: usize,
-        after: After,
+        activation: Activation,
     ) -> Result<(), FormatError> {
         let filter =
             self.weights
                 .filter(name, None, Window::new(side, 1), [self.channels, outputs])?;
-        let place = self.push(filter);
-        self.steps.push(Step::Convolve(place, after));
+        let index = self.push(filter);
+        self.steps.push(Step::Convolve(index, activation));
         Ok(())
     }
 
-    fn normed(
+    fn conv_bn(
         &mut self,
         name: &str,
         norm: &str,

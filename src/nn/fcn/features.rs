@@ -1,9 +1,9 @@
-//! Maps of features, and reading them at a pixel.
+//! Feature maps, and their bilinear interpolation.
 
 use crate::cloud::{Image, Pixel};
 
 /// Images are padded to a multiple of the coarsest stride.
-const COARSEST: usize = 32;
+const MAX_STRIDE: usize = 32;
 /// The statistics of ImageNet, with which the encoders were trained.
 const MEANS: [f32; 3] = [0.485, 0.456, 0.406];
 const DEVIATIONS: [f32; 3] = [0.229, 0.224, 0.225];
@@ -63,20 +63,19 @@ impl Grid {
     }
 }
 
-impl FeatureMap {
-    /// `image` as the encoders take it: standardised, and padded with its own edge.
-    pub(super) fn of(image: &Image) -> Self {
-        let size = image.size.map(|side| side.next_multiple_of(COARSEST));
-        let padded = Image::from_fn(size, |pixel| {
-            let colour = image[[0, 1].map(|axis| pixel[axis].min(image.size[axis] - 1))];
-            [0, 1, 2].map(|part| (f32::from(colour[part]) / 255.0 - MEANS[part]) / DEVIATIONS[part])
-        });
-        Self {
-            grid: Grid::new(size, size[0], false),
-            values: padded.pixels.into_flattened(),
-        }
-    }
+/// The size and values of `image` as the encoders take it: standardised, and padded by repeating its edge.
+pub(super) fn preprocess(image: &Image) -> ([usize; 2], Vec<f32>) {
+    let size = image.size.map(|side| side.next_multiple_of(MAX_STRIDE));
+    let padded = Image::from_fn(size, |pixel| {
+        let colour = image[[0, 1].map(|axis| pixel[axis].min(image.size[axis] - 1))];
+        [0, 1, 2].map(|channel| {
+            (f32::from(colour[channel]) / 255.0 - MEANS[channel]) / DEVIATIONS[channel]
+        })
+    });
+    (size, padded.pixels.into_flattened())
+}
 
+impl FeatureMap {
     /// Its columns and rows.
     pub fn size(&self) -> [usize; 2] {
         self.grid.size

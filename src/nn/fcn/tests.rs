@@ -1,15 +1,15 @@
-//! The tuned layers against burn's own, the decoder's gradient against differences, and training on a known picture.
+//! Checks the tuned layers against burn's own, the gradients against finite differences, and training on a texture.
 
 use burn_flex::FlexDevice;
 use rand::Rng;
 
-use super::decoder::{Dense, rectify, softmax};
-use super::features::Grid;
-use super::learning::gradients;
+use super::decoder::{Dense, relu, softmax};
+use super::features::{FeatureMap, Grid};
+use super::training::gradients;
 use super::*;
 use crate::cloud::{Class, Image, Pixel, pixels_of};
 use crate::nn::Device;
-use crate::nn::cpu::Cpu;
+use crate::nn::kernels::reference::Reference;
 use crate::support::progress::Progress;
 use crate::support::random::generator;
 
@@ -25,22 +25,24 @@ fn noise(size: [usize; 2]) -> Image {
 }
 
 fn features(encoder: &Encoder, image: &Image) -> Features {
-    let extractor = Device::cpu().extractor(encoder).unwrap();
-    extractor
-        .features(std::slice::from_ref(image))
-        .unwrap()
-        .remove(0)
+    encode(&*Device::cpu().extractor(encoder).unwrap(), image)
+}
+
+fn encode(extractor: &dyn Extractor, image: &Image) -> Features {
+    let images = std::slice::from_ref(image);
+    extractor.features(images).unwrap().remove(0)
 }
 
 /// Stripes on the left, and even grey of the same mean on the right, so that one pixel cannot tell them apart.
 fn stripes() -> TrainingView {
-    let image = Image::from_fn([96, 32], |[x, y]| {
-        [if x < 48 {
+    let grey = |[x, y]: Pixel| {
+        if x < 48 {
             [60, 120, 180, 120][y % 4]
         } else {
             120
-        }; 3]
-    });
+        }
+    };
+    let image = Image::from_fn([96, 32], |pixel| [grey(pixel); 3]);
     let pixels = pixels_of(image.size)
         .filter(|[x, _]| !(40..56).contains(x))
         .step_by(7);
@@ -52,10 +54,10 @@ fn stripes() -> TrainingView {
     }
 }
 
-fn mean_loss(encoder: &Encoder, decoder: &Decoder, lesson: &TrainingView) -> f32 {
-    let (pixels, classes): (Vec<Pixel>, Vec<Class>) = lesson.pixels.iter().copied().unzip();
+fn mean_loss(encoder: &Encoder, decoder: &Decoder, view: &TrainingView) -> f32 {
+    let (pixels, classes): (Vec<Pixel>, Vec<Class>) = view.pixels.iter().copied().unzip();
     let probabilities = decoder
-        .on(&features(encoder, &lesson.images[0]))
+        .on(&features(encoder, &view.images[0]))
         .probabilities(&pixels);
     let losses = probabilities
         .chunks(2)
@@ -65,24 +67,16 @@ fn mean_loss(encoder: &Encoder, decoder: &Decoder, lesson: &TrainingView) -> f32
 }
 
 fn trained(skips: Skips, hidden: Option<usize>, updates: usize) -> (Encoder, Decoder) {
-    let (encoder, lesson) = (
-        Encoder::new(EncoderKind::Small, skips, None).unwrap(),
-        stripes(),
-    );
+    let encoder = Encoder::new(EncoderKind::Small, skips, None).unwrap();
+    let view = stripes();
     let mut examples = Examples::default();
-    examples.add(&features(&encoder, &lesson.images[0]), &lesson.pixels);
-    (
-        encoder,
-        examples.train(
-            2,
-            hidden,
-            Schedule {
-                updates,
-                ..SCHEDULE
-            },
-            &Progress::default(),
-        ),
-    )
+    examples.add(&features(&encoder, &view.images[0]), &view.pixels);
+    let schedule = Schedule {
+        updates,
+        ..SCHEDULE
+    };
+    let decoder = examples.train(2, hidden, schedule, &Progress::default());
+    (encoder, decoder)
 }
 
 #[test]
@@ -93,15 +87,10 @@ fn the_tuned_encoders_agree_with_burns_own_layers() {
         EncoderKind::Vgg16,
     ] {
         // The coarse maps have 6 × 2 and 3 × 1 cells, which cut Winograd's tiles.
-        let (encoder, image) = (
-            Encoder::new(kind, Skips::Fine, None).unwrap(),
-            noise([90, 30]),
-        );
-        let on_burn = OnBurn::<Cpu>::new(&encoder, &FlexDevice).unwrap();
-        let expected = on_burn
-            .features(std::slice::from_ref(&image))
-            .unwrap()
-            .remove(0);
+        let encoder = Encoder::new(kind, Skips::Fine, None).unwrap();
+        let image = noise([90, 30]);
+        let on_burn = DeviceEncoder::<Reference>::new(&encoder, &FlexDevice).unwrap();
+        let expected = encode(&on_burn, &image);
         let found = features(&encoder, &image);
         assert_eq!(
             Vec::from_iter(found.iter().map(|map| map.size()[0])),
@@ -138,23 +127,17 @@ fn maps_are_interpolated_between_the_middles_of_their_cells() {
 }
 
 #[test]
-fn the_decoders_gradient_is_the_slope_of_its_loss() {
+fn the_decoders_gradient_matches_finite_differences() {
     let mut random = generator(0, "test layers", 0);
     let mut values = |count| Vec::from_iter((0..count).map(|_| random.random_range(-1.0..1.0)));
-    let layers = vec![
-        Dense {
-            values: values(4 * 5),
-            outputs: 5,
-        },
-        Dense {
-            values: values(6 * 2),
-            outputs: 2,
-        },
-    ];
+    let layers = [(3, 5), (5, 2)].map(|(inputs, outputs)| Dense {
+        values: values((inputs + 1) * outputs),
+        outputs,
+    });
     let (inputs, truth) = (values(2 * 3), [1, 0]);
     let loss = |layers: &[Dense]| {
         let mut hidden = layers[0].apply(&inputs);
-        rectify(&mut hidden);
+        relu(&mut hidden);
         let mut scores = layers[1].apply(&hidden);
         scores.chunks_mut(2).for_each(softmax);
         -(scores[1].ln() + scores[2].ln()) / 2.0

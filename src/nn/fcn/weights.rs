@@ -1,14 +1,12 @@
 //! Where an encoder's weights come from: a safetensors file, or a fixed seed.
 
-use std::fs;
 use std::path::Path;
 
 use rand::Rng;
 use safetensors::{Dtype, SafeTensors};
 
-use super::{Filter, Window};
 use crate::formats::FormatError;
-use crate::support::files::FileError;
+use crate::nn::kernels::layers::{Filter, Window};
 use crate::support::random::generator;
 
 /// What PyTorch's batch norm adds to a variance.
@@ -16,20 +14,16 @@ const NORM_EPSILON: f32 = 1e-5;
 
 pub(super) struct Weights<'a>(Option<(&'a Path, SafeTensors<'a>)>);
 
-impl Weights<'_> {
-    /// Lends the weights of `file`, or else random ones.
-    pub fn read<T>(
-        file: Option<&Path>,
-        to: impl FnOnce(&Weights) -> Result<T, FormatError>,
-    ) -> Result<T, FormatError> {
-        let Some(path) = file else {
-            return to(&Weights(None));
+impl<'a> Weights<'a> {
+    /// The weights of a `file`, given as its path and its bytes, or else random ones.
+    pub fn new(file: Option<(&'a Path, &'a [u8])>) -> Result<Self, FormatError> {
+        let Some((path, bytes)) = file else {
+            return Ok(Self(None));
         };
-        let bytes = fs::read(path).map_err(FileError::reading(path))?;
-        let tensors = SafeTensors::deserialize(&bytes).map_err(|cause| {
+        let tensors = SafeTensors::deserialize(bytes).map_err(|cause| {
             FormatError::content(path, format!("not a whole safetensors file: {cause}"))
         })?;
-        to(&Weights(Some((path, tensors))))
+        Ok(Self(Some((path, tensors))))
     }
 
     /// The convolution called `name`, with its own bias or with the batch `norm` after it folded in.
@@ -82,8 +76,6 @@ pub(super) fn floats(tensors: &SafeTensors, name: &str, shape: &[usize]) -> Opti
     (tensor.dtype() == Dtype::F32 && tensor.shape() == shape).then_some(())?;
     let words = tensor.data().as_chunks().0.iter();
     let values: Vec<_> = words.map(|&word| f32::from_le_bytes(word)).collect();
-    values
-        .iter()
-        .all(|value| value.is_finite())
-        .then_some(values)
+    let is_finite = values.iter().all(|value| value.is_finite());
+    is_finite.then_some(values)
 }

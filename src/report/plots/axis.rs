@@ -38,15 +38,13 @@ impl Axis {
 
     /// Whole powers of ten around `logarithms`.
     pub fn decades(label: &str, logarithms: impl Iterator<Item = f64>) -> Self {
-        let (low, high) = ends(logarithms);
+        let (low, high) = min_max(logarithms);
         let (low, high) = (low.floor() as i32, high.floor() as i32 + 1);
         let multiples: &[u8] = if high - low > 3 { &[1] } else { &[1, 2, 5] };
         let tick = |(power, multiple): (i32, &u8)| {
             let value = f64::from(*multiple) * 10_f64.powi(power);
-            (
-                value.log10(),
-                format!("{value:.*}", (-power).max(0) as usize),
-            )
+            let decimals = (-power).max(0) as usize;
+            (value.log10(), format!("{value:.decimals$}"))
         };
         let values =
             (low..high).flat_map(|power| multiples.iter().map(move |multiple| (power, multiple)));
@@ -57,13 +55,16 @@ impl Axis {
         }
     }
 
-    /// An axis for two or more distinct `values` of `key`, and the place of each on it.
+    /// An axis for two or more distinct `values` of `key`, and the position of each on it.
     ///
-    /// Numbers are set to scale if that keeps them apart, or else by their logarithm, or else evenly.
+    /// The scale is linear if that keeps the numbers apart, or else logarithmic, or else by rank.
     pub fn of_values(key: &str, values: &[&str]) -> (Self, Vec<f64>) {
         let numbers: Option<Vec<f64>> = values.iter().map(|value| value.parse().ok()).collect();
-        let (places, scale) = match numbers {
-            None => ((0..values.len()).map(|place| place as f64).collect(), ""),
+        let (positions, scale) = match numbers {
+            None => (
+                (0..values.len()).map(|position| position as f64).collect(),
+                "",
+            ),
             Some(numbers) => {
                 let logarithms: Vec<_> = numbers.iter().map(|number| number.ln()).collect();
                 let rank = |number| numbers.iter().filter(|&other| other < number).count() as f64;
@@ -76,12 +77,12 @@ impl Axis {
                 }
             }
         };
-        let (low, high) = ends(places.iter().copied());
+        let (low, high) = min_max(positions.iter().copied());
         let padding = PADDING * (high - low);
-        let mut ticks: Vec<_> = places
+        let mut ticks: Vec<_> = positions
             .iter()
             .zip(values)
-            .map(|(&place, &value)| (place, value.to_owned()))
+            .map(|(&position, &value)| (position, value.to_owned()))
             .collect();
         ticks.sort_by(|one, other| one.0.total_cmp(&other.0));
         let axis = Self {
@@ -92,24 +93,24 @@ impl Axis {
                 .step_by(values.len().div_ceil(MAX_TICKS))
                 .collect(),
         };
-        (axis, places)
+        (axis, positions)
     }
 }
 
-/// The least and the greatest.
-pub(super) fn ends(values: impl Iterator<Item = f64>) -> (f64, f64) {
+/// The minimum and the maximum.
+pub(super) fn min_max(values: impl Iterator<Item = f64>) -> (f64, f64) {
     values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
         (low.min(value), high.max(value))
     })
 }
 
-fn is_legible(places: &[f64]) -> bool {
-    let mut sorted = places.to_vec();
+fn is_legible(positions: &[f64]) -> bool {
+    let mut sorted = positions.to_vec();
     sorted.sort_by(f64::total_cmp);
-    let (low, high) = ends(places.iter().copied());
-    let least_gap = (high - low) / (CROWDING * places.len() as f64);
-    places.iter().all(|place| place.is_finite())
-        && sorted.windows(2).all(|pair| pair[1] - pair[0] >= least_gap)
+    let (low, high) = min_max(positions.iter().copied());
+    let min_gap = (high - low) / (CROWDING * positions.len() as f64);
+    positions.iter().all(|position| position.is_finite())
+        && sorted.windows(2).all(|pair| pair[1] - pair[0] >= min_gap)
 }
 
 #[cfg(test)]
@@ -119,8 +120,8 @@ mod tests {
     #[test]
     fn the_scale_keeps_the_values_apart_and_says_what_it_is() {
         let of = |values: &[&str]| {
-            let (axis, places) = Axis::of_values("k", values);
-            (axis.label, places)
+            let (axis, positions) = Axis::of_values("k", values);
+            (axis.label, positions)
         };
         assert_eq!(of(&["3", "0.5", "1"]), ("k".into(), vec![3.0, 0.5, 1.0]));
         assert_eq!(of(&["0.01", "0.03", "1"]).0, "k (logarithmic)");

@@ -1,16 +1,18 @@
-//! Sets panels, one under the other, as SVG or PNG.
+//! Draws panels, one under the other.
 
 use std::ops::Range;
 
+use itertools::iproduct;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::axis::ends;
-use super::{MAX_PANELS, MAX_SERIES, Panel, Series, Shape};
-use crate::report::figure::{FONT, PARTIAL, applicable, encode_png, failed, load_font};
-use crate::report::{ReportError, one_line};
+use super::axis::min_max;
+use super::panel::{MAX_PANELS, MAX_SERIES, Panel, Series, Style};
+use crate::report::error::ReportError;
+use crate::report::figure::{FONT, Plot, TRUNCATED, applicable};
+use crate::report::text::one_line;
 
 /// Sizes are in pixels.
 const WIDTH: u32 = 1200;
@@ -33,28 +35,28 @@ const COLOURS: [RGBColor; MAX_SERIES] = [
     RGBColor(0xaa, 0xaa, 0xaa),
 ];
 
-type Drawn<Backend> = Result<(), DrawingAreaErrorKind<<Backend as DrawingBackend>::ErrorType>>;
-type Canvas<Backend> = DrawingArea<Backend, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+type DrawResult<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+type Canvas<B> = DrawingArea<B, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
-pub(super) fn svg(panels: &[Panel]) -> Result<String, ReportError> {
-    let mut svg = String::new();
-    draw(SVGBackend::with_string(&mut svg, size(panels)), panels).map_err(failed)?;
-    Ok(svg)
-}
+pub(super) struct Panels(pub Vec<Panel>);
 
-pub(super) fn png(panels: &[Panel]) -> Result<Vec<u8>, ReportError> {
-    let (width, height) = size(panels);
-    let mut pixels = vec![0; 3 * (width * height) as usize];
-    draw(
-        BitMapBackend::with_buffer(&mut pixels, (width, height)),
-        panels,
-    )
-    .map_err(failed)?;
-    encode_png(&pixels, width)
-}
+impl Plot for Panels {
+    fn size(&self) -> (u32, u32) {
+        (WIDTH, self.0.iter().take(MAX_PANELS).map(height).sum())
+    }
 
-fn size(panels: &[Panel]) -> (u32, u32) {
-    (WIDTH, panels.iter().take(MAX_PANELS).map(height).sum())
+    fn draw<B: DrawingBackend>(&self, page: &DrawingArea<B, Shift>) -> Result<(), ReportError> {
+        let mut rest = page.clone();
+        for panel in self.0.iter().take(MAX_PANELS) {
+            let (area, below) = rest.split_vertically(height(panel));
+            let (plot_area, legend_area) = area.split_vertically(PLOT_HEIGHT);
+            plot(&plot_area, panel)?;
+            let is_truncated = panel.series.len() > MAX_SERIES || self.0.len() > MAX_PANELS;
+            legend(&legend_area, drawn(panel), is_truncated)?;
+            rest = below;
+        }
+        Ok(())
+    }
 }
 
 fn height(panel: &Panel) -> u32 {
@@ -65,26 +67,7 @@ fn drawn(panel: &Panel) -> &[Series] {
     &panel.series[..panel.series.len().min(MAX_SERIES)]
 }
 
-fn draw<Backend: DrawingBackend>(backend: Backend, panels: &[Panel]) -> Drawn<Backend> {
-    load_font();
-    let whole = backend.into_drawing_area();
-    whole.fill(&WHITE)?;
-    let mut rest = whole.clone();
-    for panel in panels.iter().take(MAX_PANELS) {
-        let (area, below) = rest.split_vertically(height(panel));
-        let (plot_area, legend_area) = area.split_vertically(PLOT_HEIGHT);
-        plot(&plot_area, panel)?;
-        let is_partial = panel.series.len() > MAX_SERIES || panels.len() > MAX_PANELS;
-        legend(&legend_area, drawn(panel), is_partial)?;
-        rest = below;
-    }
-    whole.present()
-}
-
-fn plot<Backend: DrawingBackend>(
-    area: &DrawingArea<Backend, Shift>,
-    panel: &Panel,
-) -> Drawn<Backend> {
+fn plot<B: DrawingBackend>(area: &DrawingArea<B, Shift>, panel: &Panel) -> DrawResult<B> {
     let x = &panel.x;
     let y_range = panel.y_range.clone().unwrap_or_else(|| fit(drawn(panel)));
     let mut chart = ChartBuilder::on(area)
@@ -104,81 +87,74 @@ fn plot<Backend: DrawingBackend>(
         .draw()?;
 
     let canvas = chart.plotting_area();
-    let foot = |place| EmptyElement::at((place, y_range.start));
+    let on_axis = |position| EmptyElement::at((position, y_range.start));
     let below = |text: &str, depth| {
         let centred = TextStyle::from((FONT, 18)).pos(Pos::new(HPos::Center, VPos::Top));
         Text::new(one_line(text), (0, depth), centred)
     };
     let line = [x.range.start, x.range.end].map(|end| (end, y_range.start));
     canvas.draw(&PathElement::new(line, BLACK))?;
-    canvas.draw(&(foot(x.range.start.midpoint(x.range.end)) + below(&x.label, 38)))?;
-    for (place, text) in &x.ticks {
-        canvas
-            .draw(&(foot(*place) + PathElement::new([(0, 0), (0, 5)], BLACK) + below(text, 10)))?;
+    canvas.draw(&(on_axis(x.range.start.midpoint(x.range.end)) + below(&x.label, 38)))?;
+    for (position, text) in &x.ticks {
+        canvas.draw(
+            &(on_axis(*position) + PathElement::new([(0, 0), (0, 5)], BLACK) + below(text, 10)),
+        )?;
     }
     let coloured = || drawn(panel).iter().zip(COLOURS);
-    coloured().try_for_each(|(series, colour)| body(canvas, series, colour))?;
-    coloured().try_for_each(|(series, colour)| marks(canvas, series, colour))
+    coloured().try_for_each(|(series, colour)| draw_series(canvas, series, colour))?;
+    coloured().try_for_each(|(series, colour)| draw_markers(canvas, series, colour))
 }
 
 /// A range that holds all of `series`, in steps of 5 so that its ticks are whole numbers.
 fn fit(series: &[Series]) -> Range<f64> {
-    let (low, high) = ends(series.iter().flat_map(|series| {
-        let spreads = series.points.iter().flat_map(|(_, f)| f.per_cent_ends());
+    let (low, high) = min_max(series.iter().flat_map(|series| {
+        let spreads = series.points.iter().flat_map(|(_, f)| f.band());
         spreads.chain(series.printed.iter().map(|&(_, f)| f))
     }));
     let (low, high) = (((low - 1.0) / 5.0).floor(), ((high + 1.0) / 5.0).ceil());
     (5.0 * low).max(0.0)..(5.0 * high).min(100.0)
 }
 
-fn body<Backend: DrawingBackend>(
-    canvas: &Canvas<Backend>,
+fn draw_series<B: DrawingBackend>(
+    canvas: &Canvas<B>,
     series: &Series,
     colour: RGBColor,
-) -> Drawn<Backend> {
+) -> DrawResult<B> {
     let points = &series.points;
     let means: Vec<_> = points.iter().map(|&(x, f)| (x, f.mean)).collect();
     let deviations = |colour: RGBColor| {
         let mut spread = points.iter().filter(|(_, f)| f.deviation.is_some());
         spread.try_for_each(|&(x, f)| {
-            canvas.draw(&PathElement::new(
-                f.per_cent_ends().map(|end| (x, end)),
-                colour.stroke_width(2),
-            ))
+            let ends = f.band().map(|end| (x, end));
+            canvas.draw(&PathElement::new(ends, colour.stroke_width(2)))
         })
     };
-    match series.shape {
-        Shape::Bars(width) => {
+    match series.style {
+        Style::Bars(width) => {
             for &(x, f) in &means {
                 let corners = [(x - width / 2.0, 0.0), (x + width / 2.0, f)];
                 canvas.draw(&Rectangle::new(corners, colour.filled()))?;
             }
             deviations(BLACK)
         }
-        Shape::Dots => {
+        Style::Dots => {
             deviations(colour)?;
             means
                 .iter()
                 .try_for_each(|&mean| canvas.draw(&Circle::new(mean, 6, colour.filled())))?;
             canvas.draw(&PathElement::new(means, colour.stroke_width(2)))
         }
-        Shape::Curve => {
-            let edge = |side: usize| {
-                points
-                    .iter()
-                    .map(move |&(x, f)| (x, f.per_cent_ends()[side]))
-            };
+        Style::Curve => {
+            let ends = points.iter().map(|&(x, f)| (x, f.band()));
+            let edge = |side: usize| ends.clone().map(move |(x, ends)| (x, ends[side]));
             let band: Vec<_> = edge(0).chain(edge(1).rev()).collect();
             canvas.draw(&Polygon::new(band, colour.mix(0.2)))?;
             canvas.draw(&PathElement::new(means, colour.stroke_width(2)))
         }
-        Shape::Level => {
+        Style::Level => {
             let Range { start, end } = canvas.get_x_range();
             let step = (end - start) / f64::from(DASHES);
-            for (&(_, f), dash) in means
-                .iter()
-                .flat_map(|mean| (0..DASHES).map(move |dash| (mean, dash)))
-            {
+            for (&(_, f), dash) in iproduct!(&means, 0..DASHES) {
                 let ends = [0.0, 0.6].map(|part| (start + step * (f64::from(dash) + part), f));
                 canvas.draw(&PathElement::new(ends, colour.stroke_width(2)))?;
             }
@@ -187,16 +163,13 @@ fn body<Backend: DrawingBackend>(
     }
 }
 
-fn marks<Backend: DrawingBackend>(
-    canvas: &Canvas<Backend>,
+fn draw_markers<B: DrawingBackend>(
+    canvas: &Canvas<B>,
     series: &Series,
     colour: RGBColor,
-) -> Drawn<Backend> {
-    let ring = if series.shape == Shape::Dots {
-        colour
-    } else {
-        BLACK
-    };
+) -> DrawResult<B> {
+    let has_dots = series.style == Style::Dots;
+    let ring = if has_dots { colour } else { BLACK };
     for &printed in &series.printed {
         canvas.draw(&Circle::new(printed, 6, ring.filled()))?;
         canvas.draw(&Circle::new(printed, 4, WHITE.filled()))?;
@@ -207,28 +180,25 @@ fn marks<Backend: DrawingBackend>(
         .try_for_each(|&cross| canvas.draw(&Cross::new(cross, 4, BLACK)))
 }
 
-fn legend<Backend: DrawingBackend>(
-    area: &DrawingArea<Backend, Shift>,
+fn legend<B: DrawingBackend>(
+    area: &DrawingArea<B, Shift>,
     series: &[Series],
-    is_partial: bool,
-) -> Drawn<Backend> {
+    is_truncated: bool,
+) -> DrawResult<B> {
     let (left, mut top) = (MARGIN + Y_LABELS, 0);
     for (series, colour) in series.iter().zip(COLOURS) {
-        let inset = if series.shape == Shape::Level { 7 } else { 0 };
+        let inset = if series.style == Style::Level { 7 } else { 0 };
         let corners = [(left, top + inset), (left + 16, top + 16 - inset)];
         area.draw(&Rectangle::new(corners, colour.filled()))?;
-        area.draw(&Text::new(
-            one_line(&series.label),
-            (left + 26, top),
-            (FONT, 18),
-        ))?;
+        let label = one_line(&series.label);
+        area.draw(&Text::new(label, (left + 26, top), (FONT, 18)))?;
         top += LEGEND_LINE as i32;
     }
     let any = |has: fn(&Series) -> bool| series.iter().any(has);
     let sentences = [
         (true, "Mean ± standard deviation over the draws."),
         (
-            any(|series| series.shape == Shape::Level),
+            any(|series| series.style == Style::Level),
             "Dashed: a row's final mean F, for reference.",
         ),
         (
@@ -239,7 +209,7 @@ fn legend<Backend: DrawingBackend>(
             any(|series| !series.crosses.is_empty()),
             "Crosses: k_dist was dropped here in one of the draws.",
         ),
-        (is_partial, PARTIAL),
+        (is_truncated, TRUNCATED),
     ];
     for line in applicable(sentences).chunks(3) {
         area.draw(&Text::new(line.join(" "), (left, top + 4), (FONT, 16)))?;

@@ -1,78 +1,24 @@
-//! The plots. Each is described as series on axes, with a panel for each scene, and `draw` sets them all alike.
+//! The plots. Each is described as series on axes, with a panel for each scene, and `draw` renders them all.
 
 mod axis;
 mod draw;
+mod panel;
 mod rounds;
 mod scores;
 mod sweeps;
 
-use std::ops::Range;
-
-use self::axis::Axis;
-use super::ReportError;
+use self::draw::Panels;
+use self::panel::Panel;
+use super::error::ReportError;
 use super::figure::Figure;
-use super::summary::{Row, Spread, Summary};
+use super::summary::{Block, Summary};
 
-/// The names of the plots' files. That of a sweep goes on with its key.
+/// The names of the plots' files. A sweep's is followed by its key.
 const SWEEP: &str = "sweep-";
 const ACCEPTED: &str = "accepted-f";
 const CUTOFF: &str = "cutoff-f";
 const CLASSES: &str = "class-f";
 const TIME: &str = "time-f";
-
-/// Further panels and series are left to the tables.
-const MAX_PANELS: usize = 12;
-const MAX_SERIES: usize = 10;
-
-const MEAN_F: &str = "Mean F (%)";
-
-struct Panel {
-    title: String,
-    x: Axis,
-    y_label: &'static str,
-    /// None fits the axis to the series.
-    y_range: Option<Range<f64>>,
-    series: Vec<Series>,
-}
-
-struct Series {
-    label: String,
-    shape: Shape,
-    /// In the order of x.
-    points: Vec<(f64, Spread)>,
-    /// The figures that a paper prints.
-    printed: Vec<(f64, f64)>,
-    /// Where k_dist was dropped.
-    crosses: Vec<(f64, f64)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Shape {
-    /// Of this width.
-    Bars(f64),
-    /// Joined by a line.
-    Dots,
-    /// A line in the band of its deviation.
-    Curve,
-    /// A dashed line across the panel, for a row that does not depend on x.
-    Level,
-}
-
-impl Series {
-    fn new(label: String, shape: Shape, points: impl IntoIterator<Item = (f64, Spread)>) -> Self {
-        Self {
-            label,
-            shape,
-            points: points.into_iter().collect(),
-            printed: Vec::new(),
-            crosses: Vec::new(),
-        }
-    }
-
-    fn level(row: &Row) -> Self {
-        Self::new(row.legend(), Shape::Level, row.mean_f().map(|f| (0.0, f)))
-    }
-}
 
 /// Whether some plot has this name.
 pub(super) fn is_name(name: &str) -> bool {
@@ -81,51 +27,26 @@ pub(super) fn is_name(name: &str) -> bool {
 
 /// Every plot that has something to show.
 pub(super) fn all(summary: &Summary) -> Result<Vec<Figure>, ReportError> {
-    let blocks = || summary.blocks.iter();
-    let sweeps = sweeps::keys(summary).into_iter().map(|key| {
+    let mut figures = Vec::new();
+    let mut add = |name: &str, heading: &str, panels: Vec<Panel>| -> Result<(), ReportError> {
+        if !panels.is_empty() {
+            figures.push(Figure::plot(name, heading, &Panels(panels))?);
+        }
+        Ok(())
+    };
+    for key in sweeps::keys(summary) {
         // A library user's method may have any text as a key.
-        let name = key.replace(|letter: char| !letter.is_alphanumeric(), "_");
-        (
-            format!("{SWEEP}{name}"),
-            format!("Mean F against {key}"),
-            sweeps::panels(summary, key),
-        )
-    });
-    let traced = |block| rounds::cutoff(block, &summary.manifest.traced);
-    let others: [(_, _, Vec<_>); 4] = [
-        (
-            ACCEPTED,
-            "F of the accepted labels",
-            blocks().filter_map(rounds::accepted).collect(),
-        ),
-        (
-            CUTOFF,
-            "F against the cut-off",
-            blocks().filter_map(traced).collect(),
-        ),
-        (
-            CLASSES,
-            "F of each class",
-            blocks().filter_map(scores::by_class).collect(),
-        ),
-        (
-            TIME,
-            "F against time",
-            blocks().filter_map(scores::against_time).collect(),
-        ),
-    ];
-    let others =
-        others.map(|(name, heading, panels)| (name.to_owned(), heading.to_owned(), panels));
-    sweeps
-        .chain(others)
-        .filter(|(_, _, panels)| !panels.is_empty())
-        .map(|(name, heading, panels)| {
-            Ok(Figure {
-                name,
-                heading,
-                svg: Some(draw::svg(&panels)?),
-                png: draw::png(&panels)?,
-            })
-        })
-        .collect()
+        let name = SWEEP.to_owned() + &key.replace(|letter: char| !letter.is_alphanumeric(), "_");
+        let heading = format!("Mean F against {key}");
+        add(&name, &heading, sweeps::panels(summary, key))?;
+    }
+    let per_scene =
+        |panel: &dyn Fn(&Block) -> Option<Panel>| summary.blocks.iter().filter_map(panel).collect();
+    let accepted = per_scene(&rounds::accepted);
+    add(ACCEPTED, "F of the accepted labels", accepted)?;
+    let cutoff = per_scene(&|block| rounds::cutoff(block, &summary.manifest.traced));
+    add(CUTOFF, "F against the cut-off", cutoff)?;
+    add(CLASSES, "F of each class", per_scene(&scores::by_class))?;
+    add(TIME, "F against time", per_scene(&scores::against_time))?;
+    Ok(figures)
 }

@@ -1,25 +1,22 @@
 //! Curves over the rounds of a run: Figures 4 and 5 of Yao et al. (2020).
 
-use super::{Axis, MEAN_F, Panel, Series, Shape};
+use super::axis::Axis;
+use super::panel::{MEAN_F, Panel, Series, Style};
 use crate::experiment::store::{Measurement, RoundScores};
 use crate::report::summary::{Block, Row, Spread};
 
 /// Draws end their rounds at different shares, so they are compared at this many even steps.
 const STEPS: u32 = 200;
 
-/// A draw's mean F at a share of the scene labelled, both in per cent. The last argument is a round's share.
-type Reading = fn(&Measurement, f64, &dyn Fn(&RoundScores) -> f64) -> Option<f64>;
+/// A draw's mean F at a share of the block's scene labelled, both in per cent.
+type Metric = fn(&Block, &Measurement, f64) -> Option<f64>;
 
 /// Figure 4: the F of the labels accepted so far.
 pub(super) fn accepted(block: &Block) -> Option<Panel> {
     let rows = block.scored().filter(|row| row.has_rounds());
-    panel(
-        block,
-        "F of the accepted labels",
-        "Share of the scene labelled (%)",
-        rows.map(|row| curve(block, row, accepted_f, 100.0))
-            .collect(),
-    )
+    let curves = rows.map(|row| curve(block, row, accepted_f, 100.0));
+    let x_label = "Share of the scene labelled (%)";
+    panel(block, "F of the accepted labels", x_label, curves.collect())
 }
 
 /// Figure 5: the F of a run that labels all the rest once it is past a share.
@@ -27,20 +24,13 @@ pub(super) fn cutoff(block: &Block, traced: &[String]) -> Option<Panel> {
     let rows = block.scored().filter(|row| row.is_traced(traced));
     let curve = |row: &Row| {
         // A run tells nothing about cut-offs beyond its own.
-        let own = row
-            .run()
-            .key
-            .params
-            .get("cutoff")
-            .and_then(|cutoff| cutoff.parse().ok());
-        curve(block, row, f_if_stopped, 100.0 * own.unwrap_or(1.0))
+        let own = row.run().key.params.get("cutoff");
+        let own = own.and_then(|cutoff| cutoff.parse().ok()).unwrap_or(1.0);
+        curve(block, row, f_if_stopped, 100.0 * own)
     };
-    panel(
-        block,
-        "F against the cut-off",
-        "Share of the scene past which all the rest is labelled (%)",
-        rows.map(curve).collect(),
-    )
+    let x_label = "Share of the scene past which all the rest is labelled (%)";
+    let curves = rows.map(curve).collect();
+    panel(block, "F against the cut-off", x_label, curves)
 }
 
 fn panel(block: &Block, title: &str, x_label: &str, mut series: Vec<Series>) -> Option<Panel> {
@@ -48,12 +38,8 @@ fn panel(block: &Block, title: &str, x_label: &str, mut series: Vec<Series>) -> 
     if series.is_empty() {
         return None;
     }
-    series.extend(
-        block
-            .scored()
-            .filter(|row| !row.has_rounds())
-            .map(Series::level),
-    );
+    let without_rounds = block.scored().filter(|row| !row.has_rounds());
+    series.extend(without_rounds.map(Series::level));
     Some(Panel {
         title: format!("{title} on {}", block.heading()),
         x: Axis::per_cent(x_label),
@@ -64,13 +50,11 @@ fn panel(block: &Block, title: &str, x_label: &str, mut series: Vec<Series>) -> 
 }
 
 /// It has a point only where every draw has one, so that it is always a mean of the same draws.
-fn curve(block: &Block, row: &Row, read: Reading, last_share: f64) -> Series {
+fn curve(block: &Block, row: &Row, metric: Metric, last_share: f64) -> Series {
     let share_of = |round: &RoundScores| block.share(round);
     let at = |share| {
-        let values: Option<Vec<_>> = row
-            .finished()
-            .map(|draw| read(draw, share, &share_of))
-            .collect();
+        let values = row.finished().map(|draw| metric(block, draw, share));
+        let values: Option<Vec<_>> = values.collect();
         Some((share, Spread::of(&values?)?))
     };
     let shares = (0..=STEPS).map(|step| last_share * f64::from(step) / f64::from(STEPS));
@@ -88,20 +72,16 @@ fn curve(block: &Block, row: &Row, read: Reading, last_share: f64) -> Series {
     };
     Series {
         crosses: drops.filter_map(cross).collect(),
-        ..Series::new(row.legend(), Shape::Curve, points.clone())
+        ..Series::new(row.legend(), Style::Curve, points.clone())
     }
 }
 
 /// Interpolates between rounds, and from the last round to the final labels.
-fn accepted_f(
-    draw: &Measurement,
-    share: f64,
-    share_of: &dyn Fn(&RoundScores) -> f64,
-) -> Option<f64> {
+fn accepted_f(block: &Block, draw: &Measurement, share: f64) -> Option<f64> {
     let rounds = draw
         .rounds
         .iter()
-        .map(|round| (share_of(round), round.accepted.mean_f()));
+        .map(|round| (block.share(round), round.accepted.mean_f()));
     let known: Vec<_> = rounds.chain([(100.0, draw.confusion.mean_f())]).collect();
     let next = known.partition_point(|&(known, _)| known < share);
     let (end, end_f) = *known.get(next)?;
@@ -113,12 +93,8 @@ fn accepted_f(
 }
 
 /// Exactly what a run with this cut-off scores: it stops after the first round past it, or else ends by itself.
-fn f_if_stopped(
-    draw: &Measurement,
-    share: f64,
-    share_of: &dyn Fn(&RoundScores) -> f64,
-) -> Option<f64> {
-    match draw.rounds.iter().find(|round| share_of(round) > share) {
+fn f_if_stopped(block: &Block, draw: &Measurement, share: f64) -> Option<f64> {
+    match draw.rounds.iter().find(|round| block.share(round) > share) {
         Some(round) => Some(round.if_stopped.as_ref()?.mean_f()),
         None => Some(draw.confusion.mean_f()),
     }

@@ -2,16 +2,16 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::axis::ends;
-use super::{Axis, MAX_SERIES, MEAN_F, Panel, Series, Shape};
+use super::axis::{Axis, min_max};
+use super::panel::{MAX_SERIES, MEAN_F, Panel, Series, Style};
 use crate::experiment::store::Settings;
-use crate::report::spell;
 use crate::report::summary::{Row, Summary};
+use crate::report::text::key_values;
 
 /// Lines are shifted against each other by this share of the axis, so that their deviations do not overlap.
 const SHIFT: f64 = 0.006;
 
-/// The keys in which alone two rows differ.
+/// The keys for which two rows differ in that key alone.
 pub(super) fn keys(summary: &Summary) -> IndexSet<&str> {
     let shown = summary.rows().flat_map(|row| row.run().shown.keys());
     let mut keys: IndexSet<_> = shown.map(String::as_str).collect();
@@ -37,12 +37,12 @@ fn panel(heading: &str, rows: &[&Row], key: &str) -> Option<Panel> {
     if values.len() < 2 {
         return None;
     }
-    let (x, places) = Axis::of_values(key, &Vec::from_iter(values.iter().copied()));
-    let place = |row| Some(places[values.get_index_of(value(row, key)?)?]);
+    let (x, positions) = Axis::of_values(key, &Vec::from_iter(values.iter().copied()));
+    let position = |row| Some(positions[values.get_index_of(value(row, key)?)?]);
     let series = |line: Vec<_>| {
         let mut line: Vec<(f64, &Row)> = line
             .into_iter()
-            .filter_map(|row| Some((place(row)?, row)))
+            .filter_map(|row| Some((position(row)?, row)))
             .collect();
         line.sort_by(|one, other| one.0.total_cmp(&other.0));
         let run = line[0].1.run();
@@ -50,21 +50,21 @@ fn panel(heading: &str, rows: &[&Row], key: &str) -> Option<Panel> {
             .shown
             .iter()
             .filter(|(name, _)| *name != key && !run.scene.params.contains_key(*name));
-        let label = format!("{} {}", run.key.method, spell(settings));
-        let (fewest, most) = ends(line.iter().map(|(_, row)| row.finished().count() as f64));
-        let draws = if fewest == most {
-            most.to_string()
+        let label = line[0].1.method_with(&key_values(settings));
+        let (min, max) = min_max(line.iter().map(|(_, row)| row.finished().count() as f64));
+        let draws = if min == max {
+            max.to_string()
         } else {
-            format!("{fewest} to {most}")
+            format!("{min} to {max}")
         };
-        let label = format!("{} ({}, draws: {draws})", label.trim_end(), run.key.device);
+        let label = format!("{label} ({}, draws: {draws})", run.key.device);
         let ours = line.iter().filter_map(|&(x, row)| Some((x, row.mean_f()?)));
         let printed = line
             .iter()
             .filter_map(|&(x, row)| Some((x, row.published()?.figures.mean_f)));
         Series {
             printed: printed.collect(),
-            ..Series::new(label, Shape::Dots, ours)
+            ..Series::new(label, Style::Dots, ours)
         }
     };
     // A variant of some other key would be a lone dot at the default.
@@ -75,7 +75,7 @@ fn panel(heading: &str, rows: &[&Row], key: &str) -> Option<Panel> {
         .map(series);
     let others = rows.iter().copied().filter(|row| value(row, key).is_none());
     let mut series: Vec<_> = swept.collect();
-    spread_out(&mut series, SHIFT * (x.range.end - x.range.start));
+    dodge(&mut series, SHIFT * (x.range.end - x.range.start));
     series.extend(others.map(Series::level));
     Some(Panel {
         title: format!("Mean F against {key} on {heading}"),
@@ -86,13 +86,13 @@ fn panel(heading: &str, rows: &[&Row], key: &str) -> Option<Panel> {
     })
 }
 
-fn spread_out(series: &mut [Series], shift: f64) {
+fn dodge(series: &mut [Series], shift: f64) {
     let middle = (series.len().min(MAX_SERIES) - 1) as f64 / 2.0;
-    for (place, series) in series.iter_mut().enumerate() {
+    for (position, series) in series.iter_mut().enumerate() {
         let ours = series.points.iter_mut().map(|(x, _)| x);
         let printed = series.printed.iter_mut().map(|(x, _)| x);
         ours.chain(printed)
-            .for_each(|x| *x += shift * (place as f64 - middle));
+            .for_each(|x| *x += shift * (position as f64 - middle));
     }
 }
 

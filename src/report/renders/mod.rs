@@ -1,20 +1,22 @@
 //! Labels drawn on their scene: Figures 2 and 3 of Yao et al. (2020). The store has no points, so they are loaded again.
 
+mod montage;
 mod preview;
-mod sheet;
 mod source;
+mod style;
 mod view;
 
 use plotters::style::{RGBColor, WHITE};
 pub use preview::Preview;
 pub use source::Scenes;
 
-use self::sheet::{Picture, Sheet};
+use self::montage::{Montage, Picture};
+use self::style::{CEILING, CLOSED_GAPS, GIVEN_LABELS, UNLABELLED, WIDTH, WRONG, colour, legend};
 use self::view::View;
-use super::ReportError;
-use super::figure::{Figure, PARTIAL, applicable, encode_png};
+use super::error::ReportError;
+use super::figure::{Figure, TRUNCATED, applicable, encode_png};
 use super::summary::{Block, Row, Summary};
-use crate::cloud::{Class, class_colour};
+use crate::cloud::Class;
 use crate::datasets::{Draw, LABELS, Scene};
 use crate::experiment::store::{Labelled, Measurement, Run, Store};
 
@@ -24,32 +26,23 @@ pub(super) const KINDS: [(&str, &str); 2] = [
     ("stages", "The labelling at three moments"),
 ];
 
-/// Further scenes and rows are left to the tables.
+/// Further scenes and rows appear only in the tables.
 const MAX_SCENES: usize = 4;
 const MAX_ROWS: usize = 11;
 const MAX_TRACED_ROWS: usize = 2;
 /// The first two moments are the rounds nearest to these shares of the scene, in per cent. The third is the end.
 const MOMENTS: [f64; 2] = [25.0, 75.0];
 
-/// It would hide a room, so it is not drawn.
-const CEILING: &str = "ceiling";
-const UNLABELLED: RGBColor = RGBColor(0x66, 0x66, 0x66);
-const WRONG: RGBColor = RGBColor(0xff, 0x22, 0x22);
-
-#[derive(Default)]
-pub(super) struct Renders {
-    pub figures: Vec<Figure>,
-    /// The scenes that could not be drawn, each with the cause. A cause may name this machine's files.
-    pub missed: Vec<(String, String)>,
-}
+/// A scene that could not be drawn, and the cause, which may name this machine's files.
+type Missed = (String, String);
 
 pub(super) fn all(
     summary: &Summary,
     store: &Store,
     scenes: &Scenes,
-) -> Result<Renders, ReportError> {
+) -> Result<(Vec<Figure>, Vec<Missed>), ReportError> {
     let manifest = &summary.manifest;
-    let (mut renders, mut labels, mut stages) = (Renders::default(), Vec::new(), Vec::new());
+    let (mut missed, mut labels, mut stages) = (Vec::new(), Vec::new(), Vec::new());
     let is_wanted = |row: &Row| manifest.has_renders || row.is_traced(&manifest.traced);
     let blocks = summary
         .blocks
@@ -59,9 +52,7 @@ pub(super) fn all(
         let scene = match scenes.load(block.rows[0].run()) {
             Ok(scene) => scene,
             Err(cause) => {
-                renders
-                    .missed
-                    .push((block.scene.name.clone(), cause.to_string()));
+                missed.push((block.scene.name.clone(), cause.to_string()));
                 continue;
             }
         };
@@ -70,22 +61,18 @@ pub(super) fn all(
             labels.extend(painter.labels()?);
         }
         let traced = block.scored().filter(|row| row.is_traced(&manifest.traced));
-        for row in traced
-            .take(MAX_TRACED_ROWS)
-            .filter_map(|row| painter.first_draw(row))
-        {
+        let traced = traced.take(MAX_TRACED_ROWS);
+        for row in traced.filter_map(|row| painter.first_draw(row)) {
             stages.extend(painter.stages(&row)?);
         }
     }
+    let mut figures = Vec::new();
     for (kind, pixels) in KINDS.into_iter().zip([labels, stages]) {
         if !pixels.is_empty() {
-            renders.figures.push(Figure::render(
-                kind,
-                encode_png(&pixels, sheet::WIDTH as u32)?,
-            ));
+            figures.push(Figure::render(kind, encode_png(&pixels, WIDTH as u32)?));
         }
     }
-    Ok(renders)
+    Ok((figures, missed))
 }
 
 struct Painter<'a> {
@@ -97,7 +84,7 @@ struct Painter<'a> {
 }
 
 /// The finished draw of a row that has the lowest seed.
-struct Shown<'a> {
+struct StoredRun<'a> {
     row: &'a Row,
     run: &'a Run,
     measurement: &'a Measurement,
@@ -108,11 +95,8 @@ struct Shown<'a> {
 
 impl<'a> Painter<'a> {
     fn new(block: &'a Block, scene: &'a Scene, store: &'a Store) -> Self {
-        let ceiling = scene
-            .classes()
-            .iter()
-            .position(|class| class == CEILING)
-            .map(|class| class as Class);
+        let ceiling = scene.classes().iter().position(|class| class == CEILING);
+        let ceiling = ceiling.map(|class| class as Class);
         let view = View::new(&scene.cloud().points, |point| {
             Some(scene.truth()[point]) != ceiling
         });
@@ -125,7 +109,7 @@ impl<'a> Painter<'a> {
         }
     }
 
-    fn first_draw(&self, row: &'a Row) -> Option<Shown<'a>> {
+    fn first_draw(&self, row: &'a Row) -> Option<StoredRun<'a>> {
         let (run, measurement) = row.finished_runs().next()?;
         let labels = run.key.params.get(LABELS.name)?.parse().ok()?;
         let draw = Draw::new(self.scene, labels, run.key.seed).ok()?;
@@ -138,7 +122,7 @@ impl<'a> Painter<'a> {
         };
         let mut given: Vec<_> = measurement.suggested_draw.clone().unwrap_or_else(random);
         given.retain(|&point| Some(self.scene.truth()[point]) != self.ceiling);
-        Some(Shown {
+        Some(StoredRun {
             row,
             run,
             measurement,
@@ -149,39 +133,28 @@ impl<'a> Painter<'a> {
 
     /// Figure 2.
     fn labels(&self) -> Result<Vec<u8>, ReportError> {
+        let truth = self.scene.truth().iter().map(|&class| colour(Some(class)));
         let truth = Picture {
             caption: ["Truth".to_owned(), String::new()],
-            colours: self
-                .scene
-                .truth()
-                .iter()
-                .map(|&class| colour(Some(class)))
-                .collect(),
+            colours: truth.collect(),
             dots: Vec::new(),
         };
-        let picture = |shown: Shown| Picture {
-            caption: [
-                shown.row.caption(),
-                format!(
-                    "seed {}: mean F {:.1}",
-                    shown.run.key.seed,
-                    shown.measurement.confusion.mean_f()
-                ),
-            ],
-            colours: shown.labelled.labels.into_iter().map(colour).collect(),
-            dots: shown.given,
+        let picture = |shown: StoredRun| {
+            let (seed, f) = (shown.run.key.seed, shown.measurement.confusion.mean_f());
+            Picture {
+                caption: [shown.row.caption(), format!("seed {seed}: mean F {f:.1}")],
+                colours: shown.labelled.labels.into_iter().map(colour).collect(),
+                dots: shown.given,
+            }
         };
-        let rows = self
-            .block
-            .scored()
-            .take(MAX_ROWS)
-            .filter_map(|row| self.first_draw(row));
+        let rows = self.block.scored().take(MAX_ROWS);
+        let rows = rows.filter_map(|row| self.first_draw(row));
         let pictures = [truth].into_iter().chain(rows.map(picture)).collect();
-        self.sheet(format!("Labels on {}", self.block.heading()), pictures, &[])
+        self.montage(format!("Labels on {}", self.block.heading()), pictures, &[])
     }
 
     /// Figure 3. Accepted labels are never revised, so those of a round are among the final ones.
-    fn stages(&self, shown: &Shown) -> Result<Vec<u8>, ReportError> {
+    fn stages(&self, shown: &StoredRun) -> Result<Vec<u8>, ReportError> {
         let Measurement {
             rounds, confusion, ..
         } = shown.measurement;
@@ -198,11 +171,8 @@ impl<'a> Painter<'a> {
                 .zip(waited)
                 .map(|(label, &waited)| label.filter(|_| usize::from(waited) <= round));
             let share = self.block.share(&rounds[round]);
-            let when = format!(
-                "After round {} of {}: {share:.0}% labelled",
-                round + 1,
-                rounds.len()
-            );
+            let (number, count) = (round + 1, rounds.len());
+            let when = format!("After round {number} of {count}: {share:.0}% labelled");
             (when, &rounds[round].accepted, accepted.collect())
         };
         let end = ("At the end".to_owned(), confusion, labels.clone());
@@ -210,81 +180,52 @@ impl<'a> Painter<'a> {
         let mut pictures = Vec::new();
         for (when, scores, accepted) in chosen.into_iter().map(moment).chain([end]) {
             let accepted: Vec<Option<Class>> = accepted;
-            let verdict = |(label, truth): (&Option<Class>, &Class)| match label {
+            let error_colour = |(label, truth): (&Option<Class>, &Class)| match label {
                 Some(label) if label == truth => WHITE,
                 Some(_) => WRONG,
                 None => UNLABELLED,
             };
+            let score = format!("mean F of these labels {:.1}", scores.mean_f());
             pictures.push(Picture {
-                caption: [
-                    when,
-                    format!("mean F of these labels {:.1}", scores.mean_f()),
-                ],
+                caption: [when, score],
                 colours: accepted.iter().copied().map(colour).collect(),
                 dots: shown.given.clone(),
             });
+            let errors = format!("{:.1}% of these labels", 100.0 - scores.overall_accuracy());
+            let pairs = accepted.iter().zip(self.scene.truth());
             pictures.push(Picture {
-                caption: [
-                    "Errors".to_owned(),
-                    format!("{:.1}% of these labels", 100.0 - scores.overall_accuracy()),
-                ],
-                colours: accepted
-                    .iter()
-                    .zip(self.scene.truth())
-                    .map(verdict)
-                    .collect(),
+                caption: ["Errors".to_owned(), errors],
+                colours: pairs.map(error_colour).collect(),
                 dots: Vec::new(),
             });
         }
-        let title = format!(
-            "{}, seed {}, on {}",
-            shown.row.label(),
-            shown.run.key.seed,
-            self.block.heading()
-        );
-        self.sheet(title, pictures, &[("correct", WHITE), ("wrong", WRONG)])
+        let (label, seed) = (shown.row.label(), shown.run.key.seed);
+        let title = format!("{label}, seed {seed}, on {}", self.block.heading());
+        self.montage(title, pictures, &[("correct", WHITE), ("wrong", WRONG)])
     }
 
-    fn sheet(
+    fn montage(
         &self,
         title: String,
         pictures: Vec<Picture>,
         others: &[(&str, RGBColor)],
     ) -> Result<Vec<u8>, ReportError> {
-        let classes = self
-            .scene
-            .classes()
-            .iter()
-            .zip(0..)
-            .map(|(name, class)| (name.as_str(), colour(Some(class))));
-        let legend = classes
-            .chain([("no label", UNLABELLED)])
-            .chain(others.iter().copied());
+        let mut legend = legend(self.scene.classes());
+        legend.push(("no label", UNLABELLED));
+        legend.extend(others);
         let remarks = [
-            (true, "White dots are the given labels."),
+            (true, GIVEN_LABELS),
             (self.ceiling.is_some(), "The true ceiling is not drawn."),
-            (
-                self.view.has_closed_gaps,
-                "Separate parts of the scene are moved closer together.",
-            ),
-            (self.block.scored().count() > MAX_ROWS, PARTIAL),
+            (self.view.has_closed_gaps, CLOSED_GAPS),
+            (self.block.scored().count() > MAX_ROWS, TRUNCATED),
         ];
-        let sheet = Sheet {
+        let montage = Montage {
             title,
             remark: applicable(remarks).join(" "),
-            legend: legend
-                .map(|(name, colour)| (name.to_owned(), colour))
-                .collect(),
+            legend,
             view: &self.view,
             pictures,
         };
-        sheet.draw()
+        montage.draw()
     }
-}
-
-fn colour(label: Option<Class>) -> RGBColor {
-    label.map_or(UNLABELLED, |class| {
-        let [red, green, blue] = class_colour(class);
-        RGBColor(red, green, blue)
-    })
 }

@@ -2,15 +2,15 @@
 
 use plotters::style::RGBColor;
 
-use super::sheet::{Picture, Sheet, WIDTH};
+use super::montage::{Montage, Picture};
+use super::style::{CEILING, CLOSED_GAPS, GIVEN_LABELS, UNLABELLED, WIDTH, colour, legend};
 use super::view::View;
-use super::{CEILING, UNLABELLED, colour};
 use crate::cloud::Class;
 use crate::methods::Task;
-use crate::report::ReportError;
+use crate::report::error::ReportError;
 use crate::report::figure::{applicable, encode_png};
 
-/// Of a larger cloud, points are drawn at even steps.
+/// A larger cloud is subsampled with an even stride.
 const MAX_POINTS: usize = 2_000_000;
 /// More dots would hide the labels.
 const MAX_DOTS: usize = 2_000;
@@ -50,13 +50,11 @@ impl Preview<'_> {
         let sample = (0..cloud.points.len()).step_by(cloud.points.len().div_ceil(MAX_POINTS));
         let drawn = Vec::from_iter(dotted.iter().map(|point| point.index).chain(sample));
         let is_ceiling = |class: Class| classes[usize::from(class)] == CEILING;
-        let is_shown = |place: usize| !self.labels[drawn[place]].is_some_and(is_ceiling);
-        let view = View::new(
-            &Vec::from_iter(drawn.iter().map(|&point| cloud.points[point])),
-            is_shown,
-        );
+        let is_shown = |index: usize| !self.labels[drawn[index]].is_some_and(is_ceiling);
+        let points = Vec::from_iter(drawn.iter().map(|&point| cloud.points[point]));
+        let view = View::new(&points, is_shown);
 
-        let sureness = |point: usize| {
+        let confidence_colour = |point: usize| {
             let level = CONFIDENCES
                 .iter()
                 .find(|(limit, _)| self.confidences[point] < *limit);
@@ -65,41 +63,29 @@ impl Preview<'_> {
         let picture = |caption: [&str; 2], colour: &dyn Fn(usize) -> RGBColor| Picture {
             caption: caption.map(str::to_owned),
             colours: drawn.iter().map(|&point| colour(point)).collect(),
-            dots: (0..dotted.len()).filter(|&place| is_shown(place)).collect(),
+            dots: (0..dotted.len()).filter(|&index| is_shown(index)).collect(),
         };
-        let legend = (classes.iter().zip(0..=Class::MAX))
-            .map(|(name, class)| (name.clone(), colour(Some(class))));
-        let unlabelled = self
-            .labels
-            .contains(&None)
-            .then(|| ("no class".to_owned(), UNLABELLED));
+        let mut legend = legend(classes);
+        if self.labels.contains(&None) {
+            legend.push(("no class", UNLABELLED));
+        }
+        let has_ceiling = classes.iter().any(|class| class == CEILING);
         let remarks = [
-            (!dotted.is_empty(), "White dots are the given labels."),
-            (
-                classes.iter().any(|class| class == CEILING),
-                "The ceiling is not drawn.",
-            ),
-            (
-                view.has_closed_gaps,
-                "Separate parts of the scene are moved closer together.",
-            ),
+            (!dotted.is_empty(), GIVEN_LABELS),
+            (has_ceiling, "The ceiling is not drawn."),
+            (view.has_closed_gaps, CLOSED_GAPS),
         ];
-        let sheet = Sheet {
+        let scale = "red: under 0.5, yellow: under 0.8, blue: the rest";
+        let montage = Montage {
             title: self.title.clone(),
             remark: applicable(remarks).join(" "),
-            legend: legend.chain(unlabelled).collect(),
+            legend,
             view: &view,
             pictures: vec![
                 picture(["Classes", ""], &|point| colour(self.labels[point])),
-                picture(
-                    [
-                        "Confidence",
-                        "red: under 0.5, yellow: under 0.8, blue: the rest",
-                    ],
-                    &sureness,
-                ),
+                picture(["Confidence", scale], &confidence_colour),
             ],
         };
-        encode_png(&sheet.draw()?, WIDTH as u32)
+        encode_png(&montage.draw()?, WIDTH as u32)
     }
 }

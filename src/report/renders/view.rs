@@ -1,6 +1,6 @@
 //! A cloud as seen from above and aside. Which point each pixel shows is found once, for any number of colourings.
 
-use super::sheet::WIDTHS;
+use super::style::WIDTHS;
 use crate::cloud::Point;
 
 /// Sizes are in pixels.
