@@ -8,7 +8,7 @@ use itertools::{Itertools, chain};
 use super::summary::{Block, Row, Summary};
 use super::table::{TEXT_COLUMNS, Table};
 use super::text::or_empty;
-use crate::datasets::LABELS;
+use crate::experiment::LABELS;
 use crate::metrics::Undefined;
 
 pub(super) struct Document {
@@ -135,11 +135,11 @@ fn footnote(why: Undefined) -> (&'static str, &'static str) {
 fn notes(summary: &Summary) -> IndexSet<String> {
     let mut notes = IndexSet::from(["Scores are in per cent, as mean ± standard deviation over the draws. The drawn points are not scored.".to_owned()]);
     for run in summary.rows().map(Row::run) {
-        if !run.shown.contains_key(LABELS.name) {
-            let (scene, labels) = (&run.scene.name, &run.key.params[LABELS.name]);
+        if !run.shown.contains_key(LABELS) {
+            let (scene, labels) = (&run.scene.name, &run.key.params[LABELS]);
             notes.insert(format!(
-            "Settings not shown are at their defaults, which include {labels} labels a class on {scene}."
-));
+                "Settings not shown are at their defaults, which include {labels} labels a class on {scene}."
+            ));
         }
     }
     if summary.rows().any(|row| row.mean_f_in_view().is_some()) {

@@ -77,9 +77,16 @@ impl<'a> Matrix<'a> {
             .iter()
             .zip(1..)
             .map(|(remark, number)| format!("[{number}] {}.", remark.trim_end_matches('.')));
+        let caption =
+            "Mean F over the whole cloud, in per cent, ± its standard deviation over the draws"
+                .to_owned();
         Document {
             title: HEADING.to_owned(),
-            tables: vec![Table { caption: "Mean F over the whole cloud, in per cent, ± its standard deviation over the draws".to_owned(), header, rows }],
+            tables: vec![Table {
+                caption,
+                header,
+                rows,
+            }],
             notes: notes.collect(),
         }
     }

@@ -51,7 +51,7 @@ pub struct Written {
 /// Writes the report of `experiment` from what `store` holds. Only its renders need the `scenes`.
 pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written, ReportError> {
     // Otherwise a shard that read the store earlier could write its report later.
-    let _lock = store.take_turn();
+    let _lock = store.lock();
     let summary = Summary::read(store, experiment)?;
     let matrix = summary.manifest.has_matrix.then(|| Matrix::new(&summary));
     let mut document = Document::new(&summary);
@@ -63,8 +63,11 @@ pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written
 
     let (mut figures, missed) = renders::all(&summary, store, scenes)?;
     let mut notices = Vec::from_iter(missed.iter().map(|(scene, _)| {
-format!("The scene {scene} could not be loaded as it was run, so it was not drawn for this page. Give `pointbench report` its --data-dir and --catalogue.")
-}));
+        format!(
+            "The scene {scene} could not be loaded as it was run, so it was not drawn for this page. \
+             Give `pointbench report` its --data-dir and --catalogue."
+        )
+    }));
     if !missed.is_empty() {
         let earlier = earlier_renders(&folder);
         if !earlier.is_empty() {

@@ -126,8 +126,8 @@ pub trait Fused: Backend {
         first + second
     }
 
-    /// The gradient of the mean cross entropy of softmax(`scores`). Row `step` of `correct` becomes 1 for each ball whose
-    /// class is the argmax and 0 for the others, so that an epoch needs one read from the device.
+    /// The gradient of the mean cross entropy of softmax(`scores`). Row `step` of `correct` becomes 1 for each ball
+    /// whose class is the argmax and 0 for the others, so that an epoch needs one read from the device.
     fn cross_entropy_backward(
         scores: &Matrix<Self>,
         batch: &Batch<Self>,

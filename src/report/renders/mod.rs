@@ -17,8 +17,9 @@ use super::error::ReportError;
 use super::figure::{Figure, TRUNCATED, applicable, encode_png};
 use super::summary::{Block, Row, Summary};
 use crate::cloud::Class;
-use crate::datasets::{Draw, LABELS, Scene};
+use crate::datasets::Scene;
 use crate::experiment::store::{Labelled, Measurement, Run, Store};
+use crate::experiment::{Draw, LABELS};
 
 /// The names of the renders' files, and their headings.
 pub(super) const KINDS: [(&str, &str); 2] = [
@@ -111,7 +112,7 @@ impl<'a> Painter<'a> {
 
     fn first_draw(&self, row: &'a Row) -> Option<StoredRun<'a>> {
         let (run, measurement) = row.finished_runs().next()?;
-        let labels = run.key.params.get(LABELS.name)?.parse().ok()?;
+        let labels = run.key.params.get(LABELS)?.parse().ok()?;
         let draw = Draw::new(self.scene, labels, run.key.seed).ok()?;
         let random = || {
             draw.task()

@@ -6,7 +6,7 @@ use super::montage::{Montage, Picture};
 use super::style::{CEILING, CLOSED_GAPS, GIVEN_LABELS, UNLABELLED, WIDTH, colour, legend};
 use super::view::View;
 use crate::cloud::Class;
-use crate::methods::Task;
+use crate::engine::Task;
 use crate::report::error::ReportError;
 use crate::report::figure::{applicable, encode_png};
 
