@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         _ => return Err(USAGE.into()),
     };
     let encoder = Encoder::new(kind, skips, Some(Path::new(weights)))?;
-    let picture = image::develop(&image::open(Path::new(picture))?.0)?;
+    let picture = image::decode(&image::open(Path::new(picture))?.0)?;
     let features = Device::open(DeviceChoice::Auto)?
         .extractor(&encoder)?
         .features(&[picture])?;

@@ -11,7 +11,7 @@ use super::report;
 use crate::engine::Registry;
 use crate::experiment::store::{Outcome, Run, Store};
 use crate::experiment::{Experiment, Harness, MAX_RUNS, Overrides, RunCounts, Runner, Shard};
-use crate::report::spell;
+use crate::report::key_values;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -142,7 +142,7 @@ fn log(run: &Run, outcome: &Outcome) {
         "{} {} {}",
         run.scene.name,
         run.key.method,
-        spell(&run.shown)
+        key_values(&run.shown)
     );
     tell(&format!(
         "{}, seed {}: {result}",

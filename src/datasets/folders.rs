@@ -36,7 +36,7 @@ impl DataFolders {
             resources: Resources {
                 data_dir: data_dir.unwrap_or(Path::new("data")).to_owned(),
                 cache_dir,
-                simulator: Some(street::annotated_images),
+                simulator: Some(street::labelled_images),
                 ..Resources::default()
             },
         })

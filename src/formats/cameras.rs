@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use glam::{DMat3, DVec3};
 use serde::Deserialize;
 
-use super::rows::LARGEST_COORDINATE;
+use super::rows::MAX_COORDINATE;
 use super::{FormatError, image};
 use crate::cloud::{Camera, Pose, Viewpoint};
 
@@ -70,8 +70,8 @@ impl Entry {
         let is_finite = self.distortion.iter().all(|term| term.is_finite());
         require(is_finite, "`distortion` must be finite")?;
         require(
-            self.position.iter().all(|x| x.abs() <= LARGEST_COORDINATE),
-            &format!("`position` must be finite within ±{LARGEST_COORDINATE:e}"),
+            self.position.iter().all(|x| x.abs() <= MAX_COORDINATE),
+            &format!("`position` must be finite within ±{MAX_COORDINATE:e}"),
         )?;
         let rotation = DMat3::from_cols_array_2d(&self.rotation).transpose();
         require(

@@ -22,7 +22,7 @@ pub struct Classified<'a> {
     pub ranges: &'a Ranges,
     /// The name of each class.
     pub names: &'a [String],
-    /// The code of each class, up to [`largest_code`](super::OutputFormat::largest_code). CSV needs none.
+    /// The code of each class, up to [`max_code`](super::OutputFormat::max_code). CSV needs none.
     pub codes: &'a [u32],
     /// One per point of the file.
     pub labels: &'a [Option<Class>],

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::error::{Result, invalid};
 use super::reader::checked_count;
-use super::rows::{Fault, LARGEST_COORDINATE};
+use super::rows::{MAX_COORDINATE, RowError};
 use super::{FormatError, Label, PointFile, Record, is_valid};
 
 /// The points of a file, in its order.
@@ -74,8 +74,8 @@ impl Contents {
         let ranges = Ranges::of(&contents.positions, &colours, &intensities)
             .ok_or_else(|| invalid("it has no points with coordinates"))?;
         let mut extremes = ranges.bounds.as_flattened().iter();
-        if let Some(value) = extremes.find(|value| value.abs() > LARGEST_COORDINATE) {
-            return Err(invalid(Fault::Coordinate(format!("{value:e}"))));
+        if let Some(value) = extremes.find(|value| value.abs() > MAX_COORDINATE) {
+            return Err(invalid(RowError::Coordinate(format!("{value:e}"))));
         }
         let to_u8 = |colour| ranges.colour_u8(colour);
         let label = |code| metadata.legend.label(code);

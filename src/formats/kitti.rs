@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::rows::{self, Fault, LARGEST_COORDINATE};
+use super::rows::{self, MAX_COORDINATE, RowError};
 use super::{FormatError, Record};
 use crate::cloud::{Camera, Pose, Viewpoint};
 use crate::support::files::FileError;
@@ -89,9 +89,9 @@ pub fn read_scan(scan: &Path, labels: &Path) -> Result<Vec<(Record, u32)>, Forma
     let codes = codes.as_chunks::<4>().0;
     let parse = |(index, (point, &code)): (usize, (&[[u8; 4]; 4], &[u8; 4]))| {
         let values @ [x, y, z, remission] = point.map(f32::from_le_bytes);
-        let is_in_range = |value: &f32| f64::from(value.abs()) <= LARGEST_COORDINATE;
+        let is_in_range = |value: &f32| f64::from(value.abs()) <= MAX_COORDINATE;
         if !values.iter().all(is_in_range) {
-            let cause = format!("point {index} is not finite within ±{LARGEST_COORDINATE:e}");
+            let cause = format!("point {index} is not finite within ±{MAX_COORDINATE:e}");
             return Err(FormatError::content(scan, cause));
         }
         let record = Record {
@@ -105,7 +105,7 @@ pub fn read_scan(scan: &Path, labels: &Path) -> Result<Vec<(Record, u32)>, Forma
     points.iter().zip(codes).enumerate().map(parse).collect()
 }
 
-fn matrix(line: &str) -> Result<[[f64; 4]; 3], Fault> {
+fn matrix(line: &str) -> Result<[[f64; 4]; 3], RowError> {
     let mut matrix = [[0.0; 4]; 3];
     let fields = rows::fields::<12>(line, "a 3 × 4 matrix")?;
     for (cell, field) in matrix.as_flattened_mut().iter_mut().zip(fields) {
@@ -116,7 +116,7 @@ fn matrix(line: &str) -> Result<[[f64; 4]; 3], Fault> {
 
 fn rigid(matrix: [[f64; 4]; 3], path: &Path, name: &str) -> Result<Pose, FormatError> {
     let pose = Pose::from_rows(matrix);
-    if pose.is_rigid() && matrix.iter().all(|row| row[3].abs() <= LARGEST_COORDINATE) {
+    if pose.is_rigid() && matrix.iter().all(|row| row[3].abs() <= MAX_COORDINATE) {
         return Ok(pose);
     }
     let cause = format!("{name} is not a rotation and a translation");

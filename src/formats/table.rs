@@ -12,7 +12,7 @@ use super::error::{Result, invalid};
 use super::label::Legend;
 use super::lzf;
 use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count};
-use super::rows::{self, Fault};
+use super::rows::{self, RowError};
 
 /// How the rows are stored.
 pub(super) enum Encoding {
@@ -94,18 +94,22 @@ impl Table {
             })
         };
         rows::try_collect(rows.par_chunks_exact(self.stride), point)
-            .map_err(|(_, fault)| invalid(fault))
+            .map_err(|(_, error)| invalid(error))
     }
 
-    fn parse(&self, line: &str) -> Result<FilePoint, Fault> {
+    fn parse(&self, line: &str) -> Result<FilePoint, RowError> {
         let fields: Vec<_> = line.split_ascii_whitespace().collect();
         if fields.len() != self.names.len() {
             let layout = self.names.join(" ");
-            return Err(Fault::field_count(&layout, fields.len(), self.names.len()));
+            return Err(RowError::field_count(
+                &layout,
+                fields.len(),
+                self.names.len(),
+            ));
         }
         self.point(|column| {
             let field = fields[column];
-            let value: f64 = (field.parse()).map_err(|_| Fault::Number(rows::excerpt(field)))?;
+            let value: f64 = (field.parse()).map_err(|_| RowError::Number(rows::excerpt(field)))?;
             // PCL writes a packed colour as an integer, and used to write the float with those bits.
             if Some(column) == self.packed_colour && field.parse::<u32>().is_err() {
                 return Ok((value as f32).to_bits().into());
@@ -115,8 +119,8 @@ impl Table {
     }
 
     #[inline]
-    fn point(&self, value: impl Fn(usize) -> Result<f64, Fault>) -> Result<FilePoint, Fault> {
-        let three = |[a, b, c]: [usize; 3]| Ok::<_, Fault>([value(a)?, value(b)?, value(c)?]);
+    fn point(&self, value: impl Fn(usize) -> Result<f64, RowError>) -> Result<FilePoint, RowError> {
+        let three = |[a, b, c]: [usize; 3]| Ok::<_, RowError>([value(a)?, value(b)?, value(c)?]);
         let colour = match (self.columns.colour, self.packed_colour) {
             (Some(columns), _) => three(columns)?.map(|channel| channel as f32),
             (None, Some(column)) => {

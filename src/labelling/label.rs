@@ -48,7 +48,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     let format = OutputFormat::of(destinations.cloud)?;
     destinations.check(&request)?;
     let checked = request.check()?;
-    let codes = match format.largest_code(&checked.file) {
+    let codes = match format.max_code(&checked.file) {
         None => Vec::new(),
         Some(largest) => {
             codes::assign(&checked.clicks.classes, largest).map_err(|class| LabelError::Code {

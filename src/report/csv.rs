@@ -8,6 +8,7 @@ use super::summary::{Attempt, Row, Spread, Summary};
 use super::text::{key_values, one_line, or_empty};
 use crate::experiment::store::{Measurement, Run};
 use crate::metrics::Confusion;
+use crate::support::collections::sorted_unique;
 
 const RUN_COLUMNS: &str = "dataset,method,params,seed";
 const ORIGIN_COLUMNS: &str = "device,simulated,stand_in,build";
@@ -108,6 +109,11 @@ pub(super) fn differences(summary: &Summary) -> String {
 
 /// A row for each round of each traced run, if there is any.
 pub(super) fn rounds(summary: &Summary) -> Option<String> {
+    let all_rounds = summary
+        .rows()
+        .flat_map(Row::finished)
+        .flat_map(|draw| &draw.rounds);
+    let flags = sorted_unique(all_rounds.flat_map(|round| round.flags.keys()));
     let mut rows = Vec::new();
     for block in &summary.blocks {
         let traced = block
@@ -120,16 +126,26 @@ pub(super) fn rounds(summary: &Summary) -> Option<String> {
                     Some(round.accepted.mean_f()),
                     round.if_stopped.as_ref().map(Confusion::mean_f),
                 ];
-                let state = [count.to_string(), round.flags["dropped_k_dist"].to_string()];
+                let state = chain(
+                    [count.to_string()],
+                    flags.iter().map(|&flag| or_empty(round.flags.get(flag))),
+                );
                 let figures = figures.map(number);
                 chain!(run_cells(run), state, figures, origin_cells(run)).collect()
             }));
         }
     }
-    let header = format!(
-        "{RUN_COLUMNS},round,dropped_k_dist,share_labelled,accepted_mean_f,mean_f_if_stopped,{ORIGIN_COLUMNS}"
+    let columns = [RUN_COLUMNS, "round"]
+        .into_iter()
+        .flat_map(|names| names.split(','));
+    let scores = ["share_labelled", "accepted_mean_f", "mean_f_if_stopped"];
+    let header = chain!(
+        columns,
+        flags.iter().map(|flag| flag.as_str()),
+        scores,
+        ORIGIN_COLUMNS.split(',')
     );
-    (!rows.is_empty()).then(|| write(header.split(','), rows))
+    (!rows.is_empty()).then(|| write(header, rows))
 }
 
 fn run_cells(run: &Run) -> [String; 4] {

@@ -138,7 +138,7 @@ fn notes(summary: &Summary) -> IndexSet<String> {
         if !run.shown.contains_key(LABELS) {
             let (scene, labels) = (&run.scene.name, &run.key.params[LABELS]);
             notes.insert(format!(
-                "Settings not shown are at their defaults, which include {labels} labels a class on {scene}."
+                "Settings not shown are at their defaults, which include {labels} labels per class on {scene}."
             ));
         }
     }

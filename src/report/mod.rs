@@ -31,7 +31,7 @@ use matrix::Matrix;
 pub use renders::{Preview, Scenes};
 use summary::Summary;
 pub(crate) use terminal::aligned;
-pub use text::key_values as spell;
+pub use text::key_values;
 
 use crate::experiment::store::Store;
 

@@ -27,8 +27,8 @@ fn a_missing_scene_is_a_row_and_the_others_run() {
         &[
             "(data not present)",
             "| not run |",
-            "15 labels a class on yard",
-            "30 labels a class on semantic3d",
+            "15 labels per class on yard",
+            "30 labels per class on semantic3d",
         ],
     );
 }

@@ -119,11 +119,11 @@ fn the_streets_four_cameras_show_the_colours_of_its_points() {
     assert_eq!(cloud.cameras.len(), 4 * 40 / 5);
     for camera in &cloud.cameras[12..16] {
         let (picture, lens) = (
-            image::develop(&camera.photo).unwrap(),
+            image::decode(&camera.photo).unwrap(),
             Lens::new(camera.viewpoint),
         );
         let agrees = |(&point, colour): (_, &[u8; 3])| {
-            let place = lens.to_camera(point);
+            let place = lens.camera_coordinates(point);
             let shown = picture[lens.pixel(place).filter(|_| place[2] < 8.0)?];
             Some((0..3).all(|part| shown[part].abs_diff(colour[part]) < 45))
         };
@@ -304,7 +304,7 @@ fn no_image_of_a_scene_trains_its_network() {
         .iter()
         .chain(&real_scene("kitti-08").cloud().cameras)
     {
-        let own = image::develop(&camera.photo).unwrap();
+        let own = image::decode(&camera.photo).unwrap();
         assert!(all.iter().all(|annotated| annotated.image != own));
     }
 }

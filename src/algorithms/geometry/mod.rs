@@ -19,7 +19,9 @@ mod surface;
 pub(crate) mod tests;
 mod voxels;
 
-pub use balls::{BALL_SIZE, Balls};
+#[cfg(any(test, feature = "gpu"))]
+pub use balls::BALL_SIZE;
+pub use balls::Balls;
 pub use cells::Cells;
 pub use clusters::{Groups, euclidean_clusters, upright_cylinders};
 pub use eigen::{Eigen, Symmetric};

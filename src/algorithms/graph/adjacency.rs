@@ -160,6 +160,7 @@ impl Graph {
     }
 
     /// Every edge once, as its lower node, its higher node and its weight, in ascending order.
+    #[cfg(any(test, feature = "internals"))]
     pub fn edges(&self) -> impl Iterator<Item = (usize, usize, f32)> {
         let arcs = |a| self.neighbours(a).map(move |(b, weight)| (a, b, weight));
         (0..self.node_count())

@@ -48,6 +48,7 @@ impl Partition {
     }
 
     /// The number of segments.
+    #[cfg(test)]
     pub fn count(&self) -> usize {
         self.count
     }

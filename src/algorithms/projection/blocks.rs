@@ -55,12 +55,12 @@ impl Blocks {
         depths: Range<f64>,
     ) -> Vec<ProjectedPoint> {
         let is_near = |&block: &usize| {
-            let in_camera = lens.to_camera(self.centres[block]);
+            let in_camera = lens.camera_coordinates(self.centres[block]);
             let range = depths.start - self.radius..depths.end + self.radius;
             range.contains(&in_camera[2]) && lens.may_see(in_camera, self.radius)
         };
         let project = |&point: &u32| {
-            let in_camera = lens.to_camera(points[point as usize]);
+            let in_camera = lens.camera_coordinates(points[point as usize]);
             depths.contains(&in_camera[2]).then_some(())?;
             Some(ProjectedPoint {
                 point,
@@ -81,13 +81,16 @@ impl Blocks {
     ) -> Vec<bool> {
         let lenses: Vec<_> = viewpoints.map(Lens::new).collect();
         let unseen_in = |block: usize| {
-            let may_see =
-                |lens: &&Lens| lens.may_see(lens.to_camera(self.centres[block]), self.radius);
+            let may_see = |lens: &&Lens| {
+                lens.may_see(lens.camera_coordinates(self.centres[block]), self.radius)
+            };
             let mut candidates = lenses.iter().filter(may_see);
             let mut unseen = self.cells.members(block).to_vec();
             while let Some(lens) = candidates.next().filter(|_| !unseen.is_empty()) {
-                unseen
-                    .retain(|&point| lens.pixel(lens.to_camera(points[point as usize])).is_none());
+                unseen.retain(|&point| {
+                    lens.pixel(lens.camera_coordinates(points[point as usize]))
+                        .is_none()
+                });
             }
             unseen
         };

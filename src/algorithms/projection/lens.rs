@@ -36,7 +36,7 @@ impl Lens {
 
     /// `point` in the camera's frame.
     #[inline]
-    pub fn to_camera(&self, point: Point) -> [f64; 3] {
+    pub fn camera_coordinates(&self, point: Point) -> [f64; 3] {
         let point = Vec3::from(point).as_dvec3();
         self.viewpoint.cloud_to_camera.apply(point).into()
     }

@@ -25,7 +25,7 @@ fn grid(position: impl Fn(f32, f32) -> Point) -> Vec<Point> {
 fn a_level_camera_has_left_on_the_left_and_up_at_the_top() {
     let (eye, north) = ([1.0, 2.0, 3.0], 90_f64.to_radians());
     let lens = Lens::new(Viewpoint::level([201, 101], 100.0, eye, north, 0.0));
-    let pixel = |point| lens.pixel(lens.to_camera(point));
+    let pixel = |point| lens.pixel(lens.camera_coordinates(point));
     assert_eq!(pixel([1.0, 12.0, 3.0]), Some([100, 50]));
     assert_eq!(pixel([-1.0, 12.0, 4.0]), Some([80, 40]));
     assert_eq!(pixel([1.0, -8.0, 3.0]), None);

@@ -9,7 +9,7 @@ mod scanner;
 mod terrain;
 
 use rand::Rng;
-pub(super) use rig::annotated_images;
+pub(super) use rig::labelled_images;
 
 use self::classes::CLASSES;
 use self::rig::Street;

@@ -49,10 +49,7 @@ pub(super) fn cameras(street: Street, origin: [f64; 3]) -> Vec<Camera> {
 }
 
 /// One picture from each of `count` streets that no scene can be, with masks of those `classes` that streets have.
-pub(in crate::datasets) fn annotated_images(
-    classes: &[String],
-    count: usize,
-) -> Vec<LabelledImage> {
+pub(in crate::datasets) fn labelled_images(classes: &[String], count: usize) -> Vec<LabelledImage> {
     let class_of =
         CLASSES.map(|name| Some(classes.iter().position(|class| class == name)? as Class));
     let annotate = |index: usize| {

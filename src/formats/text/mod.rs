@@ -16,7 +16,7 @@ use super::columns::{self, Columns};
 use super::csv::escape;
 use super::error::Result;
 use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count};
-use super::rows::{self, Fault};
+use super::rows::{self, RowError};
 
 pub(super) struct Reader {
     header: Header,
@@ -95,7 +95,7 @@ impl Reader {
     fn for_each_parsed<T: Send>(
         &self,
         path: &Path,
-        parse: impl Fn(&[&str]) -> Result<T, Fault> + Sync,
+        parse: impl Fn(&[&str]) -> Result<T, RowError> + Sync,
         set_line: impl Fn(&mut T, usize),
         sink: Sink<T>,
     ) -> Result<()> {
@@ -119,8 +119,8 @@ impl Reader {
     fn line<T>(
         &self,
         line: &str,
-        parse: impl Fn(&[&str]) -> Result<T, Fault>,
-    ) -> Result<Line<T>, Fault> {
+        parse: impl Fn(&[&str]) -> Result<T, RowError>,
+    ) -> Result<Line<T>, RowError> {
         let names = &self.header.names;
         if self.header.is_counted
             && let Some(count) = header::count(line)
@@ -136,12 +136,12 @@ impl Reader {
         }
         let width = names.len();
         if fields.len() < width || fields[width..].iter().any(|field| !field.is_empty()) {
-            return Err(Fault::field_count(&names.join(" "), fields.len(), width));
+            return Err(RowError::field_count(&names.join(" "), fields.len(), width));
         }
         parse(&fields).map(Line::Point)
     }
 
-    fn point(&self, fields: &[&str]) -> Result<FilePoint, Fault> {
+    fn point(&self, fields: &[&str]) -> Result<FilePoint, RowError> {
         let value = |column: usize| number(fields[column], self.header.separator);
         let mut point = FilePoint {
             position: [f64::NAN; 3],
@@ -169,12 +169,12 @@ impl Reader {
     }
 }
 
-fn word(field: &str) -> Result<Option<Code>, Fault> {
+fn word(field: &str) -> Result<Option<Code>, RowError> {
     if field.contains(char::REPLACEMENT_CHARACTER) {
-        return Err(Fault::Encoding);
+        return Err(RowError::Encoding);
     }
     if rows::SPREADSHEET_ERRORS.contains(&field) || field.contains(char::is_control) {
-        return Err(Fault::Name(rows::excerpt(field)));
+        return Err(RowError::Name(rows::excerpt(field)));
     }
     let name = escape::unguarded(field).replace("\"\"", "\"");
     Ok((!name.is_empty()).then(|| Code::parse(&name)))

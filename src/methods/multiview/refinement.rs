@@ -10,7 +10,7 @@ use crate::algorithms::geometry::{KdTree, distance};
 use crate::engine::MethodError;
 
 /// Votes do not cross a wider gap, in voxels.
-const WIDEST_GAP: f32 = 4.0;
+const MAX_GAP: f32 = 4.0;
 
 /// Weights each class by its share of all votes, to the power `strength`.
 ///
@@ -36,7 +36,7 @@ pub fn smooth(votes: &mut Votes, views: &Views, rounds: usize) {
     for (row, size) in means.chunks_mut(classes).zip(sizes) {
         row.iter_mut().for_each(|sum| *sum /= size);
     }
-    let gap = WIDEST_GAP * side;
+    let gap = MAX_GAP * side;
     for _ in 0..rounds {
         let earlier = means.clone();
         means

@@ -14,11 +14,11 @@ const GROUND: Terrain = Terrain {
     step: 1.0,
 };
 /// The height at which its channel is full, in voxels.
-const TALLEST: f32 = 80.0;
-/// A splat reaches this share of the way to the neighbour of this rank, but no more than so many voxels.
+const MAX_HEIGHT: f32 = 80.0;
+/// A splat reaches this share of the way to the neighbour of this rank, but no more than this many voxels.
 const SPLAT_SHARE: f32 = 0.8;
 const SPLAT_NEIGHBOUR: usize = 3;
-const LARGEST_SPLAT: f32 = 2.5;
+const MAX_SPLAT: f32 = 2.5;
 const BACKGROUND: [u8; 3] = [0; 3];
 
 pub struct Rendering {
@@ -42,7 +42,7 @@ impl Rendering {
                 surface.position(voxel),
                 surface.position(surface.neighbours(voxel)[SPLAT_NEIGHBOUR]),
             );
-            (SPLAT_SHARE * gap).min(LARGEST_SPLAT * side)
+            (SPLAT_SHARE * gap).min(MAX_SPLAT * side)
         };
         let radii: Vec<_> = voxels.clone().map(radius).collect();
         let terrain = Terrain {
@@ -55,7 +55,7 @@ impl Rendering {
         let geometry = |(voxel, height): (u32, f32)| {
             [
                 surface.patch(voxel).normal[2].abs(),
-                (height.max(0.0) / (TALLEST * side)).sqrt(),
+                (height.max(0.0) / (MAX_HEIGHT * side)).sqrt(),
             ]
             .map(level)
         };

@@ -12,7 +12,7 @@ use super::voxel_surface::VoxelSurface;
 use crate::algorithms::projection::{Blocks, Lens, ProjectedPoint, drop_hidden};
 use crate::cloud::{Cloud, Image, Point, Pose, Viewpoint};
 use crate::engine::{Context, MethodError};
-use crate::formats::image::develop;
+use crate::formats::image::decode;
 use crate::support::random::generator;
 
 /// A larger image is shrunk, because a map of the encoder takes 256 bytes a pixel.
@@ -116,7 +116,7 @@ impl<'a> Views<'a> {
     pub fn images(&self, view: usize) -> Result<Vec<Image>, MethodError> {
         match &self.source {
             Source::Photographs(_) => {
-                let image = develop(&self.cloud.cameras[view].photo)?;
+                let image = decode(&self.cloud.cameras[view].photo)?;
                 let factor = downscale_factor(image.size);
                 Ok(vec![image.shrunk(factor)])
             }

@@ -207,7 +207,7 @@ fn legend<B: DrawingBackend>(
         ),
         (
             any(|series| !series.crosses.is_empty()),
-            "Crosses: k_dist was dropped here in one of the draws.",
+            "Crosses: a round with a flag in rounds.csv, such as dropped_k_dist.",
         ),
         (is_truncated, TRUNCATED),
     ];

@@ -27,7 +27,7 @@ pub struct Series {
     pub points: Vec<(f64, Spread)>,
     /// The figures that a paper prints.
     pub printed: Vec<(f64, f64)>,
-    /// Where k_dist was dropped.
+    /// Where a round was flagged.
     pub crosses: Vec<(f64, f64)>,
 }
 

@@ -59,7 +59,7 @@ fn curve(block: &Block, row: &Row, metric: Metric, last_share: f64) -> Series {
     };
     let shares = (0..=STEPS).map(|step| last_share * f64::from(step) / f64::from(STEPS));
     let points: Vec<_> = shares.filter_map(at).collect();
-    // k_dist is dropped at the share that the round before reached.
+    // A flagged round is marked at the share that the round before reached.
     let drops = row.finished().flat_map(|draw| {
         let starts = [0.0].into_iter().chain(draw.rounds.iter().map(share_of));
         starts

@@ -1,8 +1,8 @@
 //! A cloud in an oblique orthographic view. Which point each pixel shows is found once, for any number of colourings.
 
+use super::style::WIDTHS;
 use crate::algorithms::raster::DepthBuffer;
 use crate::cloud::{Point, pixels_of};
-use super::style::WIDTHS;
 
 /// Sizes are in pixels.
 const MAX_HEIGHT: f32 = 480.0;

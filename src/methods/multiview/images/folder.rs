@@ -31,7 +31,7 @@ pub fn read(
         let name = Path::new(file.file_name().unwrap_or_default()).with_extension("png");
         let mask_file = folder.join("trainannot").join(name);
         let (image, mask) = (
-            image::develop(&image::open(file)?.0)?,
+            image::decode(&image::open(file)?.0)?,
             image::read_mask(&mask_file)?,
         );
         if mask.size != image.size {

@@ -54,7 +54,7 @@ pub fn read(
             mask[hit.pixel] = by_code.get(&scan[hit.point as usize].1).copied();
         }
         Ok(LabelledImage {
-            image: image::develop(&photo)?,
+            image: image::decode(&photo)?,
             mask,
         })
     };
