@@ -23,7 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "resnet18" => (EncoderKind::Resnet18, Skips::Fine),
         _ => return Err(USAGE.into()),
     };
-    let encoder = Encoder::new(kind, skips, Some(Path::new(weights)))?;
+    let encoder = Encoder::new(kind, skips, Some((Path::new(weights), &fs::read(weights)?)))?;
     let picture = image::decode(&image::open(Path::new(picture))?.0)?;
     let features = Device::open(DeviceChoice::Auto)?
         .extractor(&encoder)?

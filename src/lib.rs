@@ -42,7 +42,7 @@ mod report;
 mod support;
 
 pub use algorithms::geometry::{GeometryError, KdTree};
-pub use cloud::{Camera, Class, Cloud, Point};
+pub use cloud::{Camera, Class, Cloud, Frame, Point};
 pub use engine::{
     Artifact, Config, Context, Domain, Execution, Field, LabelledPoint, Method, MethodEntry,
     MethodError, Origin, Output, Parameter, ParameterError, Params, Prepared, Radius, Reader,

@@ -42,6 +42,12 @@ pub(super) enum CliError {
     Disagreement(Device),
     #[error("nothing ran; the notes under the tables say why")]
     NothingRan,
+    #[error("a scene could not be used, as said at the start; the others ran")]
+    DamagedScene,
+    #[error(
+        "--keep: there are no files to keep for {0}; leave it out, or choose a method that has some, such as `knowledge`"
+    )]
+    NoArtifacts(String),
     #[error("{0} of the scenes did not pass")]
     Scenes(usize),
     #[error("cannot start the threads: {0}")]

@@ -23,16 +23,21 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     let (store, experiments) = Store::find(&arguments.dir)?;
     experiments
         .iter()
-        .try_for_each(|experiment| write(&store, experiment, &arguments.data))
+        .try_for_each(|experiment| write(&store, experiment, &arguments.data, true))
 }
 
 /// Writes the files of `experiment` and prints its tables.
-pub(super) fn write(store: &Store, experiment: &str, data: &Data) -> Result<(), CliError> {
+pub(super) fn write(
+    store: &Store,
+    experiment: &str,
+    data: &Data,
+    has_renders: bool,
+) -> Result<(), CliError> {
     let scenes = Scenes {
         catalogue: &data.catalogue()?,
         folders: &data.folders()?,
     };
-    let written = report::write(store, experiment, &scenes)?;
+    let written = report::write(store, experiment, has_renders.then_some(&scenes))?;
     print(&format!("\n{}\n", written.text))?;
     written
         .warnings
@@ -43,6 +48,9 @@ pub(super) fn write(store: &Store, experiment: &str, data: &Data) -> Result<(), 
             "the earlier tables had other runs, and are kept in {}",
             replaced.display()
         ));
+    }
+    if written.is_set_aside {
+        tell("the earlier report has runs that this one lacks, so it is left as it is");
     }
     tell(&format!("wrote {}", written.folder.display()));
     Ok(())

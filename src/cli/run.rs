@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
+use indexmap::IndexSet;
 
 use super::console::tell;
 use super::error::CliError;
@@ -10,8 +11,9 @@ use super::options::{Data, Hardware, announce, key_and_value};
 use super::report;
 use crate::engine::Registry;
 use crate::experiment::store::{Outcome, Run, Store};
-use crate::experiment::{Experiment, Harness, MAX_RUNS, Overrides, RunCounts, Runner, Shard};
-use crate::report::key_values;
+
+use crate::experiment::{Experiment, Harness, MAX_RUNS, Overrides, Plan, RunCounts, Runner, Shard};
+use crate::report::{has_finished_report, key_values};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -30,7 +32,7 @@ pub(super) struct Arguments {
     /// Make N label draws, with the seeds 0 to N-1
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS as u64))]
     seeds: Option<u64>,
-    /// Set a key wherever it applies; may be repeated
+    /// Set a key wherever it applies; may be repeated, and several values of one key are a sweep
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
     /// Do only part I of N of the runs; the other parts may write to the same folder at once
@@ -76,14 +78,16 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
             methods,
             seeds,
             set,
+            shard,
         },
     )?;
+    if keep.is_some() {
+        check_artifacts(&plans)?;
+    }
     announce(&harness.device);
 
     let store = Store::new(&out);
-    if let Some(shard) = shard {
-        shard.restrict(&mut plans);
-    }
+
     if accept_other_builds {
         plans
             .iter_mut()
@@ -92,9 +96,10 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
     let runner = Runner {
         store: &store,
         concurrent_runs: harness.device.concurrent_runs(),
+        on_start: &tell,
         on_outcome: &log,
     };
-    let (mut failures, mut scored) = (0, 0);
+    let (mut failures, mut scored, mut has_damaged_scene) = (0, 0, false);
     for mut plan in plans {
         for folder in keep
             .iter()
@@ -103,8 +108,18 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
             tell(&format!("keeping files in {}", folder.display()));
         }
         let name = plan.name().to_owned();
-        for reason in plan.missing_scenes() {
+        for reason in &plan.problems {
             tell(&format!("{name}: not run: {reason}"));
+        }
+        has_damaged_scene |= plan.has_damaged_scene;
+        if !plan.has_work() && has_finished_report(&store, &name) {
+            plan.obstacles()
+                .iter()
+                .for_each(|status| tell(&format!("{name}: {status}")));
+            tell(&format!(
+                "{name}: nothing can run, so the earlier report is left as it is"
+            ));
+            continue;
         }
         let RunCounts {
             reused,
@@ -118,15 +133,37 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         tell(&format!(
             "{name}: {finished} runs done, {reused} reused, {failed} failed{left}"
         ));
-        report::write(&store, &name, &data)?;
+        // A shard loads no scene for its renders until the experiment is complete.
+        let has_renders = shard.is_none() || store.is_complete(&name)?;
+        report::write(&store, &name, &data, has_renders)?;
         failures += failed;
         scored += reused + finished + elsewhere;
     }
     match (failures, scored) {
         (0, 0) => Err(CliError::NothingRan),
+        (0, _) if has_damaged_scene => Err(CliError::DamagedScene),
         (0, _) => Ok(()),
         _ => Err(CliError::Runs(failures)),
     }
+}
+
+/// `--keep` must have something to save, and the user hears of each method that has nothing.
+fn check_artifacts(plans: &[Plan]) -> Result<(), CliError> {
+    let methods = || plans.iter().flat_map(Plan::methods);
+    let without = IndexSet::<_>::from_iter(
+        methods()
+            .filter(|method| !method.has_artifacts)
+            .map(|method| format!("`{}`", method.name)),
+    );
+    let names = Vec::from_iter(without).join(", ");
+    if names.is_empty() {
+        return Ok(());
+    }
+    if !methods().any(|method| method.has_artifacts) {
+        return Err(CliError::NoArtifacts(names));
+    }
+    tell(&format!("--keep: there are no files to keep for {names}"));
+    Ok(())
 }
 
 fn log(run: &Run, outcome: &Outcome) {

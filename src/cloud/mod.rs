@@ -28,6 +28,17 @@ pub struct Cloud {
     pub intensities: Option<Vec<f32>>,
     /// The photographs of the scene, if any.
     pub cameras: Vec<Camera>,
+    /// What is certain about its coordinates.
+    pub frame: Frame,
+}
+
+/// What a cloud's file or its user has stated. A method that relies on anything else checks that it is plausible.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Frame {
+    /// Whether the points are certainly in metres.
+    pub has_known_units: bool,
+    /// Whether z is certainly up.
+    pub has_known_up: bool,
 }
 
 impl Cloud {

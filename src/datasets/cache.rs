@@ -64,6 +64,7 @@ impl Cache {
                     url,
                     bytes: *bytes,
                     sha256: sha256.as_deref(),
+                    token: None,
                 },
                 path,
                 tell,

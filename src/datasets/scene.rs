@@ -16,6 +16,8 @@ pub struct Scene {
     classes: Vec<String>,
     truth: Vec<Class>,
     in_view: OnceLock<Vec<bool>>,
+    /// If its files can come in several forms, which one was read.
+    pub note: Option<String>,
 }
 
 impl Scene {
@@ -45,6 +47,7 @@ impl Scene {
             classes: present,
             truth,
             in_view: OnceLock::new(),
+            note: None,
         })
     }
 
@@ -93,6 +96,7 @@ impl Scene {
             colours,
             intensities,
             cameras,
+            frame: _,
         } = &self.cloud;
         let classes = format!("{:?}", self.classes);
         let colours = colours.as_deref().unwrap_or_default().as_flattened();

@@ -6,6 +6,7 @@ use super::context::{Context, Round};
 use super::error::MethodError;
 use super::output::Output;
 use super::registry::Prepared;
+use super::shuffle::Shuffled;
 use super::task::Task;
 use crate::cloud::Class;
 
@@ -19,16 +20,28 @@ pub struct Execution {
 }
 
 /// Runs `method` on `task`, times it, and checks its output and each round that it reports. A panic becomes an error.
+///
+/// The method gets the points in a shuffled order, and its answers are put back into the order of `task`.
 pub fn execute(
     method: &Prepared,
     task: &Task,
     context: &Context,
 ) -> Result<Execution, MethodError> {
     method.check(task.cloud)?;
-    let checked = |output: Output| check_output(&output, task).map(|()| output);
+    // The shuffle is the harness's work, so it is not timed.
+    let shuffled = context.cached(task.cloud, (), |(), cloud, _| Ok(Shuffled::new(cloud)))?;
+    let labelled = shuffled.labelled(task.labelled);
+    let task = &Task {
+        cloud: &shuffled.cloud,
+        labelled: &labelled,
+        ..*task
+    };
+    let checked =
+        |output: Output| check_output(&output, task).map(|()| shuffled.restore_output(output));
     let on_round = |round: Round| {
         check_labels(round.accepted, task)?;
         (context.on_round)(Round {
+            accepted: &shuffled.restore(round.accepted),
             if_stopped: &|| checked((round.if_stopped)()?),
             ..round
         })
@@ -48,6 +61,10 @@ fn check_output(output: &Output, task: &Task) -> Result<(), MethodError> {
     check_labels(&output.labels, task)?;
     if let Some(confidences) = &output.confidences {
         check_length(confidences.len(), "confidences", task)?;
+    }
+    for (name, table) in &output.point_tables {
+        let lines = table.split_inclusive(|&byte| byte == b'\n').count();
+        check_length(lines.saturating_sub(1), &format!("rows of {name}"), task)?;
     }
     if let Some(runners_up) = &output.runners_up {
         check_length(runners_up.len(), "runners-up", task)?;

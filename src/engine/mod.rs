@@ -11,8 +11,10 @@ mod execute;
 mod method;
 mod output;
 mod parameter;
+mod plausibility;
 mod registry;
 mod setup;
+mod shuffle;
 mod task;
 
 pub use cache::{Cache, Hashed};
@@ -23,6 +25,6 @@ pub use execute::{Execution, execute};
 pub use method::Method;
 pub use output::{Artifact, Output, save_artifacts};
 pub use parameter::{Domain, Parameter, ParameterError, Params, Settings};
-pub use registry::{MethodEntry, Prepared, Registry};
+pub use registry::{MethodEntry, Prepared, Registry, fingerprint};
 pub use setup::{Origin, Resources, SceneInfo, Setup};
 pub use task::{LabelledPoint, Task};

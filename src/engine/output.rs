@@ -23,6 +23,9 @@ pub struct Output {
     pub runners_up: Option<Vec<(Class, f32)>>,
     /// Its own files, from [`Context::artifacts`](crate::Context::artifacts).
     pub artifacts: Vec<Artifact>,
+    /// Artifacts that have a header line and then a line for each point. [`execute`](crate::execute) puts the lines into
+    /// the order of the input, and moves them to `artifacts`.
+    pub point_tables: Vec<Artifact>,
 }
 
 impl Output {
@@ -51,7 +54,7 @@ impl Output {
             labels,
             confidences: Some(confidences),
             runners_up: (scores.ncols() > 1).then_some(runners_up),
-            artifacts: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -72,7 +75,7 @@ impl Output {
             runners_up: self
                 .runners_up
                 .map(|values| spread(&values, group_of_point)),
-            artifacts: self.artifacts,
+            ..self
         }
     }
 

@@ -42,6 +42,9 @@ pub enum ParameterError {
     /// No such key, or no such choice.
     #[error(transparent)]
     Unknown(#[from] UnknownName),
+    /// One key was given two values where only one can be used.
+    #[error("`{0}` is set twice: give it one value")]
+    Repeated(&'static str),
     /// Not a number, or outside the range.
     #[error("`{name}` must be {valid}, not `{given}`")]
     Invalid {
@@ -134,6 +137,7 @@ impl Params {
         mut self,
         settings: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self, ParameterError> {
+        let mut given = BTreeMap::new();
         for (key, text) in settings {
             let key = key.as_ref();
             let Some((parameter, value)) = self.0.iter_mut().find(|entry| entry.0.name == key)
@@ -142,6 +146,12 @@ impl Params {
                 return Err(UnknownName::new("key", key, valid).into());
             };
             *value = parameter.parse(text.as_ref())?;
+            if given
+                .insert(parameter.name, value.clone())
+                .is_some_and(|earlier| earlier != *value)
+            {
+                return Err(ParameterError::Repeated(parameter.name));
+            }
         }
         Ok(self)
     }

@@ -6,6 +6,7 @@ use super::error::MethodError;
 use super::method::Method;
 use super::output::Output;
 use super::parameter::{Parameter, Params, Settings};
+use super::plausibility::{check_units, check_vertical};
 use super::setup::{Declared, Resources, SceneInfo, Setup};
 use super::task::Task;
 use crate::cloud::Cloud;
@@ -20,8 +21,6 @@ type PrepareFn = Box<dyn Fn(&mut Params, &mut Setup) -> Result<RunFn, MethodErro
 #[derive(Default)]
 pub struct Registry {
     pub(crate) methods: Vec<MethodEntry>,
-    /// Whether it holds a method whose source is not pointbench's.
-    pub(crate) is_extended: bool,
 }
 
 impl Registry {
@@ -36,7 +35,7 @@ impl Registry {
     pub fn with_entry(mut self, method: MethodEntry) -> Self {
         self.methods.retain(|other| other.name != method.name);
         self.methods.push(method);
-        self.is_extended = true;
+
         self
     }
 
@@ -67,6 +66,8 @@ pub struct MethodEntry {
     /// As [`Method::HAS_ARTIFACTS`].
     pub has_artifacts: bool,
     pub(crate) parameters: Vec<Parameter>,
+    /// The hash of the code that can change its labels. Only built-in methods have one.
+    pub(crate) fingerprint: Option<&'static str>,
     prepare: PrepareFn,
 }
 
@@ -86,6 +87,7 @@ impl MethodEntry {
             needs_labels: true,
             has_artifacts: false,
             parameters: Parameter::all_of::<C>(),
+            fingerprint: None,
             prepare: Box::new(move |params, setup| {
                 let mut config = params.config();
                 let run = prepare(&mut config, setup)?;
@@ -164,12 +166,28 @@ impl Prepared {
                 "the scene has no colour".to_owned(),
             ));
         }
+        if let Some(radius) = self.declared.radius {
+            check_units(cloud, radius)?;
+        }
+        if self.declared.needs_z_up {
+            check_vertical(cloud)?;
+        }
         Ok(())
     }
 
     pub(super) fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
         caught(|| (self.run)(task, context))
     }
+}
+
+/// The fingerprint that the build script computed for the built-in method called `name`.
+pub fn fingerprint(name: &str) -> Option<&'static str> {
+    let mut pairs = env!("POINTBENCH_FINGERPRINTS")
+        .split(' ')
+        .filter_map(|pair| pair.split_once('='));
+    pairs
+        .find(|&(method, _)| method == name)
+        .map(|(_, hash)| hash)
 }
 
 fn caught<T>(step: impl FnOnce() -> Result<T, MethodError>) -> Result<T, MethodError> {

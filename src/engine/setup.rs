@@ -23,6 +23,9 @@ pub struct Declared {
     /// The note under its row.
     pub caveat: Option<&'static str>,
     pub(super) needs_colour: bool,
+    pub(super) needs_z_up: bool,
+    /// The scale at which it works, if it needs metres.
+    pub(super) radius: Option<f32>,
 }
 
 impl Setup<'_> {
@@ -39,6 +42,16 @@ impl Setup<'_> {
     /// Makes the method "not applicable" on a cloud without colour.
     pub fn require_colour(&mut self) {
         self.declared.needs_colour = true;
+    }
+
+    /// Makes the method refuse a cloud that plainly does not have z up.
+    pub fn require_z_up(&mut self) {
+        self.declared.needs_z_up = true;
+    }
+
+    /// Makes the method refuse a cloud that is plainly not in metres, given that it works at the scale of `radius`.
+    pub fn require_metres(&mut self, radius: f64) {
+        self.declared.radius = Some(radius as f32);
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
+use super::shard::Shard;
 use super::spec::{Values, Variant};
 use super::{DrawConfig, Experiment, ExperimentError, MAX_RUNS};
 use crate::datasets::{Catalogue, Dataset};
@@ -22,8 +23,10 @@ pub struct Overrides {
     pub methods: Vec<String>,
     /// Replaces the number of seeds.
     pub seeds: Option<u64>,
-    /// Keys and values that win over the experiment's.
+    /// Keys and values that win over the experiment's. A key with several values is a sweep.
     pub set: Vec<(String, String)>,
+    /// The part of the runs to do, if not all.
+    pub shard: Option<Shard>,
 }
 
 /// One row of a table.
@@ -34,16 +37,17 @@ pub(super) struct Cell<'a> {
     pub params: Params,
     /// The keys that were given several values.
     pub swept: Vec<String>,
+    /// For each seed, whether this process does the run, or else another shard.
+    pub is_own: Vec<bool>,
 }
 
 pub(super) struct Grid<'a> {
     pub cells: Vec<Cell<'a>>,
-    pub seeds: u64,
 }
 
 /// The values to try for one key, and where they were given.
-struct Axis<'a> {
-    values: &'a [String],
+struct Axis {
+    values: Vec<String>,
     origin: String,
 }
 
@@ -117,19 +121,60 @@ impl<'a> Grid<'a> {
                     method,
                     params,
                     swept: swept.clone(),
+                    is_own: vec![true; seeds as usize],
                 }));
             }
         }
         if cells.is_empty() {
             Err(wrong_size())
         } else {
-            Ok(Self { cells, seeds })
+            Ok(Self { cells })
         }
     }
 }
 
+/// Assigns the distinct runs of `grids` to the shards round-robin, and marks those of the other shards.
+///
+/// The assignment depends on the command alone, so shards agree on it without loading a scene.
+pub(super) fn restrict(grids: &mut [Grid], shard: Shard) {
+    let mut runs = IndexSet::new();
+    for cell in grids.iter_mut().flat_map(|grid| &mut grid.cells) {
+        let row = (
+            cell.dataset.name.clone(),
+            &cell.method.name,
+            cell.params.settings(|_, _| true),
+        );
+        for (seed, is_own) in cell.is_own.iter_mut().enumerate() {
+            *is_own = shard.does(runs.insert_full((row.clone(), seed)).0);
+        }
+    }
+}
+
+/// Checks that each key of `--set` belongs to a chosen method or scene, or to the draw.
+pub(super) fn check_set_keys(
+    grids: &[Grid],
+    overrides: &Overrides,
+    registry: &Registry,
+) -> Result<(), ExperimentError> {
+    let cells = grids.iter().flat_map(|grid| &grid.cells);
+    let declared = Vec::from_iter(cells.flat_map(|cell| cell.params.parameters().cloned()));
+    let has = |parameters: &[Parameter], key: &str| {
+        parameters.iter().any(|parameter| parameter.name == key)
+    };
+    let keys = overrides.set.iter().map(|(key, _)| key);
+    for key in keys.clone().filter(|key| !has(&declared, key)) {
+        if let Some(method) = registry.iter().find(|method| has(&method.parameters, key)) {
+            return Err(ExperimentError::KeyOfAnother {
+                key: key.clone(),
+                method: method.name.clone(),
+            });
+        }
+    }
+    check_keys(keys, &declared, "--set")
+}
+
 /// Checks that each of `keys` is among `declared`.
-pub(super) fn check_keys<'a>(
+fn check_keys<'a>(
     mut keys: impl Iterator<Item = &'a String>,
     declared: &[Parameter],
     origin: &str,
@@ -228,7 +273,7 @@ fn axes<'a>(
     overrides: &'a Overrides,
     method: &str,
     variant: Option<&'a Variant>,
-) -> IndexMap<&'a str, Axis<'a>> {
+) -> IndexMap<&'a str, Axis> {
     let mut axes = IndexMap::new();
     for (settings, name) in [
         (Some(&experiment.set), "set".to_owned()),
@@ -239,17 +284,18 @@ fn axes<'a>(
             axes.insert(
                 key.as_str(),
                 Axis {
-                    values,
+                    values: values.clone(),
                     origin: section(experiment, &name),
                 },
             );
         }
     }
-    for (key, value) in &overrides.set {
+    for (key, _) in &overrides.set {
+        let given = overrides.set.iter().filter(|(other, _)| other == key);
         axes.insert(
             key,
             Axis {
-                values: std::slice::from_ref(value),
+                values: given.map(|(_, value)| value.clone()).collect(),
                 origin: "--set".to_owned(),
             },
         );

@@ -1,7 +1,6 @@
-//! Everything that is checked and loaded before the first run starts.
+//! Everything that is checked before the first run starts.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,12 +8,13 @@ use indexmap::{IndexMap, IndexSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::draw::{Draw, DrawConfig};
-use super::grid::{Cell, Grid, check_keys};
+use super::grid::{Cell, Grid, check_set_keys, restrict};
 use super::plan::{Job, Plan, trace};
+use super::scenes::{Loaded, SceneLoader, SceneSource};
+use super::store::{Run, RunKey, SceneSummary};
 use super::{Experiment, ExperimentError, Overrides};
-use crate::datasets::{Catalogue, DataFolders, Dataset, DatasetError, Scene};
-use crate::engine::{MethodError, Parameter, Params, Prepared, Registry, SceneInfo};
-use crate::experiment::store::{Run, RunKey, SceneSummary, Settings};
+use crate::datasets::{Catalogue, DataFolders, DatasetError, Scene};
+use crate::engine::{MethodEntry, MethodError, Prepared, Registry, SceneInfo, Settings};
 use crate::nn::Device;
 use crate::support::files::FileError;
 
@@ -30,16 +30,27 @@ pub struct Harness {
     pub device: Device,
 }
 
-/// A scene with the hash of its content, or why it is missing.
-type Found = Result<(Arc<Scene>, String), DatasetError>;
+/// What became of loading a scene.
+enum Found {
+    Scene(Loaded),
+    Error(DatasetError),
+    /// Only other shards run it, so it was not loaded.
+    Skipped,
+}
 
-/// By name and parameters.
-type Loaded = HashMap<(String, Settings), Found>;
+/// The runs of one row.
+struct Row<'a> {
+    runs: Vec<(Run, Option<Job<'a>>)>,
+    /// What is missing or damaged, and how to get it.
+    problem: Option<String>,
+    has_damaged_scene: bool,
+}
 
 impl Harness {
-    /// Checks all names and values, then loads each scene and checks its draws. Bad input fails here and not later.
+    /// Checks all names and values. Then it loads the scenes one at a time, checks their draws and prepares their
+    /// methods, so that bad input fails here and not later.
     ///
-    /// A scene that is only missing is no error: its rows say so.
+    /// A scene that is missing, or one of several that is damaged, is no error: its rows say so.
     pub fn plan(
         &self,
         experiments: &[Experiment],
@@ -55,98 +66,146 @@ impl Harness {
         }
         let expand =
             |experiment| Grid::expand(experiment, overrides, &self.registry, &self.catalogue);
-        let grids = experiments
+        let mut grids = experiments
             .iter()
             .map(expand)
             .collect::<Result<Vec<_>, _>>()?;
-        let cells = grids.iter().flat_map(|grid| &grid.cells);
-        let declared: Vec<_> = cells
-            .flat_map(|cell| cell.params.parameters().cloned())
-            .collect();
-        let keys = overrides.set.iter().map(|(key, _)| key);
-        let has = |parameters: &[Parameter], key: &str| {
-            parameters.iter().any(|parameter| parameter.name == key)
-        };
-        for key in keys.clone().filter(|key| !has(&declared, key)) {
-            if let Some(method) = self
-                .registry
-                .iter()
-                .find(|method| has(&method.parameters, key))
-            {
-                return Err(ExperimentError::KeyOfAnother {
-                    key: key.clone(),
-                    method: method.name.clone(),
-                });
-            }
+        check_set_keys(&grids, overrides, &self.registry)?;
+        if let Some(shard) = overrides.shard {
+            restrict(&mut grids, shard);
         }
-        check_keys(keys, &declared, "--set")?;
+        let cells = Vec::from_iter(grids.iter().flat_map(|grid| &grid.cells));
+        let loader = Arc::new(SceneLoader::new(&self.data));
+        let mut rows = self.rows(&cells, &loader)?.into_iter();
 
-        let build = self.build()?;
-        let (mut loaded, mut plans) = (Loaded::new(), Vec::new());
-        for (experiment, grid) in experiments.iter().zip(grids) {
-            let (mut jobs, mut missing_scenes) = (IndexMap::new(), IndexSet::new());
-            for cell in &grid.cells {
-                let found = match loaded.entry((cell.dataset.name.clone(), scene_params(cell))) {
-                    Entry::Occupied(entry) => entry.into_mut(),
-                    Entry::Vacant(entry) => entry.insert(self.find(&cell.dataset, &cell.params)?),
-                };
-                missing_scenes.extend(found.as_ref().err().map(DatasetError::to_string));
-                jobs.extend(self.jobs(cell, grid.seeds, &build, found, &mut missing_scenes)?);
+        let mut plans = Vec::new();
+        for (experiment, grid) in experiments.iter().zip(&grids) {
+            let mut plan = Plan {
+                experiment: experiment.clone(),
+                builds: Settings::new(),
+                runs: Vec::new(),
+                problems: IndexSet::new(),
+                has_damaged_scene: false,
+                loader: loader.clone(),
+            };
+            // A title speaks of the experiment's own scenes.
+            plan.experiment
+                .title
+                .take_if(|_| !overrides.datasets.is_empty());
+            for row in rows.by_ref().take(grid.cells.len()) {
+                plan.runs.extend(row.runs);
+                plan.problems.extend(row.problem);
+                plan.has_damaged_scene |= row.has_damaged_scene;
             }
             // `auto` and the value that it stands for are one run.
             let mut distinct = HashSet::new();
-            jobs.retain(|run, _| distinct.insert((run.scene.name.clone(), run.key.clone())));
-            plans.push(Plan {
-                experiment: Experiment {
-                    // A title speaks of the experiment's own scenes.
-                    title: experiment
-                        .title
-                        .clone()
-                        .filter(|_| overrides.datasets.is_empty()),
-                    ..experiment.clone()
-                },
-                build: build.clone(),
-                runs: jobs.into_iter().collect(),
-                missing_scenes,
-            });
+            plan.runs
+                .retain(|(run, _)| distinct.insert((run.scene.name.clone(), run.key.clone())));
+            let builds = plan
+                .runs
+                .iter()
+                .map(|(run, _)| (run.key.method.clone(), run.key.build.clone()));
+            plan.builds = builds.collect();
+            plans.push(plan);
         }
         trace(&mut plans);
         Ok(plans)
     }
 
-    fn jobs<'a>(
+    /// The row of each of `cells`.
+    fn rows<'a>(
+        &self,
+        cells: &[&Cell<'a>],
+        loader: &SceneLoader,
+    ) -> Result<Vec<Row<'a>>, ExperimentError> {
+        let program = self.program_hash()?;
+        let mut scenes: IndexMap<_, Vec<_>> = IndexMap::new();
+        for (index, cell) in cells.iter().enumerate() {
+            scenes.entry(cell.source().id()).or_default().push(index);
+        }
+        let mut rows = Vec::new();
+        // Backwards, so that the scene which runs first is still loaded.
+        for members in scenes.values().rev() {
+            let is_needed = members
+                .iter()
+                .any(|&index| cells[index].is_own.contains(&true));
+            let found = match is_needed.then(|| loader.load(&cells[members[0]].source())) {
+                None => Found::Skipped,
+                Some(Ok(scene)) => Found::Scene(scene),
+                Some(Err(error)) if error.is_absence() || scenes.len() > 1 => Found::Error(error),
+                Some(Err(error)) => return Err(error.into()),
+            };
+            for &index in members {
+                rows.push((index, self.row(cells[index], &found, &program)?));
+            }
+        }
+        rows.sort_by_key(|&(index, _)| index);
+        Ok(rows.into_iter().map(|(_, row)| row).collect())
+    }
+
+    fn row<'a>(
         &self,
         cell: &Cell<'a>,
-        seeds: u64,
-        build: &str,
         found: &Found,
-        absences: &mut IndexSet<String>,
-    ) -> Result<Vec<(Run, Option<Job<'a>>)>, ExperimentError> {
+        program: &str,
+    ) -> Result<Row<'a>, ExperimentError> {
         let Cell {
-            ref dataset,
+            dataset,
             method,
-            ref params,
-            ref swept,
-        } = *cell;
-        let found = found.as_ref();
-        let scene = found.ok().map(|(scene, _)| scene);
+            params,
+            swept,
+            is_own,
+        } = cell;
         let draw: DrawConfig = params.config();
-        scene.map_or(Ok(()), |scene| Draw::check(scene, draw.labels))?;
         let (device, defaults) = (method.device(&self.device), dataset.defaults());
         let changed = params.settings(|parameter, value| value != parameter.default_on(&defaults));
-
-        let missing = found.err().and_then(DatasetError::absence);
-        let prepared = match scene.map(|scene| self.prepare(cell, scene)) {
-            None => Err(format!(
-                "not run: {}",
-                missing.as_deref().unwrap_or_default()
-            )),
-            Some(Err(MethodError::Unsuitable(reason))) => Err(format!("not applicable: {reason}")),
-            Some(Err(MethodError::Absent(reason))) => {
-                absences.insert(format!("method `{}`: {reason}", method.name));
-                Err(format!("not run: {reason}"))
+        let mut summary = SceneSummary {
+            name: dataset.name.clone(),
+            params: cell.source().id().1,
+            is_simulated: dataset.is_simulated(),
+            credit: dataset.credit.clone(),
+            stand_in: dataset.stand_in.clone(),
+            ..SceneSummary::default()
+        };
+        let (mut hash, mut problem) = (String::new(), None);
+        let prepared = match found {
+            Found::Skipped => Err("not run: it is left to another shard".to_owned()),
+            Found::Error(error) => {
+                let name = &dataset.name;
+                let damage = || {
+                    format!(
+                        "scene `{name}`: its files cannot be used. `pointbench data verify {name}` says why."
+                    )
+                };
+                problem = Some(if error.is_absence() {
+                    error.to_string()
+                } else {
+                    format!("scene `{name}`: {error}")
+                });
+                Err(format!(
+                    "not run: {}",
+                    summary
+                        .missing
+                        .insert(error.absence().unwrap_or_else(damage))
+                ))
             }
-            Some(other) => Ok(Arc::new(other?)),
+            Found::Scene(loaded) => {
+                let scene = &loaded.0;
+                Draw::check(scene, draw.labels)?;
+                hash.clone_from(&loaded.1);
+                (summary.points, summary.classes) = (scene.truth().len(), scene.classes().to_vec());
+                summary.note.clone_from(&scene.note);
+                match self.prepare(cell, scene) {
+                    Err(MethodError::Unsuitable(reason)) => {
+                        Err(format!("not applicable: {reason}"))
+                    }
+                    Err(MethodError::Absent(reason)) => {
+                        problem = Some(format!("method `{}`: {reason}", method.name));
+                        Err(format!("not run: {reason}"))
+                    }
+                    other => Ok(Arc::new(other?)),
+                }
+            }
         };
         let (obstacle, prepared) = (prepared.as_ref().err(), prepared.as_ref().ok());
         let params = prepared.map_or(params, |prepared| &prepared.params);
@@ -159,23 +218,14 @@ impl Harness {
 
         let run = |seed| Run {
             key: RunKey {
-                scene: found.map_or_else(|_| String::new(), |(_, hash)| hash.clone()),
+                scene: hash.clone(),
                 method: method.name.clone(),
                 params: key_params.clone(),
                 seed,
                 device: device.kind().to_owned(),
-                build: build.to_owned(),
+                build: method.fingerprint.unwrap_or(program).to_owned(),
             },
-            scene: SceneSummary {
-                name: dataset.name.clone(),
-                params: scene_params(cell),
-                is_simulated: dataset.is_simulated(),
-                credit: dataset.credit.clone(),
-                stand_in: dataset.stand_in.clone(),
-                missing: missing.clone(),
-                points: scene.map_or(0, |scene| scene.truth().len()),
-                classes: scene.map_or(vec![], |scene| scene.classes().to_vec()),
-            },
+            scene: summary.clone(),
             changed: changed.clone(),
             shown: params.settings(|parameter, _| {
                 parameter.is_always_shown
@@ -185,19 +235,24 @@ impl Harness {
             caveat: prepared.and_then(|prepared| Some(prepared.declared.caveat?.to_owned())),
             obstacle: obstacle.cloned(),
         };
-        let job = |(scene, prepared)| Job {
-            scene: Arc::clone(scene),
+        let job = |prepared: &Arc<Prepared>, is_own: bool| Job {
+            scene: cell.source(),
             draw,
             entry: method,
-            method: Arc::clone(prepared),
+            method: prepared.clone(),
             device: device.clone(),
             is_traced: false,
-            is_for_another_shard: false,
+            is_for_another_shard: !is_own,
             artifacts: Vec::new(),
         };
-        Ok((0..seeds)
-            .map(|seed| (run(seed), scene.zip(prepared).map(job)))
-            .collect())
+        let seeds = (0..).zip(is_own);
+        Ok(Row {
+            runs: seeds
+                .map(|(seed, &is_own)| (run(seed), prepared.map(|prepared| job(prepared, is_own))))
+                .collect(),
+            problem,
+            has_damaged_scene: matches!(found, Found::Error(error) if !error.is_absence()),
+        })
     }
 
     fn prepare(&self, cell: &Cell, scene: &Scene) -> Result<Prepared, MethodError> {
@@ -212,20 +267,14 @@ impl Harness {
         prepared.check(scene.cloud()).map(|()| prepared)
     }
 
-    fn find(&self, dataset: &Dataset, params: &Params) -> Result<Found, DatasetError> {
-        match self.data.load(dataset, params) {
-            Err(error) if error.is_absence() => Ok(Err(error)),
-            result => result.map(|scene| {
-                let hash = scene.content_hash();
-                Ok((Arc::new(scene), hash))
-            }),
-        }
-    }
-
-    /// The hash of pointbench's source cannot see a library user's method, so then the whole program is hashed.
-    fn build(&self) -> Result<String, FileError> {
-        if !self.registry.is_extended {
-            return Ok(env!("POINTBENCH_SOURCE_HASH").to_owned());
+    /// A library user's method has no fingerprint, so the hash of the whole program stands for its code.
+    fn program_hash(&self) -> Result<String, FileError> {
+        if self
+            .registry
+            .iter()
+            .all(|method: &MethodEntry| method.fingerprint.is_some())
+        {
+            return Ok(String::new());
         }
         let program = std::env::current_exe().and_then(std::fs::read);
         let program = program.map_err(FileError::reading(Path::new("the running program")))?;
@@ -233,7 +282,11 @@ impl Harness {
     }
 }
 
-fn scene_params(cell: &Cell) -> Settings {
-    cell.params
-        .settings(|parameter, _| cell.dataset.parameters().contains(parameter))
+impl Cell<'_> {
+    fn source(&self) -> SceneSource {
+        SceneSource {
+            dataset: self.dataset.clone(),
+            params: self.params.clone(),
+        }
+    }
 }

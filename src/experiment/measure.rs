@@ -6,21 +6,20 @@ use super::active_learning::suggested_draw;
 use super::draw::{Draw, Strategy};
 use super::plan::Job;
 use super::store::{Labelled, Measurement, RoundScores};
+use crate::datasets::Scene;
 use crate::engine::{Context, Execution, MethodError, Round, execute};
 
 pub(super) fn measure(
     job: &Job,
+    scene: &Scene,
     context: Context,
     concurrent_runs: usize,
 ) -> Result<(Measurement, Labelled), MethodError> {
     let (draw, context) = match job.draw.strategy {
-        Strategy::Random => (
-            Draw::new(&job.scene, job.draw.labels, context.seed)?,
-            context,
-        ),
+        Strategy::Random => (Draw::new(scene, job.draw.labels, context.seed)?, context),
         // These labels are this run's own, so it must not share the cache of its seed's random draw.
         Strategy::Suggested => (
-            suggested_draw(&job.scene, job.draw.labels, &job.method, &context)?,
+            suggested_draw(scene, job.draw.labels, &job.method, &context)?,
             context.for_draw(context.seed),
         ),
     };

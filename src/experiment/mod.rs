@@ -10,7 +10,9 @@ mod harness;
 mod measure;
 mod plan;
 
+mod reuse;
 mod runner;
+mod scenes;
 mod shard;
 mod spec;
 pub mod store;
@@ -21,6 +23,7 @@ pub use error::{ExperimentError, MAX_RUNS};
 pub use grid::Overrides;
 pub use harness::Harness;
 
+pub use plan::Plan;
 pub use runner::{RunCounts, Runner};
 pub use shard::Shard;
 pub use spec::Experiment;

@@ -9,23 +9,28 @@ use indexmap::IndexSet;
 use super::Experiment;
 use super::artifacts::ArtifactRequest;
 use super::draw::DrawConfig;
-use crate::datasets::Scene;
-use crate::engine::{MethodEntry, Prepared};
-use crate::experiment::store::{Manifest, Run, RunKey, Store};
+use super::scenes::{SceneLoader, SceneSource};
+use crate::engine::{MethodEntry, Prepared, Settings};
+use crate::experiment::store::{Manifest, Run};
 use crate::nn::Device;
 
 /// An experiment that is ready to run.
 pub struct Plan<'a> {
     pub(super) experiment: Experiment,
-    pub(super) build: String,
+    /// The fingerprint of each method.
+    pub(super) builds: Settings,
     /// In the order of the rows. A run with an obstacle has no job.
     pub(super) runs: Vec<(Run, Option<Job<'a>>)>,
-    pub(super) missing_scenes: IndexSet<String>,
+    /// For each scene or input of a method that is missing or damaged, what is wrong and what to do.
+    pub problems: IndexSet<String>,
+    /// Whether the files of a scene are there but cannot be used.
+    pub has_damaged_scene: bool,
+    pub(super) loader: Arc<SceneLoader<'a>>,
 }
 
 /// What it takes to do one run.
 pub(super) struct Job<'a> {
-    pub scene: Arc<Scene>,
+    pub scene: SceneSource,
     pub draw: DrawConfig,
     pub entry: &'a MethodEntry,
     pub method: Arc<Prepared>,
@@ -36,37 +41,32 @@ pub(super) struct Job<'a> {
     pub artifacts: Vec<ArtifactRequest>,
 }
 
-impl Job<'_> {
-    /// Whether the run stored as `key` gives all that this job would.
-    pub fn is_done(&self, store: &Store, key: &RunKey) -> bool {
-        self.artifacts.iter().all(ArtifactRequest::is_done)
-            && store
-                .finished(key)
-                .is_some_and(|measurement| !self.is_traced || measurement.is_traced())
-    }
-}
-
 impl<'a> Plan<'a> {
     /// The name of its results folder.
     pub fn name(&self) -> &str {
         &self.experiment.name
     }
 
-    /// For each of its scenes, or of its methods' inputs, that is missing, what is not there and how to get it.
-    pub fn missing_scenes(&self) -> &IndexSet<String> {
-        &self.missing_scenes
+    /// Whether any run can be done, here or by another shard.
+    pub fn has_work(&self) -> bool {
+        self.runs
+            .iter()
+            .any(|(run, job)| job.is_some() || run.has_skipped_scene())
     }
 
-    /// Where `store` lacks a run of this build, takes the latest run of another that is otherwise the same.
-    pub fn accept_other_builds(&mut self, store: &Store) {
-        for (run, job) in self.jobs_mut() {
-            let mut candidates = [run.key.clone()]
-                .into_iter()
-                .chain(store.in_any_build(&run.key));
-            if let Some(key) = candidates.find(|key| job.is_done(store, key)) {
-                run.key = key;
-            }
-        }
+    /// The status of each run that cannot be done.
+    pub fn obstacles(&self) -> IndexSet<&String> {
+        self.runs
+            .iter()
+            .filter_map(|(run, _)| run.obstacle.as_ref())
+            .collect()
+    }
+
+    /// The method of each run that can be done.
+    pub fn methods(&self) -> impl Iterator<Item = &MethodEntry> {
+        self.runs
+            .iter()
+            .filter_map(|(_, job)| Some(job.as_ref()?.entry))
     }
 
     /// Has the first draw of each row save its artifacts under `folder`, even if that run is in the store: those with
@@ -103,7 +103,8 @@ impl<'a> Plan<'a> {
         } = &self.experiment;
         Manifest {
             title: title.as_ref().unwrap_or(name).clone(),
-            build: self.build.clone(),
+            build: String::new(),
+            builds: self.builds.clone(),
             has_renders: *renders,
             has_class_tables: *per_class,
             has_matrix: *matrix,

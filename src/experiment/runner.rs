@@ -9,7 +9,9 @@ use indicatif::MultiProgress;
 
 use super::measure::measure;
 use super::plan::{Job, Plan};
-use crate::engine::{Cache, Context};
+use super::reuse::{describe, reason_to_run};
+use super::scenes::Loaded;
+use crate::engine::{Cache, Context, MethodError};
 use crate::experiment::store::{Labelled, Outcome, Run, Store, StoreError};
 use crate::support::progress::Progress;
 
@@ -19,6 +21,8 @@ pub struct Runner<'a> {
     pub store: &'a Store,
     /// How many runs of methods that use the device go at once. All others go one at a time.
     pub concurrent_runs: usize,
+    /// Told at the start what is reused, and why the rest is not.
+    pub on_start: &'a (dyn Fn(&str) + Sync),
     /// Called as each run ends, with the progress bars out of the way.
     pub on_outcome: &'a (dyn Fn(&Run, &Outcome) + Sync),
 }
@@ -59,18 +63,34 @@ impl Runner<'_> {
             let names = plan.experiment.keep.clone();
             plan.request_artifacts(&self.store.tables_folder(plan.name()), Some(&names));
         }
+        self.store.index_runs_of(plan.name())?;
         self.store.save_manifest(plan.name(), &plan.manifest())?;
         let screen = MultiProgress::new();
         let overall = Progress::on(&screen, plan.name().to_owned());
         let (mut counts, mut missing) = (RunCounts::default(), Vec::new());
+        let (mut reasons, name) = (Vec::new(), plan.name().to_owned());
         for (run, job) in plan.runs {
-            match job {
-                None => {}
-                Some(job) if job.is_done(self.store, &run.key) => counts.reused += 1,
-                Some(job) if job.is_for_another_shard => counts.elsewhere += 1,
-                Some(job) => missing.push((run, job)),
+            let Some(job) = job else {
+                counts.elsewhere += usize::from(run.has_skipped_scene());
+                // A shard that does not load this scene learns the status from here.
+                if run.is_not_applicable() {
+                    self.store.set_latest(&run)?;
+                }
+                continue;
+            };
+            match reason_to_run(self.store, &run, &job) {
+                None => {
+                    counts.reused += 1;
+                    self.store.set_latest(&run)?;
+                }
+                Some(_) if job.is_for_another_shard => counts.elsewhere += 1,
+                Some(reason) => {
+                    reasons.push(reason);
+                    missing.push((run, job));
+                }
             }
         }
+        screen.suspend(|| (self.on_start)(&describe(&name, counts.reused, reasons.iter())));
         overall.start("of the runs", missing.len());
         let counts = Mutex::new(counts);
         let state = RunnerState {
@@ -81,14 +101,22 @@ impl Runner<'_> {
         };
 
         for queue in queues_by_scene(missing) {
+            let Queued { run, job, .. } = &queue[0];
+            let scene = match plan.loader.load(&job.scene) {
+                Ok(loaded) if loaded.1 == run.key.scene => Ok(loaded),
+                Ok(_) => Err("the scene's files changed after the command started".to_owned()),
+                Err(error) => Err(error.to_string()),
+            };
             let (together, alone): (Vec<_>, _) = queue
                 .into_iter()
                 .partition(|queued| self.concurrent_runs > 1 && queued.job.entry.uses_device);
             alone
                 .into_iter()
-                .try_for_each(|queued| state.perform(queued, 1))?;
-            state.perform_together(together)?;
+                .try_for_each(|queued| state.perform(queued, &scene, 1))?;
+            state.perform_together(together, &scene)?;
         }
+        // The report loads the scenes that it draws.
+        plan.loader.clear();
         Ok(state
             .counts
             .into_inner()
@@ -124,11 +152,16 @@ fn queues_by_scene<'a>(runs: Vec<(Run, Job<'a>)>) -> Vec<Vec<Queued<'a>>> {
 
 impl RunnerState<'_> {
     /// On plain threads: a thread of the pool that waited for a cached result could hold up its computation.
-    fn perform_together(&self, queue: Vec<Queued>) -> Result<(), StoreError> {
+    fn perform_together(
+        &self,
+        queue: Vec<Queued>,
+        scene: &Result<Loaded, String>,
+    ) -> Result<(), StoreError> {
         let workers = self.runner.concurrent_runs.min(queue.len());
         let queue = Mutex::new(queue.into_iter());
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = || std::iter::from_fn(next).try_for_each(|queued| self.perform(queued, workers));
+        let work =
+            || std::iter::from_fn(next).try_for_each(|queued| self.perform(queued, scene, workers));
         thread::scope(|scope| {
             let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
             workers
@@ -137,7 +170,12 @@ impl RunnerState<'_> {
         })
     }
 
-    fn perform(&self, queued: Queued, concurrent_runs: usize) -> Result<(), StoreError> {
+    fn perform(
+        &self,
+        queued: Queued,
+        scene: &Result<Loaded, String>,
+        concurrent_runs: usize,
+    ) -> Result<(), StoreError> {
         let Queued {
             run,
             job,
@@ -156,10 +194,12 @@ impl RunnerState<'_> {
             ..Context::new(run.key.seed)
         };
         let store = self.runner.store;
-        let (outcome, labelled) = match measure(&job, context, concurrent_runs) {
-            Ok((measurement, labelled)) => (Outcome::Finished(measurement), labelled),
-            Err(failure) => (Outcome::Failed(failure.to_string()), Labelled::default()),
-        };
+        let scene = scene.clone().map_err(MethodError::failed);
+        let (outcome, labelled) =
+            match scene.and_then(|scene| measure(&job, &scene.0, context, concurrent_runs)) {
+                Ok((measurement, labelled)) => (Outcome::Finished(measurement), labelled),
+                Err(failure) => (Outcome::Failed(failure.to_string()), Labelled::default()),
+            };
         // A finished run is done again only to trace it, and a failure then must not cost its scores.
         let is_news = matches!(outcome, Outcome::Finished(_)) || store.finished(&run.key).is_none();
         let saved = is_news.then(|| store.save_run(&run.key, &outcome, &labelled));
@@ -167,6 +207,14 @@ impl RunnerState<'_> {
         self.screen
             .suspend(|| (self.runner.on_outcome)(&run, &outcome));
         saved.transpose()?;
+        let has_earlier_result = || {
+            store
+                .latest(&run)
+                .is_some_and(|latest| store.finished(&latest.key).is_some())
+        };
+        if matches!(outcome, Outcome::Finished(_)) || !has_earlier_result() {
+            store.set_latest(&run)?;
+        }
         self.overall.advance(1);
         let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
         match outcome {

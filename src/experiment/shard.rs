@@ -1,9 +1,6 @@
 //! Splitting the runs of one command among several processes.
 
-use std::collections::HashMap;
 use std::str::FromStr;
-
-use super::plan::Plan;
 
 /// One of N parts of the work, written `I/N`. As `N/N` is `0/N`, parts can be counted from 0 or from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,21 +30,9 @@ impl FromStr for Shard {
 }
 
 impl Shard {
-    /// Assigns the distinct runs of `plans` to the shards round-robin, and marks those of the other shards.
-    ///
-    /// The assignment depends on the command alone, so shards agree on it wherever and whenever they start.
-    pub fn restrict(self, plans: &mut [Plan]) {
-        let mut places = HashMap::new();
-        for (run, job) in plans.iter_mut().flat_map(|plan| &mut plan.runs) {
-            let next = places.len() + 1;
-            let key = &run.key;
-            let place = *places
-                .entry((&run.scene.name, &key.method, &key.params, key.seed))
-                .or_insert(next);
-            if let Some(job) = job {
-                job.is_for_another_shard = place % self.count != self.index;
-            }
-        }
+    /// Whether this shard does the run that has this `place`, from 0, among the distinct runs of a command.
+    pub(super) fn does(self, place: usize) -> bool {
+        (place + 1) % self.count == self.index
     }
 }
 

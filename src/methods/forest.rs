@@ -39,6 +39,7 @@ impl Method for PointwiseForest {
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        setup.require_z_up();
         config.colour.prepare(setup);
         if config.learner == Implementation::Linfa {
             setup.caveat("linfa breaks ties in hash order, so a seed does not fix the labels");

@@ -12,26 +12,27 @@ mod pseudo;
 pub mod scene_geometry;
 pub mod seg_aided;
 
-use crate::engine::{MethodEntry, Registry};
+use crate::engine::{MethodEntry, Registry, fingerprint};
 
 impl Registry {
     /// The methods that come with pointbench, in the order in which tables list them.
     pub fn built_in() -> Self {
-        Self {
-            methods: vec![
-                MethodEntry::of::<forest::PointwiseForest>(),
-                MethodEntry::of::<crf::Crf>(),
-                MethodEntry::of::<seg_aided::SegAided>(),
-                MethodEntry::of::<pointnet::PointNet>(),
-                MethodEntry::of::<pseudo::Pseudo>(),
-                MethodEntry::of::<pseudo::PseudoDist>(),
-                MethodEntry::of::<pseudo::PseudoDistRgb>(),
-                MethodEntry::of::<multiview::Multiview>(),
-                MethodEntry::of::<knowledge::Knowledge>(),
-                MethodEntry::of::<hybrid::Hybrid>(),
-                MethodEntry::of::<multiscale::Multiscale>(),
-            ],
-            is_extended: false,
+        let mut methods = vec![
+            MethodEntry::of::<forest::PointwiseForest>(),
+            MethodEntry::of::<crf::Crf>(),
+            MethodEntry::of::<seg_aided::SegAided>(),
+            MethodEntry::of::<pointnet::PointNet>(),
+            MethodEntry::of::<pseudo::Pseudo>(),
+            MethodEntry::of::<pseudo::PseudoDist>(),
+            MethodEntry::of::<pseudo::PseudoDistRgb>(),
+            MethodEntry::of::<multiview::Multiview>(),
+            MethodEntry::of::<knowledge::Knowledge>(),
+            MethodEntry::of::<hybrid::Hybrid>(),
+            MethodEntry::of::<multiscale::Multiscale>(),
+        ];
+        for method in &mut methods {
+            method.fingerprint = fingerprint(&method.name);
         }
+        Self { methods }
     }
 }

@@ -146,25 +146,25 @@ fn notes(summary: &Summary) -> IndexSet<String> {
         notes.insert("F in view is the mean F over the points that fall inside some photograph, hidden or not.".to_owned());
     }
     notes.insert("Seconds are the mean for one run, with the whole cost of any work that it shared with others.".to_owned());
-    for (run, draw) in summary.rows().flat_map(Row::finished_runs) {
+    for draw in summary.rows().flat_map(Row::finished) {
         notes.insert(format!(
-            "Times on {}: threads={}, build {}.",
-            draw.device_name, draw.threads, run.key.build
+            "Times on {}: threads={}. scores.csv has the build of each run.",
+            draw.device_name, draw.threads
         ));
     }
-    let own_build = &summary.manifest.build;
-    for row in summary.rows().filter(|row| row.builds() != *own_build) {
-        notes.insert(format!(
-            "{} on {}: runs of another build than {own_build} were accepted on request. Its builds: {}.",
-            row.label(),
-            row.run().scene.name,
-            row.builds()
-        ));
+    for row in summary.rows() {
+        if row
+            .finished_runs()
+            .any(|(run, _)| summary.manifest.is_from_another_build(run))
+        {
+            notes.insert(format!("{} on {}: some runs were made by other code than the latest command's. Its builds: {}.", row.label(), row.run().scene.name, row.builds()));
+        }
     }
     for block in &summary.blocks {
         let (scene, name) = (&block.scene, &block.scene.name);
         let stand_in = scene.stand_in.as_ref();
         notes.extend(stand_in.map(|note| format!("{name} is a stand-in: {note}.")));
+        notes.extend(scene.note.as_ref().map(|note| format!("{name}: {note}.")));
         match &scene.missing {
             Some(reason) => notes.extend([format!("Not run: {reason}")]),
             None => notes.extend(block.rows.iter().flat_map(|row| row_notes(block, row))),

@@ -2,13 +2,17 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
 
 use super::{matrix, plots, renders};
 use crate::experiment::store::Store;
 use crate::support::files::{Draft, FileError, remove, write_atomically};
 
 const SCORES: &str = "scores.csv";
+/// The folder for a report that must not replace the earlier one.
+const INCOMPLETE: &str = "incomplete";
 /// Only some reports have it.
 pub(super) const ROUNDS: &str = "rounds.csv";
 
@@ -16,6 +20,7 @@ pub(super) struct Folder {
     pub path: PathBuf,
     scores: String,
     has_same_scores: bool,
+    is_set_aside: bool,
     /// Whether the present files have a finished run that the new ones lack.
     pub loses_runs: bool,
     /// Where they are then kept, as is any file that is removed.
@@ -25,19 +30,29 @@ pub(super) struct Folder {
 impl Folder {
     /// The folder of `experiment`, which is about to get these `scores`.
     pub fn new(store: &Store, experiment: &str, scores: String) -> Self {
-        let path = store.tables_folder(experiment);
-        let earlier = fs::read_to_string(path.join(SCORES)).unwrap_or_default();
+        let mut path = store.tables_folder(experiment);
+        let mut earlier = read_scores(&path);
+        if loses_to_not_run(&earlier, &scores) {
+            path.push(INCOMPLETE);
+            earlier = read_scores(&path);
+        }
         let lines: HashSet<_> = scores.lines().collect();
         let loses_runs = earlier
             .lines()
             .any(|line| line.contains(",ok,") && !lines.contains(line));
         Self {
+            is_set_aside: path != store.tables_folder(experiment),
             path,
             has_same_scores: earlier == scores,
             loses_runs,
             archive: store.replaced_folder(experiment, earlier.as_bytes()),
             scores,
         }
+    }
+
+    /// Whether it is the folder of an incomplete report.
+    pub fn is_set_aside(&self) -> bool {
+        self.is_set_aside
     }
 
     /// The present content of a file, if it was made from the same runs.
@@ -75,8 +90,62 @@ impl Folder {
         for name in stale {
             remove(&self.path.join(name))?;
         }
-        drafts.into_iter().try_for_each(Draft::publish)
+        drafts.into_iter().try_for_each(Draft::publish)?;
+
+        // This report supersedes an incomplete one. A file that the user put there stays, and so does the folder.
+        let incomplete = self.path.join(INCOMPLETE);
+        for entry in fs::read_dir(&incomplete).into_iter().flatten().flatten() {
+            let name = entry.file_name().display().to_string();
+            if is_optional(&name) || names.contains(&name.as_str()) {
+                remove(&entry.path())?;
+            }
+        }
+        fs::remove_dir(incomplete).ok();
+        Ok(())
     }
+}
+
+/// Whether the folder of `experiment` holds a report with a finished run.
+pub fn has_finished_report(store: &Store, experiment: &str) -> bool {
+    let scores = read_scores(&store.tables_folder(experiment));
+    runs(&scores).iter().any(|run| run.status == "ok")
+}
+
+/// The columns of `scores.csv` that identify a run, and its status.
+#[derive(Deserialize, PartialEq, Eq, Hash)]
+struct RunStatus {
+    dataset: String,
+    method: String,
+    params: String,
+    seed: u64,
+    status: String,
+}
+
+fn read_scores(folder: &Path) -> String {
+    fs::read_to_string(folder.join(SCORES)).unwrap_or_default()
+}
+
+fn runs(scores: &str) -> HashSet<RunStatus> {
+    csv::Reader::from_reader(scores.as_bytes())
+        .deserialize()
+        .flatten()
+        .collect()
+}
+
+/// Whether a finished run of the `earlier` scores is "not run" in the `new` ones.
+///
+/// A run that could not be prepared has unresolved parameters, so those are not compared.
+fn loses_to_not_run(earlier: &str, new: &str) -> bool {
+    let (earlier, new) = (runs(earlier), runs(new));
+    let row = |run: &RunStatus| (run.dataset.clone(), run.method.clone(), run.seed);
+    let not_run: HashSet<_> = new
+        .iter()
+        .filter(|run| run.status.starts_with("not run"))
+        .map(row)
+        .collect();
+    earlier
+        .difference(&new)
+        .any(|run| run.status == "ok" && not_run.contains(&row(run)))
 }
 
 /// Whether some report writes a file of this name. Any other file is the user's.

@@ -26,6 +26,7 @@ use document::Document;
 pub use error::ReportError;
 use figure::Figure;
 use folder::Folder;
+pub use folder::has_finished_report;
 use matrix::Matrix;
 
 pub use renders::{Preview, Scenes};
@@ -44,12 +45,18 @@ pub struct Written {
     pub folder: PathBuf,
     /// Where the files that it replaced were kept, if they had a finished run that it has not.
     pub replaced: Option<PathBuf>,
+    /// Whether it went into a folder of its own, because it has "not run" for a row that the earlier report has.
+    pub is_set_aside: bool,
     /// Why renders could not be drawn.
     pub warnings: Vec<String>,
 }
 
-/// Writes the report of `experiment` from what `store` holds. Only its renders need the `scenes`.
-pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written, ReportError> {
+/// Writes the report of `experiment` from what `store` holds. Its renders are drawn only if there are `scenes`.
+pub fn write(
+    store: &Store,
+    experiment: &str,
+    scenes: Option<&Scenes>,
+) -> Result<Written, ReportError> {
     // Otherwise a shard that read the store earlier could write its report later.
     let _lock = store.lock();
     let summary = Summary::read(store, experiment)?;
@@ -61,7 +68,10 @@ pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written
     }
     let folder = Folder::new(store, experiment, csv::scores(&summary));
 
-    let (mut figures, missed) = renders::all(&summary, store, scenes)?;
+    let (mut figures, missed) = match scenes {
+        Some(scenes) => renders::all(&summary, store, scenes)?,
+        None => (earlier_renders(&folder), Vec::new()),
+    };
     let mut notices = Vec::from_iter(missed.iter().map(|(scene, _)| {
         format!(
             "The scene {scene} could not be loaded as it was run, so it was not drawn for this page. \
@@ -98,6 +108,7 @@ pub fn write(store: &Store, experiment: &str, scenes: &Scenes) -> Result<Written
     let warning = |(scene, cause)| format!("cannot draw {scene}: {cause}");
     Ok(Written {
         text: terminal::render(&document),
+        is_set_aside: folder.is_set_aside(),
         folder: folder.path,
         replaced: folder.loses_runs.then_some(folder.archive),
         warnings: missed.into_iter().map(warning).collect(),

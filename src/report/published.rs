@@ -146,6 +146,7 @@ mod tests {
             build: String::new(),
         };
         let scene = SceneSummary {
+            note: None,
             name: dataset.into(),
             params: Settings::new(),
             is_simulated: false,

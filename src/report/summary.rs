@@ -42,7 +42,7 @@ pub(super) struct Spread {
 
 impl Summary {
     pub fn read(store: &Store, experiment: &str) -> Result<Self, StoreError> {
-        let manifest = store.manifest(experiment)?;
+        let manifest = store.manifest_to_report(experiment)?;
         let mut scenes: IndexMap<_, IndexMap<_, Vec<_>>> = IndexMap::new();
         for run in manifest.runs.iter().cloned() {
             let result = match (&run.obstacle, store.run(&run.key)) {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use indicatif::MultiProgress;
 use sha2::{Digest, Sha256};
 use ureq::Agent;
+use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::progress::Progress;
@@ -23,7 +24,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A file to download, and what is known of it.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub struct Download<'a> {
     /// Its address.
     pub url: &'a str,
@@ -31,6 +32,8 @@ pub struct Download<'a> {
     pub bytes: Option<u64>,
     /// Its checksum, in hexadecimal.
     pub sha256: Option<&'a str>,
+    /// A bearer token for its server. It is not passed on in a redirect.
+    pub token: Option<&'a str>,
 }
 
 /// Why a download failed.
@@ -124,6 +127,7 @@ fn agent() -> Agent {
         )
         .user_agent(concat!("pointbench/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
+        .redirect_auth_headers(RedirectAuthHeaders::Never)
         .timeout_resolve(Some(TIMEOUT))
         .timeout_connect(Some(TIMEOUT))
         .timeout_per_read(Some(TIMEOUT))
@@ -150,6 +154,9 @@ impl Partial {
         progress: &Progress,
     ) -> Result<(), HttpError> {
         let mut request = agent.get(download.url);
+        if let Some(token) = download.token {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
         if self.len() > 0 {
             request = request.header("Range", format!("bytes={}-", self.len()));
             // If the file has changed since, the server then sends all of it.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pointbench::internals::experiment::Draw;
-use pointbench::{Output, Registry};
+use pointbench::{LabelledPoint, Output, Registry};
 
 use crate::support::{Workspace, assert_contains, data_dir, method, nearest};
 
@@ -29,10 +29,20 @@ fn a_suggested_draw_is_answered_by_the_truth_and_is_as_large_as_a_random_one() {
     let scene = workspace.load("yard").unwrap();
     let first = Draw::new(&scene, 3, 0).unwrap().task().labelled.to_vec();
     let checks = method("checks", move |task, _| {
-        assert_eq!(task.labelled[..first.len()], first);
-        assert_eq!(task.suggested, task.labelled.len() - first.len());
+        // The method's points are shuffled, so they are compared by position.
+        let points = &scene.cloud().points;
+        let in_scene = |point: &LabelledPoint| LabelledPoint {
+            index: points
+                .iter()
+                .position(|own| *own == task.cloud.points[point.index])
+                .unwrap(),
+            ..*point
+        };
+        let labelled = Vec::from_iter(task.labelled.iter().map(in_scene));
+        assert_eq!(labelled[..first.len()], first);
+        assert_eq!(task.suggested, labelled.len() - first.len());
         assert!(
-            task.labelled
+            labelled
                 .iter()
                 .all(|point| scene.truth()[point.index] == point.class)
         );

@@ -266,7 +266,8 @@ fn weights_that_cannot_be_had_are_named_before_any_run() {
         String::from_utf8(exit.stderr).unwrap()
     };
     assert_contains(&download(), &[&server.url, "404"]);
-    let name = "timm/vgg16.tv_in1k/resolve/main/model.safetensors";
+    let name =
+        "timm/vgg16.tv_in1k/resolve/b8d8aa2dd860af9233c8c67385a8097fd6c35d3f/model.safetensors";
     server
         .state()
         .files
@@ -276,6 +277,35 @@ fn weights_that_cannot_be_had_are_named_before_any_run() {
     assert!(!workspace.path(cached).exists());
     workspace.write(cached, "damaged since its download");
     assert_contains(&download(), &[cached, "is damaged: delete it"]);
+}
+
+#[test]
+fn the_variables_of_hugging_face_are_honoured() {
+    let workspace =
+        Workspace::new("datasets = ['yard']\nmethods = ['multiview']\n[set]\nlabels = 3");
+    let server = Server::start();
+    let errors_with = |name: &str, value: &str| {
+        let mut program = workspace.program(RUN);
+        program
+            .env("POINTBENCH_OFFLINE", "0")
+            .env("HF_ENDPOINT", &server.url)
+            .env(name, value);
+        String::from_utf8(program.output().unwrap().stderr).unwrap()
+    };
+    assert_contains(
+        &errors_with("HF_HUB_OFFLINE", "True"),
+        &["downloads are off"],
+    );
+    assert!(!errors_with("HF_TOKEN", "secret").contains("secret"));
+    assert_eq!(
+        server.state().authorizations,
+        [Some("bearer secret".to_owned())]
+    );
+
+    let blob = "hf/hub/models--timm--vgg16.tv_in1k/blobs/57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8";
+    workspace.write(blob, "not the weights");
+    assert_contains(&errors_with("HF_HOME", "hf"), &[blob, "is damaged"]);
+    assert_eq!(server.state().authorizations.len(), 1);
 }
 
 #[test]

@@ -26,6 +26,8 @@ pub struct State {
     pub script: Vec<Reply>,
     /// The offset that each request asked for.
     pub offsets: Vec<usize>,
+    /// The `Authorization` header of each request, in lower case.
+    pub authorizations: Vec<Option<String>>,
 }
 
 pub struct Server {
@@ -66,6 +68,8 @@ impl State {
         let asked =
             after("range: bytes=").map_or(0, |range| range.trim_end_matches('-').parse().unwrap());
         self.offsets.push(asked);
+        self.authorizations
+            .push(after("authorization: ").map(str::to_owned));
 
         let reply = (!self.script.is_empty()).then(|| self.script.remove(0));
         let file = name.and_then(|name| self.files.get(name));

@@ -158,6 +158,7 @@ impl Workspace {
         let runner = Runner {
             store: &self.store(),
             concurrent_runs: self.concurrent_runs,
+            on_start: &|_| (),
             on_outcome: &|_, _| (),
         };
         let tally = runner.run(plan).unwrap();
@@ -165,7 +166,7 @@ impl Workspace {
             catalogue: &harness.catalogue,
             folders: &harness.data,
         };
-        report::write(&self.store(), "trial", &scenes).unwrap();
+        report::write(&self.store(), "trial", Some(&scenes)).unwrap();
         Ok(tally)
     }
 
@@ -180,6 +181,10 @@ impl Workspace {
             .current_dir(self.folder.path())
             .env("POINTBENCH_CACHE_DIR", self.path("cache"))
             .env("POINTBENCH_OFFLINE", "1")
+            .env_remove("HF_HOME")
+            .env_remove("HF_HUB_CACHE")
+            .env_remove("HF_HUB_OFFLINE")
+            .env_remove("HF_TOKEN")
             .args(arguments.split(' '));
         command
     }

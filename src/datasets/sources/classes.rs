@@ -73,6 +73,17 @@ impl ClassMap {
         self.by_code.get(code).copied()
     }
 
+    /// Stops checking the sizes of the classes with these `names`.
+    pub(super) fn allow_fewer(&mut self, names: &[String]) {
+        for entry in self
+            .entries
+            .iter_mut()
+            .filter(|entry| names.contains(&entry.name))
+        {
+            entry.points = None;
+        }
+    }
+
     /// Drops the points whose code belongs to no class.
     pub(super) fn classify(
         &self,

@@ -27,6 +27,9 @@ pub(in crate::datasets) struct Source {
 struct Part {
     name: String,
     points: Option<usize>,
+    /// The classes that a second form of this file has fewer points of.
+    #[serde(default)]
+    thinned: Vec<String>,
 }
 
 impl Source {
@@ -43,17 +46,32 @@ impl Source {
         let paths = self.locate(data_dir)?;
         let files: Vec<_> = paths.par_iter().map(|path| oakland::read(path)).collect();
 
-        let mut labelled = Labelled::default();
+        let (mut labelled, mut classes, mut notes) =
+            (Labelled::default(), self.classes.clone(), Vec::new());
         for ((part, path), records) in self.parts.iter().zip(&paths).zip(files) {
             let before = labelled.len();
             labelled.extend(self.classes.classify(records?));
-            verify(
-                path.display().to_string(),
-                labelled.len() - before,
-                part.points,
-            )?;
+            let found = labelled.len() - before;
+            match part.points.filter(|_| !part.thinned.is_empty()) {
+                Some(whole) if found < whole => {
+                    classes.allow_fewer(&part.thinned);
+                    notes.push(format!(
+                        "{} is the thinned file, with {found} of {whole} points",
+                        part.name
+                    ));
+                    continue;
+                }
+                Some(_) => notes.push(format!(
+                    "{} is the whole file, not the thinned one",
+                    part.name
+                )),
+                None => {}
+            }
+            verify(path.display().to_string(), found, part.points)?;
         }
-        labelled.into_scene(name, &self.classes, &folder)
+        let mut scene = labelled.into_scene(name, &classes, &folder)?;
+        scene.note = (!notes.is_empty()).then(|| notes.join("; "));
+        Ok(scene)
     }
 
     /// The file of each part.

@@ -4,6 +4,7 @@ mod checksum;
 mod error;
 mod folder;
 mod record;
+mod rows;
 mod runs;
 
 pub use error::StoreError;

@@ -20,7 +20,7 @@ pub struct RunKey {
     pub seed: u64,
     /// The kind of device.
     pub device: String,
-    /// The hash of the program's source.
+    /// The fingerprint of the method's code.
     pub build: String,
 }
 
@@ -42,7 +42,7 @@ pub struct Run {
 }
 
 /// A scene, as reports describe it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SceneSummary {
     /// Its name in the catalogue.
     pub name: String,
@@ -54,7 +54,10 @@ pub struct SceneSummary {
     pub credit: Option<String>,
     /// If it takes the place of a paper's scene, what a reader of its scores must know.
     pub stand_in: Option<String>,
-    /// If its files are not there, how to get them. It then has no points, classes or hash.
+    /// If its files can come in several forms, which one was read.
+    #[serde(default)]
+    pub note: Option<String>,
+    /// If its files are missing or damaged, what to do. Without an earlier result it then has no points, classes or hash.
     pub missing: Option<String>,
     /// How many points it has.
     pub points: usize,
@@ -67,8 +70,12 @@ pub struct SceneSummary {
 pub struct Manifest {
     /// The heading of the tables.
     pub title: String,
-    /// The build that planned the runs. A run of another build was accepted on request.
+    /// The build that planned the runs, in version 0.1.0, which had one for all methods.
+    #[serde(default)]
     pub build: String,
+    /// The fingerprint of each method when the runs were planned.
+    #[serde(default)]
+    pub builds: BTreeMap<String, String>,
     /// Whether the report draws each row's labels on its scene.
     pub has_renders: bool,
     /// Whether it gives the precision, recall and IoU of each class.
@@ -80,6 +87,13 @@ pub struct Manifest {
     pub traced: Vec<String>,
     /// The runs, done or not.
     pub runs: Vec<Run>,
+}
+
+impl Manifest {
+    /// Whether `run` was made by other code than that which planned it.
+    pub fn is_from_another_build(&self, run: &Run) -> bool {
+        *self.builds.get(&run.key.method).unwrap_or(&self.build) != run.key.build
+    }
 }
 
 /// How a run ended.

@@ -99,7 +99,7 @@ impl Store {
         keys
     }
 
-    fn run_path(&self, key: &RunKey) -> PathBuf {
+    pub(super) fn run_path(&self, key: &RunKey) -> PathBuf {
         self.builds_folder(key).join(&key.build)
     }
 

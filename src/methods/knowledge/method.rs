@@ -19,6 +19,8 @@ impl KnowledgeConfig {
             None => Ontology::covering(&setup.scene.classes)?,
             Some(name_or_path) => Ontology::find(name_or_path)?,
         };
+        setup.require_z_up();
+        setup.require_metres(1.0);
         setup.hash_input("input_hash", ontology.fingerprint());
         Ok(ontology)
     }
@@ -61,16 +63,16 @@ impl Method for Knowledge {
 
 /// The class of each point. Its artifacts are the graph and each point's segment.
 pub fn output(task: &Task, found: &Segmentation, context: &Context) -> Result<Output, MethodError> {
-    let artifacts = context.artifacts(|| {
+    let artifacts =
+        context.artifacts(|| Ok(vec![("graph.ttl".to_owned(), found.graph.to_turtle()?)]))?;
+    let point_tables = context.artifacts(|| {
         let segments = segments_csv(task, found).map_err(MethodError::failed)?;
-        Ok(vec![
-            ("graph.ttl".to_owned(), found.graph.to_turtle()?),
-            ("segments.csv".to_owned(), segments),
-        ])
+        Ok(vec![("segments.csv".to_owned(), segments)])
     })?;
     let labels = (0..task.cloud.points.len()).map(|point| found.class(point));
     Ok(Output {
         artifacts,
+        point_tables,
         ..labels.collect()
     })
 }

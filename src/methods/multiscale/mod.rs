@@ -28,7 +28,8 @@ impl Method for Multiscale {
     const SUMMARY: &str = "Our own: randomised trees on features of six scales and of segments, refined over the scene";
     type Config = Self;
 
-    fn prepare(config: &mut Self, _: &mut Setup) -> Result<Self, MethodError> {
+    fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        setup.require_z_up();
         Ok(*config)
     }
 

@@ -3,6 +3,7 @@
 mod config;
 mod encoded;
 mod examples;
+mod hub;
 mod images;
 mod picture;
 mod refinement;

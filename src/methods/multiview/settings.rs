@@ -31,6 +31,8 @@ impl Settings {
             training,
             projection,
         } = config;
+        setup.require_z_up();
+        setup.require_metres(views.radius.metres);
         let scene = &setup.scene;
         let usual_views = if scene.has_photographs {
             ViewKind::Photographs

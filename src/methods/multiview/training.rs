@@ -16,7 +16,7 @@ use super::settings::Settings;
 use super::views::Views;
 use super::weights::Network;
 use crate::cloud::{Cloud, LabelledImage};
-use crate::engine::{Context, Hashed, MethodError, Params, Task};
+use crate::engine::{Context, Hashed, MethodError, Params, Task, fingerprint};
 use crate::nn::fcn::{Decoder, Encoder, Examples, Fcn, Schedule, Skips, TrainingView};
 use crate::support::files::write_atomically;
 use crate::support::random::{Generator, generator};
@@ -100,7 +100,7 @@ impl Trainer<'_> {
             (
                 self.context.seed(),
                 self.context.device().kind(),
-                env!("POINTBENCH_SOURCE_HASH"),
+                fingerprint("multiview"),
             ),
         );
         let hash = xxh3_128(format!("{key:?}").as_bytes());

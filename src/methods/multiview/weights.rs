@@ -1,39 +1,17 @@
-//! The encoder's pretrained weights: the user's file, or a download from Hugging Face.
+//! The encoder's pretrained weights, and their hash.
 
-use std::env;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::config::WeightSource;
+use super::hub::{FILE, RESNET18, VGG16};
 use crate::engine::{Hashed, MethodError, Resources};
+use crate::formats::FormatError;
 use crate::nn::fcn::{Encoder, EncoderKind, Skips};
-use crate::support::download::{Download, download};
-use crate::support::files::{FileError, lock};
-
-const ENDPOINT: &str = "https://huggingface.co";
-const FILE: &str = "model.safetensors";
-
-/// A model on Hugging Face.
-struct HubModel {
-    name: &'static str,
-    sha256: &'static str,
-    /// XXH3-128, which is quick enough to check at every use.
-    xxh3: &'static str,
-}
-
-const VGG16: HubModel = HubModel {
-    name: "timm/vgg16.tv_in1k",
-    sha256: "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
-    xxh3: "02f0a64f0161a9b6c572ac9a28c6ec79",
-};
-const RESNET18: HubModel = HubModel {
-    name: "timm/resnet18.a1_in1k",
-    sha256: "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
-    xxh3: "c88f7db97616cc1657366aba3bc62f0d",
-};
+use crate::support::files::FileError;
 
 /// The network before training.
 #[derive(Clone, PartialEq)]
@@ -86,48 +64,18 @@ impl Network {
     }
 
     pub fn load(&self) -> Result<Encoder, MethodError> {
-        let file = self.weights.as_ref().map(|weights| weights.as_path());
-        Ok(Encoder::new(self.encoder, self.skips, file)?)
-    }
-}
-
-impl HubModel {
-    /// Its file in the cache, downloaded if that is needed and allowed.
-    fn file(&self, resources: &Resources) -> Result<PathBuf, MethodError> {
-        let explain = |why: &str| {
-            format!(
-                "the weights `{}` {why}. Give the folder of their model.safetensors with --set weights=DIR, or use --set encoder=small",
-                self.name
-            )
+        let Some(path) = &self.weights else {
+            return Ok(Encoder::new(self.encoder, self.skips, None)?);
         };
-        let absent = || MethodError::Absent(explain("are not in the cache, and downloads are off"));
-        let cache = resources.cache_dir.as_ref().ok_or_else(absent)?;
-        let path = cache.join("weights").join(self.name).join(FILE);
-        if path.is_file() {
-            return Ok(path);
+        let bytes = fs::read(&**path).map_err(FileError::reading(path))?;
+        if format!("{:032x}", xxh3_128(&bytes)) != path.hash() {
+            return Err(FormatError::content(path, "it changed after the command started").into());
         }
-        let tell = resources.on_download.ok_or_else(absent)?;
-        let _lock = lock(&cache.join("downloads/lock"))?;
-        // Another process may have fetched it while this one waited.
-        if !path.is_file() {
-            let endpoint = env::var("HF_ENDPOINT")
-                .ok()
-                .filter(|endpoint| !endpoint.is_empty());
-            let endpoint = endpoint
-                .as_deref()
-                .unwrap_or(ENDPOINT)
-                .trim_end_matches('/');
-            let url = format!("{endpoint}/{}/resolve/main/{FILE}", self.name);
-            let wanted = Download {
-                url: &url,
-                bytes: None,
-                sha256: Some(self.sha256),
-            };
-            download(wanted, &path, tell).map_err(|cause| {
-                MethodError::failed(explain(&format!("could not be fetched: {cause}")))
-            })?;
-        }
-        Ok(path)
+        Ok(Encoder::new(
+            self.encoder,
+            self.skips,
+            Some((path, &bytes)),
+        )?)
     }
 }
 

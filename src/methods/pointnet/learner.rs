@@ -8,7 +8,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::convergence::Convergence;
 use crate::algorithms::geometry::Balls;
-use crate::engine::{Context, LabelledPoint, MethodError, Radius, Task};
+use crate::engine::{Context, LabelledPoint, MethodError, Radius, Setup, Task};
 use crate::methods::colour::Colour;
 use crate::nn::{Architecture, BATCH_SIZE, Classifier, Example, NetworkSpec, Prediction};
 use crate::support::random::{Generator, generator};
@@ -25,6 +25,14 @@ config! {
         radius: Radius;
         /// The weight of the latest update in the moving average of the accuracy; more trains for longer
         averaging: f64 = 0.4, range(0.001..=1.0);
+    }
+}
+
+impl LearnerConfig {
+    /// Balls have a radius in metres, and augmentation rotates them about z.
+    pub fn prepare(self, setup: &mut Setup) {
+        setup.require_z_up();
+        setup.require_metres(self.radius.metres);
     }
 }
 

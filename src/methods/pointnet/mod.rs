@@ -28,6 +28,7 @@ impl Method for PointNet {
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        config.learner.prepare(setup);
         config.colour.prepare(setup);
         Ok(*config)
     }

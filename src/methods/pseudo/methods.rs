@@ -63,6 +63,7 @@ impl Method for Pseudo {
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        config.common.learner.prepare(setup);
         config.colour.prepare(setup);
         Ok(*config)
     }
@@ -80,6 +81,7 @@ impl Method for PseudoDist {
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        config.common.learner.prepare(setup);
         config.colour.prepare(setup);
         Ok(*config)
     }
@@ -98,6 +100,7 @@ impl Method for PseudoDistRgb {
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
+        config.common.learner.prepare(setup);
         setup.require_colour();
         Ok(*config)
     }

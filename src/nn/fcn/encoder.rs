@@ -1,12 +1,10 @@
 //! The encoders, as lists of steps that any implementation of the layers can run.
 
-use std::fs;
 use std::path::Path;
 
 use super::weights::Weights;
 use crate::formats::FormatError;
 use crate::nn::kernels::layers::{Activation, Filter, Layers, Window};
-use crate::support::files::FileError;
 
 /// The filters of each stage of VGG16, by their numbers in torchvision, and its channels.
 const VGG16: [(&[usize], usize); 5] = [
@@ -70,13 +68,15 @@ pub(super) struct Layout {
 }
 
 impl Encoder {
-    /// The encoder with the weights of a safetensors file in timm's naming, or with fixed random ones.
-    pub fn new(kind: EncoderKind, skips: Skips, file: Option<&Path>) -> Result<Self, FormatError> {
-        let bytes = file
-            .map(|path| fs::read(path).map_err(FileError::reading(path)))
-            .transpose()?;
+    /// The encoder with the weights of a safetensors file in timm's naming, given as its path and its bytes,
+    /// or with fixed random ones.
+    pub fn new(
+        kind: EncoderKind,
+        skips: Skips,
+        file: Option<(&Path, &[u8])>,
+    ) -> Result<Self, FormatError> {
         let mut builder = Builder {
-            weights: Weights::new(file.zip(bytes.as_deref()))?,
+            weights: Weights::new(file)?,
             steps: Vec::from_iter((skips == Skips::Fine).then_some(Step::Skip)),
             filters: Vec::new(),
             channels: 3,

@@ -1,0 +1,64 @@
+//! Loads the scenes of a command, and holds one at a time.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::datasets::{DataFolders, Dataset, DatasetError, Scene};
+use crate::engine::{Params, Settings};
+
+/// A scene that can be loaded: its entry, and the values of its keys among others.
+#[derive(Clone)]
+pub(super) struct SceneSource {
+    pub dataset: Arc<Dataset>,
+    pub params: Params,
+}
+
+impl SceneSource {
+    /// Its name and the values that shape it.
+    pub fn id(&self) -> (String, Settings) {
+        let own = self.dataset.parameters();
+        (
+            self.dataset.name.clone(),
+            self.params.settings(|parameter, _| own.contains(parameter)),
+        )
+    }
+}
+
+/// A scene with the hash of its content.
+pub(super) type Loaded = Arc<(Scene, String)>;
+
+pub(super) struct SceneLoader<'a> {
+    folders: &'a DataFolders,
+    latest: Mutex<Option<((String, Settings), Loaded)>>,
+}
+
+impl<'a> SceneLoader<'a> {
+    pub fn new(folders: &'a DataFolders) -> Self {
+        Self {
+            folders,
+            latest: Mutex::default(),
+        }
+    }
+
+    /// Frees the scene that was loaded before, unless it is this one.
+    pub fn load(&self, source: &SceneSource) -> Result<Loaded, DatasetError> {
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let loaded = match latest.take().filter(|(id, _)| *id == source.id()) {
+            Some((_, loaded)) => loaded,
+            None => {
+                let scene = self.folders.load(&source.dataset, &source.params)?;
+                let hash = scene.content_hash();
+                Arc::new((scene, hash))
+            }
+        };
+        *latest = Some((source.id(), loaded.clone()));
+        Ok(loaded)
+    }
+
+    /// Frees the scene that it holds.
+    pub fn clear(&self) {
+        self.latest
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
+    }
+}
