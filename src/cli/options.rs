@@ -158,7 +158,7 @@ impl Labelling {
 
 /// Says which device was taken.
 pub(super) fn announce(device: &Device) {
-    if let Some(reason) = device.passed_over() {
+    if let Some(reason) = device.fallback_reason() {
         tell(&format!("a GPU was passed over: {reason}"));
     }
     tell(&format!(

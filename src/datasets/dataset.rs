@@ -29,6 +29,9 @@ pub struct Dataset {
     pub obtain: Option<String>,
     /// If it takes the place of a paper's scene, what a reader of its scores must know.
     pub stand_in: Option<String>,
+    /// Whether defaults were chosen on it.
+    #[serde(default)]
+    pub tuning: bool,
     radius: f64,
     /// The default number of labelled points per class.
     labels: Option<NonZeroU32>,

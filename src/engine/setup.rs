@@ -22,6 +22,8 @@ pub struct Declared {
     pub hashes: Settings,
     /// The note under its row.
     pub caveat: Option<&'static str>,
+    /// Whether it makes no use of the labelled points.
+    pub ignores_labels: bool,
     pub(super) needs_colour: bool,
     pub(super) needs_z_up: bool,
     /// The scale at which it works, if it needs metres.
@@ -37,6 +39,11 @@ impl Setup<'_> {
     /// Puts a note under the method's row, such as that a seed does not fix its labels.
     pub fn caveat(&mut self, text: &'static str) {
         self.declared.caveat = Some(text);
+    }
+
+    /// Says that the method makes no use of the labelled points with these settings, so renders do not mark them.
+    pub fn ignore_labels(&mut self) {
+        self.declared.ignores_labels = true;
     }
 
     /// Makes the method "not applicable" on a cloud without colour.

@@ -35,6 +35,8 @@ pub(super) struct Cell<'a> {
     pub method: &'a MethodEntry,
     /// For the method, the draw and the scene together.
     pub params: Params,
+    /// What the experiment calls it.
+    pub name: Option<String>,
     /// The keys that were given several values.
     pub swept: Vec<String>,
     /// For each seed, whether this process does the run, or else another shard.
@@ -116,12 +118,19 @@ impl<'a> Grid<'a> {
                 let swept = axes.iter().filter(|(_, axis)| axis.values.len() > 1);
                 let swept: Vec<_> = swept.map(|(key, _)| (*key).to_owned()).collect();
                 let combined = sweep(Params::defaults(&declared, &dataset.defaults()), &axes)?;
-                cells.extend(combined.into_iter().map(|params| Cell {
-                    dataset: Arc::clone(dataset),
-                    method,
-                    params,
-                    swept: swept.clone(),
-                    is_own: vec![true; seeds as usize],
+                cells.extend(combined.into_iter().map(|params| {
+                    Cell {
+                        dataset: Arc::clone(dataset),
+                        method,
+                        params,
+                        name: variant
+                            .map_or(experiment.names.get(&method.name), |variant| {
+                                variant.name.as_ref()
+                            })
+                            .cloned(),
+                        swept: swept.clone(),
+                        is_own: vec![true; seeds as usize],
+                    }
                 }));
             }
         }
@@ -207,6 +216,9 @@ fn check_file_keys(
         let method = methods.iter().find(|method| method.name == *name);
         method.ok_or_else(|| unknown(origin, UnknownName::new("method", name, valid)))
     };
+    for name in experiment.names.keys() {
+        find(name, &section(experiment, "names"))?;
+    }
     for name in &experiment.trace {
         find(name, &format!("{}, `trace`", experiment.origin))?;
     }

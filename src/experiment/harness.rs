@@ -153,6 +153,7 @@ impl Harness {
             dataset,
             method,
             params,
+            name,
             swept,
             is_own,
         } = cell;
@@ -164,6 +165,7 @@ impl Harness {
             params: cell.source().id().1,
             is_simulated: dataset.is_simulated(),
             credit: dataset.credit.clone(),
+            is_tuning: dataset.tuning,
             stand_in: dataset.stand_in.clone(),
             ..SceneSummary::default()
         };
@@ -232,6 +234,8 @@ impl Harness {
                     || changed.contains_key(parameter.name)
                     || swept.iter().any(|key| key == parameter.name)
             }),
+            name: name.clone(),
+            ignores_labels: prepared.is_some_and(|prepared| prepared.declared.ignores_labels),
             caveat: prepared.and_then(|prepared| Some(prepared.declared.caveat?.to_owned())),
             obstacle: obstacle.cloned(),
         };

@@ -73,6 +73,9 @@ pub struct Experiment {
     /// For one method, by its name.
     #[serde(default)]
     pub(super) method: IndexMap<String, IndexMap<String, Values>>,
+    /// What tables and plots call the rows of a method, by its name.
+    #[serde(default)]
+    pub(super) names: IndexMap<String, String>,
     /// Further rows, for changing one thing at a time.
     #[serde(default)]
     pub(super) variant: Vec<Variant>,
@@ -83,6 +86,8 @@ pub struct Experiment {
 #[serde(deny_unknown_fields)]
 pub(super) struct Variant {
     pub method: String,
+    /// What tables and plots call its rows.
+    pub name: Option<String>,
     /// Those of the experiment's scenes that get the rows. None stands for all.
     pub datasets: Option<Vec<String>>,
     pub set: IndexMap<String, Values>,

@@ -32,7 +32,7 @@ pub struct Device {
     handle: Handle,
     /// The model of a GPU.
     model: Option<String>,
-    passed_over: Option<DeviceError>,
+    fallback_reason: Option<DeviceError>,
 }
 
 #[derive(Debug, Clone)]
@@ -87,33 +87,33 @@ impl Device {
         Self {
             handle,
             model,
-            passed_over: None,
+            fallback_reason: None,
         }
     }
 
     /// Why [`DeviceChoice::Auto`] fell back from a GPU that is present.
-    pub fn passed_over(&self) -> Option<&DeviceError> {
-        self.passed_over.as_ref()
+    pub fn fallback_reason(&self) -> Option<&DeviceError> {
+        self.fallback_reason.as_ref()
     }
 
     fn best() -> Self {
-        let mut passed_over = None;
+        let mut fallback_reason = None;
         for open in [Self::cuda, || Self::wgpu(false)] {
             match open() {
                 Ok(device) => {
                     return Self {
-                        passed_over,
+                        fallback_reason,
                         ..device
                     };
                 }
                 Err(
                     DeviceError::NotBuilt(_) | DeviceError::NoNvidiaGpu | DeviceError::NoAdapter,
                 ) => {}
-                Err(error) => passed_over = passed_over.or(Some(error)),
+                Err(error) => fallback_reason = fallback_reason.or(Some(error)),
             }
         }
         Self {
-            passed_over,
+            fallback_reason,
             ..Self::cpu()
         }
     }

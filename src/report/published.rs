@@ -147,6 +147,7 @@ mod tests {
         };
         let scene = SceneSummary {
             note: None,
+            is_tuning: false,
             name: dataset.into(),
             params: Settings::new(),
             is_simulated: false,
@@ -161,6 +162,8 @@ mod tests {
             scene,
             changed: settings(changed),
             shown: Settings::new(),
+            name: None,
+            ignores_labels: false,
             caveat: None,
             obstacle: None,
         })

@@ -35,6 +35,12 @@ pub struct Run {
     pub changed: Settings,
     /// Those, the ones that are swept, and the ones that are always shown.
     pub shown: Settings,
+    /// What the experiment calls its row, if it names it.
+    #[serde(default)]
+    pub name: Option<String>,
+    /// Whether the method makes no use of the labelled points.
+    #[serde(default)]
+    pub ignores_labels: bool,
     /// What the method wants a reader to know.
     pub caveat: Option<String>,
     /// Its status, if it cannot be done: `not applicable` or `not run`, a colon, and the reason.
@@ -54,6 +60,9 @@ pub struct SceneSummary {
     pub credit: Option<String>,
     /// If it takes the place of a paper's scene, what a reader of its scores must know.
     pub stand_in: Option<String>,
+    /// Whether defaults were chosen on it.
+    #[serde(default)]
+    pub is_tuning: bool,
     /// If its files can come in several forms, which one was read.
     #[serde(default)]
     pub note: Option<String>,

@@ -55,6 +55,7 @@ impl Store {
                     latest.key.params.get(key).unwrap_or(planned).clone(),
                 )
             };
+            latest.name.clone_from(&run.name);
             latest.shown = run.shown.iter().map(value).collect();
             if !run.key.scene.is_empty() {
                 latest.scene = run.scene.clone();

@@ -38,6 +38,7 @@ impl Method for Knowledge {
     type Config = KnowledgeConfig;
 
     fn prepare(config: &mut KnowledgeConfig, setup: &mut Setup) -> Result<Self, MethodError> {
+        setup.ignore_labels();
         setup.caveat("it uses no labelled points, and gives the same labels for every seed");
         let ontology = config.read(setup)?;
         if setup.scene.classes.is_empty() {

@@ -27,7 +27,7 @@ pub fn draw(
     let features = trained.encoded.encode(views, view..view + 1)?;
     let scores = trained
         .decoder
-        .on(&features[0])
+        .scorer(&features[0])
         .probabilities(&Vec::from_iter(pixels_of(size)));
     let pixels = scores
         .chunks(classes.len())

@@ -77,6 +77,7 @@ impl Settings {
         };
         if let Some(images) = &images {
             setup.hash_input("images_hash", images.hash());
+            setup.ignore_labels();
             setup.caveat("it uses no labelled points, and its time leaves out training where a saved model was found");
         }
         let network = Network::find(encoder, skips, &network.weights, setup.resources)?;

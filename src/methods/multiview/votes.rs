@@ -44,7 +44,7 @@ pub fn collect(
     let of_view = |view: usize, features: &Features| {
         let projected = views.project(view);
         let pixels: Vec<_> = projected.iter().map(|hit| hit.pixel).collect();
-        let mut scores = trained.decoder.on(features).probabilities(&pixels);
+        let mut scores = trained.decoder.scorer(features).probabilities(&pixels);
         if projection.depth_filter == Some(true) {
             let is_large: Vec<_> = scores
                 .chunks(classes.len())

@@ -68,7 +68,7 @@ impl Decoder {
     }
 
     /// Prepares to score the view that has these `features`.
-    pub fn on<'a>(&'a self, features: &'a Features) -> Scorer<'a> {
+    pub fn scorer<'a>(&'a self, features: &'a Features) -> Scorer<'a> {
         let first = &self.layers[0];
         let mut scorer = Scorer {
             decoder: self,

@@ -57,7 +57,7 @@ fn stripes() -> TrainingView {
 fn mean_loss(encoder: &Encoder, decoder: &Decoder, view: &TrainingView) -> f32 {
     let (pixels, classes): (Vec<Pixel>, Vec<Class>) = view.pixels.iter().copied().unzip();
     let probabilities = decoder
-        .on(&features(encoder, &view.images[0]))
+        .scorer(&features(encoder, &view.images[0]))
         .probabilities(&pixels);
     let losses = probabilities
         .chunks(2)
