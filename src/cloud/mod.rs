@@ -6,7 +6,7 @@ mod image;
 mod pose;
 
 pub use camera::{Camera, Photo, PhotoSource, Viewpoint};
-pub use class::{Class, MAX_CLASSES, class_colour};
+pub use class::{Class, MAX_CLASSES};
 use glam::DVec3;
 pub use image::{Image, LabelledImage, Pixel, pixels_of};
 pub use pose::Pose;

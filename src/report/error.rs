@@ -1,7 +1,5 @@
 //! The errors of a report.
 
-use plotters::drawing::DrawingAreaErrorKind;
-
 use crate::experiment::store::StoreError;
 use crate::support::files::FileError;
 
@@ -14,13 +12,13 @@ pub enum ReportError {
     /// A file cannot be written.
     #[error(transparent)]
     File(#[from] FileError),
-    /// The plotting library failed.
+    /// A figure cannot be encoded.
     #[error("cannot draw a figure: {0}")]
     Drawing(String),
 }
 
-impl<E: std::error::Error + Send + Sync> From<DrawingAreaErrorKind<E>> for ReportError {
-    fn from(cause: DrawingAreaErrorKind<E>) -> Self {
+impl ReportError {
+    pub(super) fn drawing(cause: impl ToString) -> Self {
         Self::Drawing(cause.to_string())
     }
 }

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
+use super::figure::is_of_kind;
 use super::{matrix, plots, renders};
 use crate::experiment::store::Store;
 use crate::support::files::{Draft, FileError, remove, write_atomically};
@@ -62,14 +64,23 @@ impl Folder {
             .filter(|_| self.has_same_scores)
     }
 
+    /// The names of the files that it has now, in order.
+    pub fn present(&self) -> Vec<String> {
+        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .sorted()
+            .collect()
+    }
+
     /// Writes `files` and the scores, and removes the figures of earlier reports that are not among them.
     pub fn replace(&self, files: &[(String, Vec<u8>)]) -> Result<(), FileError> {
         let scores = [(SCORES.to_owned(), self.scores.clone().into_bytes())];
         let files = || files.iter().chain(&scores);
         let names = Vec::from_iter(files().map(|(name, _)| name.as_str()));
-        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
-        let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        let stale: Vec<_> = present
+        let stale: Vec<_> = self
+            .present()
+            .into_iter()
             .filter(|name| is_optional(name) && !names.contains(&name.as_str()))
             .collect();
 
@@ -151,9 +162,11 @@ fn loses_to_not_run(earlier: &str, new: &str) -> bool {
 /// Whether some report writes a file of this name. Any other file is the user's.
 fn is_optional(file: &str) -> bool {
     match file.split_once('.') {
-        Some((name, "png")) if renders::KINDS.iter().any(|(kind, _)| *kind == name) => true,
-        Some((matrix::NAME, "md" | "png" | "svg")) => true,
-        Some((name, "png" | "svg")) => plots::is_name(name),
+        Some((name, "png")) if renders::heading(name).is_some() => true,
+        Some((matrix::NAME, "md")) => true,
+        Some((name, "png" | "svg" | "pdf")) => {
+            plots::is_name(name) || is_of_kind(name, matrix::NAME)
+        }
         _ => file == ROUNDS,
     }
 }

@@ -35,7 +35,13 @@ pub(super) fn render(
         html! { @if !parts.is_empty() { p { (intro) } "\n" @for part in parts { (part) } } }
     };
     let mut sections = vec![("Tables", tables(document))];
-    sections.extend(figures.iter().map(embed));
+    let kinds = figures.chunk_by(|one, other| one.heading == other.heading);
+    sections.extend(kinds.map(|kind| {
+        (
+            &kind[0].heading[..],
+            html! { div.figures { @for figure in kind { (embed(figure)) } } },
+        )
+    }));
     sections.extend([
         (
             "Renders",
@@ -84,16 +90,21 @@ fn tables(document: &Document) -> Markup {
     }
 }
 
-fn embed(figure: &Figure) -> (&str, Markup) {
-    let content = html! {
-        @if let Some(svg) = &figure.svg {
-            (PreEscaped(svg))
-        } @else {
-            img alt=(figure.heading)
-                src={ "data:image/png;base64," (BASE64_STANDARD.encode(&figure.png)) }; "\n"
-        }
-    };
-    (&figure.heading, content)
+fn embed(figure: &Figure) -> Markup {
+    html! {
+        figure.plot[figure.vector.is_some()] { "\n"
+            @if let Some((svg, _)) = &figure.vector {
+                (PreEscaped(svg))
+            } @else {
+                img alt=(figure.heading)
+                    src={ "data:image/png;base64," (BASE64_STANDARD.encode(&figure.png)) }; "\n"
+            }
+            figcaption {
+                (figure.caption) " "
+                code { (figure.name) @if figure.vector.is_some() { ".pdf" } @else { ".png" } }
+            }
+        } "\n"
+    }
 }
 
 fn differences(block: &Block) -> Option<Markup> {
@@ -150,7 +161,7 @@ fn confusions(block: &Block) -> Option<Markup> {
     Some(html! {
         @for (index, row) in block.scored().enumerate() {
             details open[index == 0] {
-                summary { (row.legend()) } "\n"
+                summary { (row.label()) " (" (row.run().key.device) ", " (row.finished().count()) " of " (row.draws.len()) " draws)" } "\n"
                 (table(&header, 1, (0..classes.len()).map(|class| line(row, class))))
             } "\n"
         }
@@ -173,7 +184,7 @@ fn provenance(block: &Block) -> Option<Markup> {
             values.iter().join(", ")
         };
         let texts = [
-            row.run().key.method.clone(),
+            row.title(),
             key_values(&row.run().key.params),
             row.finished_runs().map(|(run, _)| run.key.seed).join(", "),
             distinct(|draw| draw.device_name.clone()),

@@ -2,35 +2,26 @@
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
-use plotters::coord::Shift;
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::document::Document;
 use super::error::ReportError;
-use super::figure::{FONT, Figure, Plot};
+use super::figure::{Figure, Names, applicable};
+use super::legend::grouped;
+use super::plots::{HeatMap, MEAN_F, draws};
 use super::summary::{Block, Row, Summary};
 use super::table::Table;
-use super::text::{key_values, one_line};
+use super::text::key_values;
 
 /// The name of its files.
 pub(super) const NAME: &str = "matrix";
 const HEADING: &str = "Mean F of every method on every scene";
+pub(super) const TUNED: &str =
+    "Tuned on: defaults were chosen on the scene, so its scores may flatter.";
 /// The keys that a method resolves for each scene, so that they belong to a cell and not to a row.
 const CELL_KEYS: [&str; 4] = ["views", "supervision", "encoder", "training"];
 
-/// Sizes are in pixels.
-const CELL: [i32; 2] = [170, 46];
-const MARGINS: [i32; 2] = [200, 110];
-/// Three stops of viridis, for a mean F of 40 or less, 70 and 100.
-const SCALE: [[f64; 3]; 3] = [
-    [68.0, 1.0, 84.0],
-    [33.0, 145.0, 140.0],
-    [253.0, 231.0, 37.0],
-];
-
 pub(super) struct Matrix<'a> {
-    blocks: &'a [Block],
+    pub blocks: &'a [Block],
     /// By method, settings and device: its row in each block.
     lines: IndexMap<[String; 3], Vec<Option<&'a Row>>>,
 }
@@ -41,7 +32,7 @@ impl<'a> Matrix<'a> {
         for (column, block) in blocks.iter().enumerate() {
             for row in &block.rows {
                 let key = &row.run().key;
-                let line = [key.method.clone(), row.changes(), key.device.clone()];
+                let line = [row.title(), row.changes(), key.device.clone()];
                 lines
                     .entry(line)
                     .or_insert_with(|| vec![None; blocks.len()])[column] = Some(row);
@@ -64,6 +55,14 @@ impl<'a> Matrix<'a> {
                 Some(note) => format!("a stand-in: {note}"),
                 None => String::new(),
             };
+            let tuned = scene
+                .is_tuning
+                .then_some("defaults were chosen on this scene".to_owned());
+            let remark = [remark]
+                .into_iter()
+                .chain(tuned)
+                .filter(|text| !text.is_empty())
+                .join("; ");
             header.push(marked(scene.name.clone(), remark));
         }
         let line = |(names, rows): (&[String; 3], &Vec<Option<&Row>>)| {
@@ -91,92 +90,134 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    pub fn figure(&self) -> Result<Figure, ReportError> {
-        Figure::plot(NAME, HEADING, self)
-    }
-}
-
-impl Plot for Matrix<'_> {
-    fn size(&self) -> (u32, u32) {
-        let (right, bottom) = corner(self.blocks.len(), self.lines.len());
-        (right as u32 + 20, bottom as u32 + 20)
+    /// The indices of the blocks that have a score.
+    pub fn scored_columns(&self) -> Vec<usize> {
+        self.blocks
+            .iter()
+            .positions(|block| block.scored().next().is_some())
+            .collect()
     }
 
-    fn draw<B: DrawingBackend>(&self, page: &DrawingArea<B, Shift>) -> Result<(), ReportError> {
-        let write = |text: &str, position, size: i32, colour: &RGBColor, side| {
-            let anchor = Pos::new(side, VPos::Center);
-            let style = TextStyle::from((FONT, size)).color(colour).pos(anchor);
-            page.draw(&Text::new(one_line(text), position, style))
+    /// The short name of each line, and its row in each block.
+    pub fn named_lines(&self) -> Vec<(String, &[Option<&'a Row>])> {
+        let groups = grouped(self.lines.keys(), |[title, ..]| title);
+        let name = |([title, changes, device], rows): (&[String; 3], &Vec<Option<&Row>>)| {
+            let name = rows
+                .iter()
+                .flatten()
+                .map(|row| row.name())
+                .next()
+                .unwrap_or(title);
+            let has_one_device = self.lines.keys().all(|[.., other]| other == device);
+            let has_changes = groups[title].len() > 1
+                || name == title && !self.lines.keys().map(|[_, other, _]| other).all_equal();
+            applicable([
+                (true, name),
+                (has_changes, changes),
+                (!has_one_device, device),
+            ])
         };
-        let title = format!("{HEADING} (%), over the whole cloud");
-        write(&title, (20, 28), 24, &BLACK, HPos::Left)?;
-        for (column, Block { scene, .. }) in self.blocks.iter().enumerate() {
-            let (left, top) = corner(column, 0);
-            let centre = left + CELL[0] / 2;
-            let kind = match scene.stand_in {
-                _ if scene.is_simulated => "simulated",
-                Some(_) => "stand-in",
-                None => "",
-            };
-            write(&scene.name, (centre, top - 36), 15, &BLACK, HPos::Center)?;
-            write(kind, (centre, top - 16), 15, &BLACK, HPos::Center)?;
-        }
-        for (line, ([method, settings, _], rows)) in self.lines.iter().enumerate() {
-            let (right, middle) = (MARGINS[0] - 12, corner(0, line).1 + CELL[1] / 2);
-            let lift = if settings.is_empty() { 0 } else { 8 };
-            write(method, (right, middle - lift), 18, &BLACK, HPos::Right)?;
-            write(settings, (right, middle + 12), 13, &BLACK, HPos::Right)?;
-            for (column, &row) in rows.iter().enumerate() {
-                let (left, top) = corner(column, line);
-                let score = row.and_then(Row::mean_f).map(|f| f.mean);
-                let fill = score.map_or(RGBColor(0xee, 0xee, 0xee), shade);
-                let ends = [(left + 1, top + 1), (left + CELL[0] - 1, top + CELL[1] - 1)];
-                page.draw(&Rectangle::new(ends, fill.filled()))?;
-                let is_dark = score.is_some_and(|score| score < 75.0);
-                let colour = if is_dark { WHITE } else { BLACK };
-                let centre = (left + CELL[0] / 2, middle);
-                write(&text(row), centre, 18, &colour, HPos::Center)?;
-            }
-        }
-        Ok(())
+        self.lines
+            .iter()
+            .map(|line| (name(line), &line.1[..]))
+            .collect()
     }
-}
 
-/// The top left corner of a cell.
-fn corner(column: usize, line: usize) -> (i32, i32) {
-    let left = MARGINS[0] + CELL[0] * column as i32;
-    (left, MARGINS[1] + CELL[1] * line as i32)
+    /// The heat map, if there is a score.
+    pub fn figures(&self) -> Result<Vec<Figure>, ReportError> {
+        let columns = self.scored_columns();
+        let cell = |row: Option<&Row>| match row.map(|row| (row.mean_f(), row.absence())) {
+            Some((Some(f), _)) => Ok(f.mean),
+            Some((None, "not applicable")) => Err("n/a"),
+            Some((None, "failed")) => Err("fail"),
+            _ => Err("–"),
+        };
+        let line = |(name, rows): (_, &[_])| {
+            (
+                name,
+                columns.iter().map(|&column| cell(rows[column])).collect(),
+            )
+        };
+        let map = HeatMap {
+            scene_mark: None,
+            quantity: MEAN_F,
+            columns: columns
+                .iter()
+                .map(|&column| self.column_heading(column))
+                .collect(),
+            rows: self.named_lines().into_iter().map(line).collect(),
+        };
+        let has = |text| map.rows.iter().any(|(_, cells)| cells.contains(&Err(text)));
+        let absent = self
+            .blocks
+            .iter()
+            .filter(|block| block.scored().next().is_none());
+        let absent = absent.map(|block| &block.scene.name).join(", ");
+        let caption = applicable([
+            (true, "Mean F over the whole cloud."),
+            (
+                true,
+                &draws(&self.blocks.iter().flat_map(Block::scored).collect_vec()),
+            ),
+            (self.blocks.iter().any(|block| block.scene.is_tuning), TUNED),
+            (has("n/a"), "n/a: the method does not apply to the scene."),
+            (has("–"), "A dash: not run."),
+            (
+                !absent.is_empty(),
+                &format!("No method has a score on {absent}."),
+            ),
+            (
+                true,
+                "The table gives the deviations, and the settings of each cell.",
+            ),
+        ]);
+        let mut names = Names::default();
+        let figure = |drawing| Figure::plot(names.next(NAME, None), HEADING, &caption, &drawing);
+        map.draw().into_iter().map(figure).collect()
+    }
+
+    /// A scene's name, and whether it is simulated, a stand-in or tuned on.
+    pub fn column_heading(&self, column: usize) -> [String; 2] {
+        let (block, scene) = (&self.blocks[column], &self.blocks[column].scene);
+        let namesakes = self
+            .blocks
+            .iter()
+            .filter(|other| other.scene.name == scene.name);
+        let values = namesakes
+            .skip(1)
+            .take(1)
+            .flat_map(|_| scene.params.values());
+        let remarks = block
+            .kind()
+            .into_iter()
+            .chain(scene.is_tuning.then_some("tuned on"))
+            .join(", ");
+        let remarks = if remarks.is_empty() {
+            remarks
+        } else {
+            format!("({remarks})")
+        };
+        [[&scene.name].into_iter().chain(values).join(" "), remarks]
+    }
 }
 
 fn text(row: Option<&Row>) -> String {
     let Some(row) = row else {
         return "not run".to_owned();
     };
-    match (row.mean_f(), row.problems().first()) {
-        (Some(spread), _) => spread.to_string(),
-        _ if row.run().scene.missing.is_some() => "data not present".to_owned(),
-        (None, problem) => problem
-            .and_then(|problem| problem.split(':').next())
-            .unwrap_or_default()
-            .to_owned(),
+    match row.mean_f() {
+        Some(spread) => spread.to_string(),
+        None if row.run().scene.missing.is_some() => "data not present".to_owned(),
+        None => row.absence().to_owned(),
     }
 }
 
 /// Why a cell lacks draws, or else its method's views and supervision.
-fn remark(row: &Row) -> String {
+pub(super) fn remark(row: &Row) -> String {
     let problems = row.problems();
     if !problems.is_empty() {
         return problems.iter().join("; ");
     }
     let shown = row.run().shown.iter();
     key_values(shown.filter(|(key, _)| CELL_KEYS.contains(&key.as_str())))
-}
-
-fn shade(score: f64) -> RGBColor {
-    let along = ((score - 40.0) / 30.0).clamp(0.0, 2.0);
-    let stop = (along as usize).min(1);
-    let (from, to) = (SCALE[stop], SCALE[stop + 1]);
-    let [red, green, blue] =
-        [0, 1, 2].map(|part| (from[part] + (along - stop as f64) * (to[part] - from[part])) as u8);
-    RGBColor(red, green, blue)
 }

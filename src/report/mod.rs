@@ -1,20 +1,23 @@
 //! Tables, plots, renders and the page, from stored runs. It never runs a method.
 
+mod compact;
 mod csv;
 mod document;
+mod drawing;
 mod error;
 mod figure;
 mod folder;
 mod html;
 mod latex;
+mod legend;
 mod markdown;
 mod matrix;
+mod notes;
 mod paired;
 mod per_class;
 mod plots;
 mod published;
 mod renders;
-
 mod summary;
 mod table;
 mod terminal;
@@ -87,12 +90,18 @@ pub fn write(
         }
     }
     figures.splice(..0, plots::all(&summary)?);
-    figures.splice(..0, matrix.as_ref().map(Matrix::figure).transpose()?);
+    if let Some(matrix) = &matrix {
+        figures.splice(..0, matrix.figures()?);
+    }
 
     let page = html::render(&summary, &document, &figures, &notices);
     let texts = [
         ("table.md", markdown::render(&document)),
-        ("table.tex", latex::render(&document)),
+        (
+            "table.tex",
+            compact::render(&summary, matrix.as_ref(), experiment),
+        ),
+        ("table-full.tex", latex::render(&document, experiment)),
         ("table.csv", csv::table(&summary)),
         ("class-scores.csv", csv::class_scores(&summary)),
         ("differences.csv", csv::differences(&summary)),
@@ -117,9 +126,15 @@ pub fn write(
 
 /// The renders in `folder`, if they show the same runs. They are better than none.
 fn earlier_renders(folder: &Folder) -> Vec<Figure> {
-    let read = |kind: (&str, _)| {
-        let png = folder.read_if_current(&format!("{}.png", kind.0))?;
-        Some(Figure::render(kind, png))
+    let read = |file: &String| {
+        let name = file.strip_suffix(".png")?;
+        let (heading, png) = (renders::heading(name)?, folder.read_if_current(file)?);
+        Some(Figure::render(
+            name.to_owned(),
+            heading,
+            "From an earlier report of the same runs.",
+            png,
+        ))
     };
-    renders::KINDS.into_iter().filter_map(read).collect()
+    folder.present().iter().filter_map(read).collect()
 }

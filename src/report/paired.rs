@@ -18,15 +18,11 @@ pub(super) struct Difference {
 
 /// The rows of `block` that others are compared with.
 pub(super) fn baselines(block: &Block) -> Vec<&Row> {
-    let mean_f = |row: &Row| row.mean_f().map_or(0.0, |f| f.mean);
     let rows = Vec::from_iter(block.scored());
     if rows.len() <= MAX_BASELINES {
         return rows;
     }
-    Vec::from_iter(
-        rows.into_iter()
-            .max_by(|a, b| mean_f(a).total_cmp(&mean_f(b))),
-    )
+    Vec::from_iter(block.best())
 }
 
 impl Difference {

@@ -29,7 +29,7 @@ fn measured(block: &Block) -> Table {
         let scores =
             SCORES.map(|score| or_empty(row.spread(|draw| score(draw.confusion.class(class)))));
         let names = [
-            row.run().key.method.clone(),
+            row.title(),
             row.settings(),
             block.scene.classes[class].clone(),
         ];

@@ -74,6 +74,27 @@ impl Summary {
         self.blocks.iter().flat_map(|block| &block.rows)
     }
 
+    /// What tells `block` from the others that have scores, apart from the key `except`, if there are any.
+    pub fn distinction(&self, block: &Block, except: &str) -> Option<String> {
+        let scored = self
+            .blocks
+            .iter()
+            .filter(|other| other.scored().next().is_some());
+        let (scene, others) = (&block.scene, scored.map(|other| &other.scene).collect_vec());
+        let differs = |(key, value): &(&String, &String)| {
+            let mut namesakes = others.iter().filter(|other| other.name == scene.name);
+            *key != except && namesakes.any(|other| other.params.get(*key) != Some(value))
+        };
+        let values = scene
+            .params
+            .iter()
+            .filter(differs)
+            .map(|(_, value)| format!("-{value}"))
+            .join("");
+        (!values.is_empty() || others.iter().any(|other| other.name != scene.name))
+            .then(|| format!("{}{values}", scene.name))
+    }
+
     pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.rows().flat_map(|row| &row.draws)
     }
@@ -98,6 +119,23 @@ impl Block {
         } else {
             format!("{name} ({points} points)")
         }
+    }
+
+    /// `simulated` or `stand-in`, if it is either.
+    pub fn kind(&self) -> Option<&'static str> {
+        let stand_in = self.scene.stand_in.as_ref().map(|_| "stand-in");
+        self.scene.is_simulated.then_some("simulated").or(stand_in)
+    }
+
+    /// What a picture with its scores must say, even without a caption.
+    pub fn mark(&self) -> Option<String> {
+        Some(format!("{} ({} scene)", self.scene.name, self.kind()?))
+    }
+
+    /// The row with the highest mean F.
+    pub fn best(&self) -> Option<&Row> {
+        let mean_f = |row: &Row| row.mean_f().map_or(0.0, |f| f.mean);
+        self.scored().max_by(|a, b| mean_f(a).total_cmp(&mean_f(b)))
     }
 
     /// The rows that have a finished draw.
@@ -134,31 +172,31 @@ impl Row {
         key_values(settings.iter().filter(|(key, _)| !scene.contains_key(*key)))
     }
 
-    /// The method with its settings.
-    pub fn label(&self) -> String {
-        self.method_with(&self.settings())
+    /// What the experiment calls it, or else its method.
+    pub fn name(&self) -> &str {
+        self.run().name.as_ref().unwrap_or(&self.run().key.method)
     }
 
-    /// The method's name, followed by `settings` if there are any.
-    pub fn method_with(&self, settings: &str) -> String {
-        let label = format!("{} {settings}", self.run().key.method);
+    /// Its method, after its name if it has one.
+    pub fn title(&self) -> String {
+        let method = &self.run().key.method;
+        let named = |name| format!("{name} ({method})");
+        self.run().name.as_ref().map_or(method.clone(), named)
+    }
+
+    /// Its title with its settings.
+    pub fn label(&self) -> String {
+        let label = format!("{} {}", self.title(), self.settings());
         label.trim_end().to_owned()
     }
 
-    /// Its label, without the defaults if a picture would have no room for them.
-    pub fn caption(&self) -> String {
-        const MAX_LENGTH: usize = 70;
-        match self.label() {
-            label if label.len() <= MAX_LENGTH => label,
-            _ => self.method_with(&self.changes()),
-        }
-    }
-
-    /// Its caption, with its device and number of draws.
-    pub fn legend(&self) -> String {
-        let (finished, planned) = (self.finished().count(), self.draws.len());
-        let (caption, device) = (self.caption(), &self.run().key.device);
-        format!("{caption} ({device}, {finished} of {planned} draws)")
+    /// Why it has no score, in a word or two.
+    pub fn absence(&self) -> &str {
+        let mut kinds = self
+            .problems()
+            .into_iter()
+            .filter_map(|problem| problem.split(':').next());
+        kinds.find(|&kind| kind != "not run").unwrap_or("not run")
     }
 
     pub fn finished_runs(&self) -> impl Iterator<Item = (&Run, &Measurement)> {

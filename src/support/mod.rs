@@ -4,6 +4,7 @@ pub mod collections;
 pub mod download;
 pub mod files;
 pub mod names;
+pub mod palette;
 pub mod panics;
 pub mod progress;
 pub mod random;

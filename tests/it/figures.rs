@@ -43,21 +43,87 @@ fn each_swept_key_gets_a_plot_until_it_is_no_longer_swept() {
     assert_contains(
         &workspace.output("sweep-labels.svg"),
         &[
-            "nearest flavour=plain (cpu",
-            "first flavour=plain radius=0.5 (",
-            "first flavour=plain radius=2 (",
+            ">nearest<",
+            ">first radius=0.5<",
+            ">first radius=2<",
+            "Labelled points per class",
         ],
     );
     assert_contains(
         &workspace.output("sweep-radius.svg"),
-        &["first flavour=plain labels=15 ("],
+        &[">first labels=15<", "Neighbourhood radius (m)"],
     );
 
     workspace
         .try_run(small_methods(), &setting("labels", "5"))
         .unwrap();
-    let files = ["sweep-labels.png", "sweep-radius.png", "mine.png"];
+    let files = ["sweep-labels.pdf", "sweep-radius.pdf", "mine.png"];
     assert_eq!(files.map(|file| has(&workspace, file)), [false, true, true]);
+}
+
+#[test]
+fn plots_are_one_column_wide_with_no_title_and_a_method_keeps_its_colour() {
+    let workspace = Workspace::new("datasets = ['yard']\nseeds = 2\n[names]\nnearest = 'Ours'");
+    let colour_of_last_series = || {
+        let svg = workspace.output("class-f.svg");
+        svg.rsplit_once("fill=").unwrap().1[..9].to_owned()
+    };
+    workspace.run(small_methods());
+    let svg = workspace.output("class-f.svg");
+    assert_contains(
+        &svg,
+        &[
+            "width=\"237.6pt\"",
+            "font-size=\"7.5\"",
+            ">Ours<",
+            "F-score (%)",
+        ],
+    );
+    assert!(svg.matches("font-size").count() == 1 && !svg.contains("yard"));
+    let pdf = fs::read(workspace.path("results/trial/class-f.pdf")).unwrap();
+    let pdf = String::from_utf8_lossy(&pdf);
+    assert_contains(
+        &pdf,
+        &["%PDF-", "/MediaBox [0 0 237.6 ", "/FontFile2", "/F 7.5 Tf"],
+    );
+    assert!(!pdf.contains("/Image"));
+    assert_contains(&workspace.output("table.md"), &["| Ours (nearest) |"]);
+    assert_contains(&workspace.output("table.tex"), &["\nOurs & "]);
+
+    let beside_another = colour_of_last_series();
+    workspace.write("trial.toml", "datasets = ['yard']\nmethods = ['first']");
+    workspace.run(small_methods());
+    assert_eq!(colour_of_last_series(), beside_another);
+    assert!(!has(&workspace, "time-f.pdf"));
+}
+
+#[test]
+fn no_row_is_dropped_and_two_choices_get_no_plot() {
+    let steps = Vec::from_iter(1..=25);
+    let workspace = Workspace::new(&format!(
+        "datasets = ['yard']\nmethods = ['first']\nseeds = 1\nrenders = false\n\
+         [set]\nlabels = [2, 3]\nsteps = {steps:?}"
+    ));
+    workspace.run(small_methods());
+    let parts = |names: &[&str]| {
+        String::from_iter(
+            names
+                .iter()
+                .map(|name| workspace.output(&format!("{name}.svg"))),
+        )
+    };
+    let lines = parts(&["sweep-labels", "sweep-labels-part-2", "sweep-labels-part-3"]);
+    let cells = parts(&["class-f", "class-f-part-2"]);
+    for step in steps {
+        assert_contains(&lines, &[&format!(">steps={step}<")]);
+        assert_contains(&cells, &[&format!(">labels=3 steps={step}<")]);
+    }
+
+    let trial = "datasets = ['street']\nmethods = ['forest']\nseeds = 1\nrenders = false\n\
+                 [set]\nscene_points = 2000\nlabels = 2\ncolour = ['on', 'off']";
+    workspace.write("trial.toml", trial);
+    assert_eq!(workspace.run(Registry::built_in()).finished, 2);
+    assert!(!has(&workspace, "sweep-colour.pdf") && !has(&workspace, "class-f-part-2.pdf"));
 }
 
 #[test]
@@ -70,7 +136,7 @@ fn rounds_are_scored_and_only_tracing_pays_for_the_cutoff() {
     };
     workspace.run(gradual());
     assert_eq!(files(), [true, false, false, false]);
-    assert_contains(&workspace.output("accepted-f.svg"), &["k_dist was dropped"]);
+    assert_contains(&workspace.output("accepted-f.svg"), &["dropped_k_dist"]);
 
     workspace.write("trial.toml", &format!("{trial}\ntrace = ['gradual']"));
     let tally = workspace.run(gradual());
@@ -120,7 +186,7 @@ fn the_page_holds_everything_and_refers_to_nothing() {
         &[
             "47.4 ± 0.0",
             "src=\"data:image/png;base64,",
-            "F against time on yard",
+            "<figcaption>Mean F against time on yard",
             "<b>+52.6</b><br><small>+52.6 to +52.6",
             "Confusion matrices",
             "flavour=plain labels=15 radius=0.5 steps=1",

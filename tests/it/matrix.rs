@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use pointbench::Registry;
 
-use crate::support::{Workspace, assert_contains, small_methods, street};
+use crate::support::{CATALOGUE, Workspace, assert_contains, small_methods, street};
 
 /// The simulated street, in the format and with the codes of Semantic3D.
 fn write_scan(workspace: &Workspace) {
@@ -54,6 +54,8 @@ fn no_cell_is_empty_and_each_gap_has_its_reason() {
         "datasets = ['yard', 's3dis-area3-office1']\nmethods = ['forest', 'knowledge', 'multiview']\n\
          seeds = 2\nmatrix = true\n[set]\nlabels = 3",
     );
+    let catalogue = CATALOGUE.replace("radius = 0.5", "radius = 0.5\ntuning = true");
+    workspace.write("catalogue.toml", &catalogue);
     workspace.run(Registry::built_in());
     let table = workspace.output("matrix.md").replace('\\', "");
     let row = |method: &str| {
@@ -62,23 +64,32 @@ fn no_cell_is_empty_and_each_gap_has_its_reason() {
             .find(|line| line.starts_with(&format!("| {method} ")))
             .unwrap()
     };
-    assert_contains(row("forest"), &[" ± ", "data not present [1]"]);
+    assert_contains(row("forest"), &[" ± ", "data not present [2]"]);
     assert_contains(
         row("knowledge"),
-        &["not applicable [2]", "data not present [1]"],
+        &["not applicable [3]", "data not present [2]"],
     );
-    assert_contains(row("multiview"), &["not run [3]"]);
+    assert_contains(row("multiview"), &["not run [4]"]);
     assert_contains(
         &table,
         &[
-            "[1] not run: scene",
-            "[2] not applicable: no built-in ontology",
-            "[3] not run: the weights",
+            "[1] defaults were chosen on this scene",
+            "[2] not run: scene",
+            "[3] not applicable: no built-in ontology",
+            "[4] not run: the weights",
         ],
     );
     assert_contains(
         &workspace.output("matrix.svg"),
-        &["yard", "knowledge", "data not present"],
+        &[">yard<", "(tuned on)", ">knowledge<", ">n/a<", "Mean F (%)"],
+    );
+    assert_contains(
+        &workspace.output("index.html"),
+        &["No method has a score on s3dis-area3-office1."],
+    );
+    assert_contains(
+        &workspace.output("table.tex"),
+        &[r"\label{tab:trial:all-scenes}", "(tuned on)"],
     );
 }
 

@@ -38,6 +38,17 @@ fn the_tables_hold_the_scores_that_the_labels_earn() {
     assert!(!markdown.contains("Paper") && !markdown.contains("simulated"));
     assert_contains(
         &workspace.output("table.tex"),
+        &[
+            r"\label{tab:trial}",
+            r"Method & OA & Mean F & ground & roof \\",
+            r"nearest & \textbf{100.0} & \textbf{100.0}\,$\pm$\,0.0 & \textbf{100.0}",
+            r"first & 90.0 & 47.4\,$\pm$\,0.0\rlap{$^\dagger$} & 94.7 & 0.0\textsuperscript{\,*2}",
+            "15 labels per class on yard.",
+            "counts 0.}\n\\end{table*}",
+        ],
+    );
+    assert_contains(
+        &workspace.output("table-full.tex"),
         &["first & flavour=plain & cpu & 2 & 47.4 $\\pm$ 0.0 &"],
     );
     assert!(
@@ -57,7 +68,7 @@ fn simulated_scenes_are_named_as_such() {
         "datasets = ['street']\nseeds = 1\n[set]\nlabels = 2\nscene_points = [4000, 5000]",
     );
     workspace.run(small_methods());
-    for file in ["table.md", "table.tex", "class-f.svg", "index.html"] {
+    for file in ["table.md", "table.tex", "index.html"] {
         assert_contains(
             &workspace.output(file),
             &[
@@ -67,6 +78,9 @@ fn simulated_scenes_are_named_as_such() {
                 "labels=2",
             ],
         );
+    }
+    for file in ["class-f-on-street-4000.svg", "sweep-scene_points.svg"] {
+        assert_contains(&workspace.output(file), &["street (simulated scene)"]);
     }
     assert_eq!(workspace.column("table.csv", "simulated"), ["true"; 4]);
 }

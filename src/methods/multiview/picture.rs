@@ -4,9 +4,10 @@ use super::training::Trained;
 use super::views::Views;
 use super::votes::{Votes, winner};
 use crate::algorithms::projection::DepthBuffer;
-use crate::cloud::{Class, Image, class_colour, pixels_of};
+use crate::cloud::{Image, pixels_of};
 use crate::engine::{Artifact, MethodError};
 use crate::formats::image;
+use crate::support::palette::class_colours;
 
 const GAP: usize = 4;
 const NO_LABEL: [u8; 3] = [0x66; 3];
@@ -20,7 +21,8 @@ pub fn draw(
     classes: &[String],
 ) -> Result<Vec<Artifact>, MethodError> {
     let view = views.typical();
-    let colour = |scores| winner(scores).map_or(NO_LABEL, |class| class_colour(class as Class));
+    let palette = class_colours(classes);
+    let colour = |scores| winner(scores).map_or(NO_LABEL, |class| palette[class]);
     let (mut panels, viewpoint) = (views.images(view)?, views.viewpoint(view));
     let size = viewpoint.size;
 
@@ -52,8 +54,8 @@ pub fn draw(
     let mut legend = csv::Writer::from_writer(Vec::new());
     let colours = classes
         .iter()
-        .zip(0..)
-        .map(|(name, class)| (name.as_str(), class_colour(class)));
+        .map(String::as_str)
+        .zip(palette.iter().copied());
     legend
         .write_record(["class", "colour"])
         .map_err(MethodError::failed)?;

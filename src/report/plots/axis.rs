@@ -1,28 +1,31 @@
-//! Horizontal axes.
+//! The axis that scores are plotted against.
 
 use std::ops::Range;
 
 /// The share of an axis that is left free beyond each of the outer values.
 const PADDING: f64 = 0.05;
-/// The labels of more values than this would run into each other.
-const MAX_TICKS: usize = 16;
 /// A scale is crowded if it puts two values this many times closer than an even spacing would.
 const CROWDING: f64 = 4.0;
 
 pub(super) struct Axis {
     pub label: String,
     pub range: Range<f64>,
+    /// In order.
     pub ticks: Vec<(f64, String)>,
+    /// Whether it has names, at 0, 1, 2 and so on, instead of numbers.
+    pub has_names: bool,
 }
 
 impl Axis {
-    /// A slot of width 1 for each name.
-    pub fn of_names(names: &[String]) -> Self {
-        let middles = (0..).map(|slot| f64::from(slot) + 0.5);
+    pub fn of_names(label: &str, names: &[impl ToString]) -> Self {
         Self {
-            label: String::new(),
-            range: 0.0..names.len() as f64,
-            ticks: middles.zip(names.iter().cloned()).collect(),
+            label: label.to_owned(),
+            range: -0.5..names.len() as f64 - 0.5,
+            ticks: (0..)
+                .map(f64::from)
+                .zip(names.iter().map(ToString::to_string))
+                .collect(),
+            has_names: true,
         }
     }
 
@@ -32,7 +35,8 @@ impl Axis {
         Self {
             label: label.to_owned(),
             range: 0.0..100.0,
-            ticks: (0..=10).map(tick).collect(),
+            ticks: (0..=10).step_by(2).map(tick).collect(),
+            has_names: false,
         }
     }
 
@@ -40,7 +44,7 @@ impl Axis {
     pub fn decades(label: &str, logarithms: impl Iterator<Item = f64>) -> Self {
         let (low, high) = min_max(logarithms);
         let (low, high) = (low.floor() as i32, high.floor() as i32 + 1);
-        let multiples: &[u8] = if high - low > 3 { &[1] } else { &[1, 2, 5] };
+        let multiples: &[u8] = if high - low > 2 { &[1] } else { &[1, 2, 5] };
         let tick = |(power, multiple): (i32, &u8)| {
             let value = f64::from(*multiple) * 10_f64.powi(power);
             let decimals = (-power).max(0) as usize;
@@ -49,33 +53,30 @@ impl Axis {
         let values =
             (low..high).flat_map(|power| multiples.iter().map(move |multiple| (power, multiple)));
         Self {
-            label: format!("{label} (logarithmic)"),
+            label: label.to_owned(),
+            has_names: false,
             range: f64::from(low)..f64::from(high),
             ticks: values.chain([(high, &1)]).map(tick).collect(),
         }
     }
 
-    /// An axis for two or more distinct `values` of `key`, and the position of each on it.
+    /// An axis for two or more distinct `values`, and the position of each on it.
     ///
     /// The scale is linear if that keeps the numbers apart, or else logarithmic, or else by rank.
-    pub fn of_values(key: &str, values: &[&str]) -> (Self, Vec<f64>) {
+    pub fn of_values(label: &str, values: &[&str]) -> (Self, Vec<f64>) {
         let numbers: Option<Vec<f64>> = values.iter().map(|value| value.parse().ok()).collect();
-        let (positions, scale) = match numbers {
-            None => (
-                (0..values.len()).map(|position| position as f64).collect(),
-                "",
-            ),
-            Some(numbers) => {
-                let logarithms: Vec<_> = numbers.iter().map(|number| number.ln()).collect();
-                let rank = |number| numbers.iter().filter(|&other| other < number).count() as f64;
-                if is_legible(&numbers) {
-                    (numbers, "")
-                } else if is_legible(&logarithms) {
-                    (logarithms, " (logarithmic)")
-                } else {
-                    (numbers.iter().map(rank).collect(), " (not to scale)")
-                }
-            }
+        let Some(numbers) = numbers else {
+            let positions = (0..values.len()).map(|position| position as f64);
+            return (Self::of_names(label, values), positions.collect());
+        };
+        let logarithms: Vec<_> = numbers.iter().map(|number| number.ln()).collect();
+        let rank = |number| numbers.iter().filter(|&other| other < number).count() as f64;
+        let (positions, scale) = if is_legible(&numbers) {
+            (numbers, "")
+        } else if is_legible(&logarithms) {
+            (logarithms, ", log scale")
+        } else {
+            (numbers.iter().map(rank).collect(), ", not to scale")
         };
         let (low, high) = min_max(positions.iter().copied());
         let padding = PADDING * (high - low);
@@ -86,12 +87,10 @@ impl Axis {
             .collect();
         ticks.sort_by(|one, other| one.0.total_cmp(&other.0));
         let axis = Self {
-            label: format!("{key}{scale}"),
+            label: format!("{label}{scale}"),
             range: low - padding..high + padding,
-            ticks: ticks
-                .into_iter()
-                .step_by(values.len().div_ceil(MAX_TICKS))
-                .collect(),
+            ticks,
+            has_names: false,
         };
         (axis, positions)
     }
@@ -124,10 +123,10 @@ mod tests {
             (axis.label, positions)
         };
         assert_eq!(of(&["3", "0.5", "1"]), ("k".into(), vec![3.0, 0.5, 1.0]));
-        assert_eq!(of(&["0.01", "0.03", "1"]).0, "k (logarithmic)");
+        assert_eq!(of(&["0.01", "0.03", "1"]).0, "k, log scale");
         assert_eq!(
             of(&["30", "0", "0.3"]),
-            ("k (not to scale)".into(), vec![2.0, 0.0, 1.0])
+            ("k, not to scale".into(), vec![2.0, 0.0, 1.0])
         );
         assert_eq!(of(&["on", "off"]), ("k".into(), vec![0.0, 1.0]));
     }

@@ -1,108 +1,231 @@
-//! Draws panels, one under the other.
+//! Draws a panel at the width of one column. Lengths are in points.
 
 use std::ops::Range;
 
-use itertools::iproduct;
-use plotters::coord::Shift;
-use plotters::coord::types::RangedCoordf64;
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use itertools::{Itertools, chain};
 
 use super::axis::min_max;
-use super::panel::{MAX_PANELS, MAX_SERIES, Panel, Series, Style};
-use crate::report::error::ReportError;
-use crate::report::figure::{FONT, Plot, TRUNCATED, applicable};
-use crate::report::text::one_line;
+use super::look::Look;
+use super::panel::{MAX_SERIES, Panel, Series, Style};
+use crate::report::drawing::font::{self, LINE};
+use crate::report::drawing::{Anchor, BLACK, Drawing, Pen, Position};
+use crate::report::figure::{COLUMN, parts};
+use crate::report::legend;
+use crate::report::summary::Spread;
 
-/// Sizes are in pixels.
-const WIDTH: u32 = 1200;
-const PLOT_HEIGHT: u32 = 500;
-const LEGEND_LINE: u32 = 24;
-const MARGIN: i32 = 20;
-const Y_LABELS: i32 = 60;
-const DASHES: u32 = 60;
-/// Paul Tol's "muted" scheme and a grey, which readers with colour blindness can tell apart.
-const COLOURS: [RGBColor; MAX_SERIES] = [
-    RGBColor(0x44, 0xaa, 0x99),
-    RGBColor(0xcc, 0x66, 0x77),
-    RGBColor(0xdd, 0xcc, 0x77),
-    RGBColor(0x11, 0x77, 0x33),
-    RGBColor(0x88, 0xcc, 0xee),
-    RGBColor(0xaa, 0x44, 0x99),
-    RGBColor(0x99, 0x99, 0x33),
-    RGBColor(0x88, 0x22, 0x55),
-    RGBColor(0x33, 0x22, 0x88),
-    RGBColor(0xaa, 0xaa, 0xaa),
-];
+const HEIGHT: f64 = 125.0;
+/// The room right of the axes, which holds half of a tick's label.
+const RIGHT: f64 = 9.0;
+const MAX_NAME_WIDTH: f64 = 85.0;
+/// A plot with more names on its axis is drawn in parts.
+const MAX_NAMES: usize = 14;
+/// How far series are shifted against each other, so that their deviations do not overlap: on a name, and on a number.
+const SHIFTS: [f64; 2] = [3.0, 1.2];
+const AXIS: Pen = Pen::solid(BLACK, 0.5);
+const GRID: Pen = Pen::solid([0xdd; 3], 0.4);
 
-type DrawResult<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
-type Canvas<B> = DrawingArea<B, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
-
-pub(super) struct Panels(pub Vec<Panel>);
-
-impl Plot for Panels {
-    fn size(&self) -> (u32, u32) {
-        (WIDTH, self.0.iter().take(MAX_PANELS).map(height).sum())
-    }
-
-    fn draw<B: DrawingBackend>(&self, page: &DrawingArea<B, Shift>) -> Result<(), ReportError> {
-        let mut rest = page.clone();
-        for panel in self.0.iter().take(MAX_PANELS) {
-            let (area, below) = rest.split_vertically(height(panel));
-            let (plot_area, legend_area) = area.split_vertically(PLOT_HEIGHT);
-            plot(&plot_area, panel)?;
-            let is_truncated = panel.series.len() > MAX_SERIES || self.0.len() > MAX_PANELS;
-            legend(&legend_area, drawn(panel), is_truncated)?;
-            rest = below;
-        }
-        Ok(())
-    }
+/// Where values go on the page. An axis of names runs down the left side, so that the names can be read.
+struct Frame {
+    left: f64,
+    top: f64,
+    height: f64,
+    x: Range<f64>,
+    y: Range<f64>,
+    has_names: bool,
 }
 
-fn height(panel: &Panel) -> u32 {
-    PLOT_HEIGHT + LEGEND_LINE * (drawn(panel).len() as u32 + 3)
-}
-
-fn drawn(panel: &Panel) -> &[Series] {
-    &panel.series[..panel.series.len().min(MAX_SERIES)]
-}
-
-fn plot<B: DrawingBackend>(area: &DrawingArea<B, Shift>, panel: &Panel) -> DrawResult<B> {
-    let x = &panel.x;
-    let y_range = panel.y_range.clone().unwrap_or_else(|| fit(drawn(panel)));
-    let mut chart = ChartBuilder::on(area)
-        .caption(one_line(&panel.title), (FONT, 22))
-        .margin(MARGIN)
-        .margin_right(2 * MARGIN)
-        .margin_bottom(3 * MARGIN + 10)
-        .y_label_area_size(Y_LABELS)
-        .build_cartesian_2d(x.range.clone(), y_range.clone())?;
-    chart
-        .configure_mesh()
-        .disable_x_mesh()
-        .max_light_lines(0)
-        .y_desc(panel.y_label)
-        .y_label_formatter(&|f| format!("{f:.0}"))
-        .label_style((FONT, 18))
-        .draw()?;
-
-    let canvas = chart.plotting_area();
-    let on_axis = |position| EmptyElement::at((position, y_range.start));
-    let below = |text: &str, depth| {
-        let centred = TextStyle::from((FONT, 18)).pos(Pos::new(HPos::Center, VPos::Top));
-        Text::new(one_line(text), (0, depth), centred)
+pub(super) fn draw(panel: &Panel) -> Vec<Drawing> {
+    let max_ticks = if panel.x.has_names {
+        MAX_NAMES
+    } else {
+        usize::MAX
     };
-    let line = [x.range.start, x.range.end].map(|end| (end, y_range.start));
-    canvas.draw(&PathElement::new(line, BLACK))?;
-    canvas.draw(&(on_axis(x.range.start.midpoint(x.range.end)) + below(&x.label, 38)))?;
-    for (position, text) in &x.ticks {
-        canvas.draw(
-            &(on_axis(*position) + PathElement::new([(0, 0), (0, 5)], BLACK) + below(text, 10)),
-        )?;
+    let pairs =
+        parts(&panel.series, MAX_SERIES).cartesian_product(parts(&panel.x.ticks, max_ticks));
+    pairs
+        .map(|(series, ticks)| part(panel, series, ticks))
+        .collect()
+}
+
+fn part(panel: &Panel, series: &[Series], ticks: &[(f64, String)]) -> Drawing {
+    let mut drawing = Drawing::new(COLUMN);
+    panel
+        .scene_mark
+        .iter()
+        .for_each(|mark| drawing.paragraph(mark));
+    let frame = match panel.x.has_names {
+        true => name_axes(&mut drawing, panel, ticks, series.len()),
+        false => number_axes(&mut drawing, panel),
+    };
+    let looks = looks(series);
+    let is_shifted =
+        |one: &&Series| one.style == Style::Line || (frame.has_names && one.style == Style::Dots);
+    let middle = (series.iter().filter(is_shifted).count() as f64 - 1.0) / 2.0;
+    // Bands of one colour would merge.
+    let curves = series.iter().filter(|one| one.style == Style::Curve);
+    let has_bands = legend::grouped(curves, |one| &one.method)
+        .values()
+        .all(|curves| curves.len() == 1);
+    for (index, (one, &look)) in series.iter().zip(&looks).enumerate().rev() {
+        let rank = series[..index].iter().filter(is_shifted).count() as f64;
+        let shift = if is_shifted(&one) { rank - middle } else { 0.0 };
+        // Markers on lines that are close together are staggered.
+        let phase = (index as f64 + 0.5) / series.len() as f64;
+        match one.style {
+            Style::Curve => curve(&mut drawing, &frame, one, look, phase, has_bands),
+            Style::Level => level(&mut drawing, &frame, one, look, phase),
+            _ => markers(&mut drawing, &frame, one, look, shift),
+        }
     }
-    let coloured = || drawn(panel).iter().zip(COLOURS);
-    coloured().try_for_each(|(series, colour)| draw_series(canvas, series, colour))?;
-    coloured().try_for_each(|(series, colour)| draw_markers(canvas, series, colour))
+    for &(x, y) in series.iter().flat_map(|one| &one.crosses) {
+        cross(&mut drawing, frame.at(x, y));
+    }
+    numbers(&mut drawing, &frame, series);
+    add_legend(&mut drawing, series, &looks);
+    drawing
+}
+
+impl Frame {
+    fn at(&self, x: f64, y: f64) -> Position {
+        let share =
+            |value: f64, range: &Range<f64>| (value - range.start) / (range.end - range.start);
+        let (x, y) = (share(x, &self.x), share(y, &self.y));
+        let [right, down] = if self.has_names { [y, x] } else { [x, 1.0 - y] };
+        [
+            self.left + right * (COLUMN - RIGHT - self.left),
+            self.top + down * self.height,
+        ]
+    }
+
+    /// The grid lines and the labels of the scores.
+    fn scores(&self, drawing: &mut Drawing) -> Vec<(f64, String)> {
+        let span = self.y.end - self.y.start;
+        let step = [1, 2, 5, 10]
+            .into_iter()
+            .find(|&step| span <= 7.0 * f64::from(step))
+            .unwrap_or(20);
+        let scores = (0..=100).step_by(step as usize).map(f64::from);
+        let scores = scores
+            .filter(|score| (self.y.start..=self.y.end).contains(score))
+            .collect_vec();
+        for &score in &scores {
+            drawing.line([self.x.start, self.x.end].map(|x| self.at(x, score)), GRID);
+        }
+        scores
+            .into_iter()
+            .map(|score| (score, score.to_string()))
+            .collect()
+    }
+
+    /// Draws both axes, and under them `ticks`, which are in order, and `label`. A tick's text is left out if it has no room.
+    fn finish(
+        &self,
+        drawing: &mut Drawing,
+        ticks: impl Iterator<Item = (f64, String)>,
+        label: &str,
+    ) {
+        let (bottom, right) = (self.top + self.height, COLUMN - RIGHT);
+        drawing.line(
+            [[self.left, self.top], [self.left, bottom], [right, bottom]],
+            AXIS,
+        );
+        let mut free = 0.0;
+        for (x, text) in ticks {
+            drawing.line([[x, bottom], [x, bottom + 2.0]], AXIS);
+            let half = font::width(&text) / 2.0;
+            let x = x.min(COLUMN - half);
+            if x - half >= free {
+                drawing.text(&text, [x, bottom + 7.5], Anchor::Middle);
+                free = x + half + 2.5;
+            }
+        }
+        let lines = font::wrap(label, right - self.left);
+        let height = LINE * lines.len() as f64;
+        drawing.lines(
+            &lines,
+            [self.left.midpoint(right), bottom + 13.0 + height / 2.0],
+            Anchor::Middle,
+        );
+        drawing.height = bottom + height + 16.0;
+    }
+}
+
+fn number_axes(drawing: &mut Drawing, panel: &Panel) -> Frame {
+    let frame = Frame {
+        left: 28.0,
+        top: drawing.height + 5.0,
+        height: HEIGHT,
+        x: panel.x.range.clone(),
+        y: fit(&panel.series),
+        has_names: false,
+    };
+    for (score, text) in frame.scores(drawing) {
+        let [x, y] = frame.at(frame.x.start, score);
+        drawing.text(&text, [x - 3.0, y], Anchor::End);
+    }
+    drawing.rotated_lines(
+        &[panel.y_label.to_owned()],
+        [5.0, frame.top + HEIGHT / 2.0],
+        Anchor::Middle,
+    );
+    let ticks = panel
+        .x
+        .ticks
+        .iter()
+        .map(|(x, text)| (frame.at(*x, 0.0)[0], text.clone()));
+    frame.finish(drawing, ticks, &panel.x.label);
+    frame
+}
+
+fn name_axes(
+    drawing: &mut Drawing,
+    panel: &Panel,
+    ticks: &[(f64, String)],
+    series: usize,
+) -> Frame {
+    let names = ticks
+        .iter()
+        .map(|(_, name)| font::wrap(name, MAX_NAME_WIDTH))
+        .collect_vec();
+    let lines = names.iter().map(Vec::len).fold(1, usize::max);
+    let slot = (LINE * lines as f64).max(SHIFTS[0] * series as f64) + 4.0;
+    let label_width = if panel.x.label.is_empty() {
+        0.0
+    } else {
+        LINE + 2.0
+    };
+    let frame = Frame {
+        left: label_width + font::max_width(names.iter().flatten()) + 5.0,
+        top: drawing.height + 2.0,
+        height: slot * ticks.len() as f64,
+        x: ticks[0].0 - 0.5..ticks[ticks.len() - 1].0 + 0.5,
+        y: fit(&panel.series),
+        has_names: true,
+    };
+    for (index, ((x, _), name)) in ticks.iter().zip(&names).enumerate() {
+        let [left, y] = frame.at(*x, frame.y.start);
+        drawing.lines(name, [left - 4.0, y], Anchor::End);
+        if index % 2 == 0 {
+            drawing.rectangle(
+                [left, y - slot / 2.0],
+                [COLUMN - RIGHT - left, slot],
+                [0xf3; 3],
+            );
+        }
+    }
+    let label = font::shortened(&panel.x.label, frame.height);
+    drawing.rotated_lines(
+        &[label],
+        [5.0, frame.top + frame.height / 2.0],
+        Anchor::Middle,
+    );
+    let scores = frame.scores(drawing).into_iter();
+    frame.finish(
+        drawing,
+        scores.map(|(score, text)| (frame.at(0.0, score)[0], text)),
+        panel.y_label,
+    );
+    frame
 }
 
 /// A range that holds all of `series`, in steps of 5 so that its ticks are whole numbers.
@@ -115,105 +238,165 @@ fn fit(series: &[Series]) -> Range<f64> {
     (5.0 * low).max(0.0)..(5.0 * high).min(100.0)
 }
 
-fn draw_series<B: DrawingBackend>(
-    canvas: &Canvas<B>,
-    series: &Series,
-    colour: RGBColor,
-) -> DrawResult<B> {
-    let points = &series.points;
-    let means: Vec<_> = points.iter().map(|&(x, f)| (x, f.mean)).collect();
-    let deviations = |colour: RGBColor| {
-        let mut spread = points.iter().filter(|(_, f)| f.deviation.is_some());
-        spread.try_for_each(|&(x, f)| {
-            let ends = f.band().map(|end| (x, end));
-            canvas.draw(&PathElement::new(ends, colour.stroke_width(2)))
-        })
-    };
-    match series.style {
-        Style::Bars(width) => {
-            for &(x, f) in &means {
-                let corners = [(x - width / 2.0, 0.0), (x + width / 2.0, f)];
-                canvas.draw(&Rectangle::new(corners, colour.filled()))?;
-            }
-            deviations(BLACK)
-        }
-        Style::Dots => {
-            deviations(colour)?;
-            means
+fn looks(series: &[Series]) -> Vec<Look> {
+    let look = |(index, one): (usize, &Series)| {
+        let peers = |among: &[Series]| {
+            among
                 .iter()
-                .try_for_each(|&mean| canvas.draw(&Circle::new(mean, 6, colour.filled())))?;
-            canvas.draw(&PathElement::new(means, colour.stroke_width(2)))
+                .filter(|other| other.method == one.method)
+                .count()
+        };
+        match one.style {
+            Style::Numbered(_) => Look::of(&one.method),
+            style => Look::of(&one.method).variant(
+                peers(&series[..index]),
+                peers(series),
+                style.has_line(),
+            ),
         }
-        Style::Curve => {
-            let ends = points.iter().map(|&(x, f)| (x, f.band()));
-            let edge = |side: usize| ends.clone().map(move |(x, ends)| (x, ends[side]));
-            let band: Vec<_> = edge(0).chain(edge(1).rev()).collect();
-            canvas.draw(&Polygon::new(band, colour.mix(0.2)))?;
-            canvas.draw(&PathElement::new(means, colour.stroke_width(2)))
-        }
-        Style::Level => {
-            let Range { start, end } = canvas.get_x_range();
-            let step = (end - start) / f64::from(DASHES);
-            for (&(_, f), dash) in iproduct!(&means, 0..DASHES) {
-                let ends = [0.0, 0.6].map(|part| (start + step * (f64::from(dash) + part), f));
-                canvas.draw(&PathElement::new(ends, colour.stroke_width(2)))?;
-            }
-            Ok(())
-        }
-    }
+    };
+    series.iter().enumerate().map(look).collect()
 }
 
-fn draw_markers<B: DrawingBackend>(
-    canvas: &Canvas<B>,
+fn markers(drawing: &mut Drawing, frame: &Frame, series: &Series, look: Look, shift: f64) {
+    let at = |x, y| match frame.at(x, y) {
+        [right, down] if frame.has_names => [right, down + shift * SHIFTS[0]],
+        [right, down] => [right + shift * SHIFTS[1], down],
+    };
+    let is_inside = |x: &f64| (frame.x.start..=frame.x.end).contains(x);
+    let points = || series.points.iter().filter(|(x, _)| is_inside(x));
+    if series.style == Style::Line {
+        drawing.line(points().map(|&(x, f)| at(x, f.mean)), look.pen);
+    }
+    for &(x, f) in points().filter(|(_, f)| f.deviation.is_some()) {
+        drawing.line(
+            f.band().map(|end| at(x, end)),
+            Pen::solid(look.pen.colour, 0.6),
+        );
+    }
+    for &(x, f) in series.printed.iter().filter(|(x, _)| is_inside(x)) {
+        look.mark_hollow(drawing, at(x, f));
+    }
+    points().for_each(|&(x, f)| look.mark(drawing, at(x, f.mean)));
+}
+
+fn curve(
+    drawing: &mut Drawing,
+    frame: &Frame,
     series: &Series,
-    colour: RGBColor,
-) -> DrawResult<B> {
-    let has_dots = series.style == Style::Dots;
-    let ring = if has_dots { colour } else { BLACK };
-    for &printed in &series.printed {
-        canvas.draw(&Circle::new(printed, 6, ring.filled()))?;
-        canvas.draw(&Circle::new(printed, 4, WHITE.filled()))?;
+    look: Look,
+    phase: f64,
+    has_band: bool,
+) {
+    let points = &series.points;
+    if has_band && points.iter().any(|(_, f)| f.deviation.is_some()) {
+        let edge = |side: usize| {
+            points
+                .iter()
+                .map(move |&(x, f)| frame.at(x, f.band()[side]))
+        };
+        drawing.tint(edge(0).chain(edge(1).rev()), look.pen.colour);
     }
-    series
-        .crosses
+    let means = points
         .iter()
-        .try_for_each(|&cross| canvas.draw(&Cross::new(cross, 4, BLACK)))
+        .map(|&(x, f)| frame.at(x, f.mean))
+        .collect_vec();
+    drawing.line(means.iter().copied(), look.pen);
+    for third in [0.0, 1.0, 2.0] {
+        look.mark(
+            drawing,
+            means[((third + phase) / 3.0 * means.len() as f64) as usize],
+        );
+    }
 }
 
-fn legend<B: DrawingBackend>(
-    area: &DrawingArea<B, Shift>,
-    series: &[Series],
-    is_truncated: bool,
-) -> DrawResult<B> {
-    let (left, mut top) = (MARGIN + Y_LABELS, 0);
-    for (series, colour) in series.iter().zip(COLOURS) {
-        let inset = if series.style == Style::Level { 7 } else { 0 };
-        let corners = [(left, top + inset), (left + 16, top + 16 - inset)];
-        area.draw(&Rectangle::new(corners, colour.filled()))?;
-        let label = one_line(&series.label);
-        area.draw(&Text::new(label, (left + 26, top), (FONT, 18)))?;
-        top += LEGEND_LINE as i32;
+fn level(drawing: &mut Drawing, frame: &Frame, series: &Series, look: Look, phase: f64) {
+    let Range { start, end } = frame.x;
+    for (_, f) in &series.points {
+        drawing.line([start, end].map(|x| frame.at(x, f.mean)), pen(series, look));
+        look.mark(drawing, frame.at(start + phase * (end - start), f.mean));
     }
-    let any = |has: fn(&Series) -> bool| series.iter().any(has);
-    let sentences = [
-        (true, "Mean ± standard deviation over the draws."),
-        (
-            any(|series| series.style == Style::Level),
-            "Dashed: a row's final mean F, for reference.",
-        ),
-        (
-            any(|series| !series.printed.is_empty()),
-            "Rings: as printed in the paper.",
-        ),
-        (
-            any(|series| !series.crosses.is_empty()),
-            "Crosses: a round with a flag in rounds.csv, such as dropped_k_dist.",
-        ),
-        (is_truncated, TRUNCATED),
-    ];
-    for line in applicable(sentences).chunks(3) {
-        area.draw(&Text::new(line.join(" "), (left, top + 4), (FONT, 16)))?;
-        top += LEGEND_LINE as i32;
+}
+
+fn pen(series: &Series, look: Look) -> Pen {
+    let width = if series.style == Style::Level {
+        0.5
+    } else {
+        look.pen.width
+    };
+    Pen { width, ..look.pen }
+}
+
+fn cross(drawing: &mut Drawing, [x, y]: Position) {
+    for rise in [-1.5, 1.5] {
+        drawing.line([[x - 1.5, y - rise], [x + 1.5, y + rise]], AXIS);
     }
-    Ok(())
+}
+
+/// Writes each number on the side of its marker that is farthest from other markers and numbers.
+fn numbers(drawing: &mut Drawing, frame: &Frame, series: &[Series]) {
+    let place = |(x, f): &(f64, Spread)| frame.at(*x, f.mean);
+    let mut taken = series
+        .iter()
+        .flat_map(|one| &one.points)
+        .map(place)
+        .collect_vec();
+    for one in series {
+        let Style::Numbered(number) = one.style else {
+            continue;
+        };
+        let [x, y] = place(&one.points[0]);
+        let room = |[x, y]: &Position| {
+            taken
+                .iter()
+                .map(|other| (other[0] - x).hypot(other[1] - y))
+                .fold(f64::MAX, f64::min)
+        };
+        let sides = [
+            [-6.0, -5.0],
+            [-6.0, 5.0],
+            [6.0, 5.0],
+            [6.0, -5.0],
+            [-8.0, 0.0],
+            [8.0, 0.0],
+        ];
+        let sides = sides.into_iter().map(|[right, down]| [x + right, y + down]);
+        let best = sides
+            .max_by(|a, b| room(a).total_cmp(&room(b)))
+            .unwrap_or([x, y]);
+        drawing.text(&number.to_string(), best, Anchor::Middle);
+        taken.push(best);
+    }
+}
+
+fn add_legend(drawing: &mut Drawing, series: &[Series], looks: &[Look]) {
+    let has_printed = series.iter().any(|one| !one.printed.is_empty());
+    let flags = series
+        .iter()
+        .flat_map(|one| &one.flags)
+        .sorted()
+        .dedup()
+        .join(", ");
+    let labels = series.iter().map(|one| one.label.as_str());
+    let labels = chain!(
+        labels,
+        has_printed.then_some("published"),
+        (!flags.is_empty()).then_some(&flags[..])
+    );
+    let width = if series.iter().any(|one| one.style.has_line()) {
+        20.0
+    } else {
+        6.0
+    };
+    let mut places = legend::lay_out(drawing, &labels.collect_vec(), width).into_iter();
+    for ((one, &look), [x, y]) in series.iter().zip(looks).zip(&mut places) {
+        if one.style.has_line() {
+            drawing.line([[x - width / 2.0, y], [x + width / 2.0, y]], pen(one, look));
+        }
+        look.mark(drawing, [x, y]);
+    }
+    if let Some(place) = has_printed.then(|| places.next()).flatten() {
+        Look::NEUTRAL.mark_hollow(drawing, place);
+    }
+    places.for_each(|place| cross(drawing, place));
 }

@@ -1,16 +1,19 @@
-//! The plots. Each is described as series on axes, with a panel for each scene, and `draw` renders them all.
+//! The plots. Each is described as series on axes or as a heat map, for one scene, and drawn at the width of a column.
 
 mod axis;
 mod draw;
+mod heat_map;
+mod look;
 mod panel;
 mod rounds;
 mod scores;
 mod sweeps;
 
-use self::draw::Panels;
-use self::panel::Panel;
+pub(super) use self::heat_map::HeatMap;
+use self::panel::Plot;
+pub(super) use self::panel::{MEAN_F, draws};
 use super::error::ReportError;
-use super::figure::Figure;
+use super::figure::{Figure, Names, file_name, is_of_kind};
 use super::summary::{Block, Summary};
 
 /// The names of the plots' files. A sweep's is followed by its key.
@@ -22,31 +25,44 @@ const TIME: &str = "time-f";
 
 /// Whether some plot has this name.
 pub(super) fn is_name(name: &str) -> bool {
-    name.starts_with(SWEEP) || [ACCEPTED, CUTOFF, CLASSES, TIME].contains(&name)
+    name.starts_with(SWEEP)
+        || [ACCEPTED, CUTOFF, CLASSES, TIME]
+            .iter()
+            .any(|kind| is_of_kind(name, kind))
 }
 
 /// Every plot that has something to show.
 pub(super) fn all(summary: &Summary) -> Result<Vec<Figure>, ReportError> {
-    let mut figures = Vec::new();
-    let mut add = |name: &str, heading: &str, panels: Vec<Panel>| -> Result<(), ReportError> {
-        if !panels.is_empty() {
-            figures.push(Figure::plot(name, heading, &Panels(panels))?);
+    let (mut figures, mut names) = (Vec::new(), Names::default());
+    let mut add = |kind: &str, heading: &str, scene: Option<String>, plot: Plot| {
+        for drawing in &plot.parts {
+            let name = names.next(kind, scene.as_deref());
+            figures.push(Figure::plot(name, heading, &plot.caption, drawing)?);
         }
-        Ok(())
+        Ok::<_, ReportError>(())
     };
     for key in sweeps::keys(summary) {
         // A library user's method may have any text as a key.
-        let name = SWEEP.to_owned() + &key.replace(|letter: char| !letter.is_alphanumeric(), "_");
-        let heading = format!("Mean F against {key}");
-        add(&name, &heading, sweeps::panels(summary, key))?;
+        let (kind, heading) = (
+            SWEEP.to_owned() + &file_name(key),
+            format!("Mean F against {key}"),
+        );
+        for (block, plot) in sweeps::plots(summary, key) {
+            add(&kind, &heading, summary.distinction(block, key), plot)?;
+        }
     }
-    let per_scene =
-        |panel: &dyn Fn(&Block) -> Option<Panel>| summary.blocks.iter().filter_map(panel).collect();
-    let accepted = per_scene(&rounds::accepted);
-    add(ACCEPTED, "F of the accepted labels", accepted)?;
-    let cutoff = per_scene(&|block| rounds::cutoff(block, &summary.manifest.traced));
-    add(CUTOFF, "F against the cut-off", cutoff)?;
-    add(CLASSES, "F of each class", per_scene(&scores::by_class))?;
-    add(TIME, "F against time", per_scene(&scores::against_time))?;
+    let mut per_scene = |kind, heading, plot: &dyn Fn(&Block) -> Option<Plot>| {
+        let mut plots = summary
+            .blocks
+            .iter()
+            .filter_map(|block| Some((block, plot(block)?)));
+        plots.try_for_each(|(block, plot)| add(kind, heading, summary.distinction(block, ""), plot))
+    };
+    per_scene(ACCEPTED, "F of the accepted labels", &rounds::accepted)?;
+    per_scene(CUTOFF, "F against the cut-off", &|block| {
+        rounds::cutoff(block, &summary.manifest.traced)
+    })?;
+    per_scene(CLASSES, "F of each class", &scores::by_class)?;
+    per_scene(TIME, "F against time", &scores::against_time)?;
     Ok(figures)
 }

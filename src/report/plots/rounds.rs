@@ -1,8 +1,12 @@
 //! Curves over the rounds of a run: Figures 4 and 5 of Yao et al. (2020).
 
+use itertools::Itertools;
+
 use super::axis::Axis;
-use super::panel::{MEAN_F, Panel, Series, Style};
+use super::draw::draw;
+use super::panel::{MEAN_F, Panel, Plot, Series, Style};
 use crate::experiment::store::{Measurement, RoundScores};
+use crate::report::legend::short_names;
 use crate::report::summary::{Block, Row, Spread};
 
 /// Draws end their rounds at different shares, so they are compared at this many even steps.
@@ -12,40 +16,56 @@ const STEPS: u32 = 200;
 type Metric = fn(&Block, &Measurement, f64) -> Option<f64>;
 
 /// Figure 4: the F of the labels accepted so far.
-pub(super) fn accepted(block: &Block) -> Option<Panel> {
-    let rows = block.scored().filter(|row| row.has_rounds());
-    let curves = rows.map(|row| curve(block, row, accepted_f, 100.0));
-    let x_label = "Share of the scene labelled (%)";
-    panel(block, "F of the accepted labels", x_label, curves.collect())
+pub(super) fn accepted(block: &Block) -> Option<Plot> {
+    let curve = |row: &Row| {
+        row.has_rounds()
+            .then(|| curve(block, row, accepted_f, 100.0))
+    };
+    let subject = "Mean F of the labels accepted so far";
+    plot(block, subject, "Share of the scene labelled (%)", curve)
 }
 
 /// Figure 5: the F of a run that labels all the rest once it is past a share.
-pub(super) fn cutoff(block: &Block, traced: &[String]) -> Option<Panel> {
-    let rows = block.scored().filter(|row| row.is_traced(traced));
+pub(super) fn cutoff(block: &Block, traced: &[String]) -> Option<Plot> {
     let curve = |row: &Row| {
         // A run tells nothing about cut-offs beyond its own.
         let own = row.run().key.params.get("cutoff");
         let own = own.and_then(|cutoff| cutoff.parse().ok()).unwrap_or(1.0);
-        curve(block, row, f_if_stopped, 100.0 * own)
+        row.is_traced(traced)
+            .then(|| curve(block, row, f_if_stopped, 100.0 * own))
     };
-    let x_label = "Share of the scene past which all the rest is labelled (%)";
-    let curves = rows.map(curve).collect();
-    panel(block, "F against the cut-off", x_label, curves)
+    let subject = "Mean F of a run that labels all the rest once it is past the cut-off";
+    plot(block, subject, "Cut-off (% of the scene labelled)", curve)
 }
 
-fn panel(block: &Block, title: &str, x_label: &str, mut series: Vec<Series>) -> Option<Panel> {
-    series.retain(|series| !series.points.is_empty());
-    if series.is_empty() {
-        return None;
-    }
-    let without_rounds = block.scored().filter(|row| !row.has_rounds());
-    series.extend(without_rounds.map(Series::level));
-    Some(Panel {
-        title: format!("{title} on {}", block.heading()),
+/// A row without a `curve` is a level, at its final score.
+fn plot(
+    block: &Block,
+    subject: &str,
+    x_label: &str,
+    curve: impl Fn(&Row) -> Option<Series>,
+) -> Option<Plot> {
+    let rows = block.scored().collect_vec();
+    let series = |(row, label): (&&Row, String)| match curve(row) {
+        Some(curve) if !curve.points.is_empty() => Series { label, ..curve },
+        _ => Series::level(row, label),
+    };
+    let series = rows
+        .iter()
+        .zip(short_names(&rows, ""))
+        .map(series)
+        .collect_vec();
+    series.iter().find(|series| series.style == Style::Curve)?;
+    let panel = Panel {
+        scene_mark: block.mark(),
         x: Axis::per_cent(x_label),
         y_label: MEAN_F,
-        y_range: None,
         series,
+    };
+    let caption = panel.caption(&format!("{subject}, on {}.", block.heading()), &rows);
+    Some(Plot {
+        caption,
+        parts: draw(&panel),
     })
 }
 
@@ -70,9 +90,17 @@ fn curve(block: &Block, row: &Row, metric: Metric, last_share: f64) -> Series {
         let (share, f) = at(share).or(points.first().copied())?;
         Some((share, f.mean))
     };
+    let flags = row
+        .finished()
+        .flat_map(|draw| &draw.rounds)
+        .flat_map(|round| &round.flags);
     Series {
+        flags: flags
+            .filter(|(_, is_set)| **is_set)
+            .map(|(flag, _)| flag.clone())
+            .collect(),
         crosses: drops.filter_map(cross).collect(),
-        ..Series::new(row.legend(), Style::Curve, points.clone())
+        ..Series::new(row, String::new(), Style::Curve, points.clone())
     }
 }
 

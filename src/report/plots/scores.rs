@@ -1,51 +1,114 @@
 //! Plots of final scores: by class, and against time.
 
+use indexmap::IndexMap;
+use itertools::Itertools;
+
 use super::axis::Axis;
-use super::panel::{MAX_SERIES, MEAN_F, Panel, Series, Style};
+use super::draw::draw;
+use super::heat_map::HeatMap;
+use super::panel::{MAX_SERIES, MEAN_F, Panel, Plot, Series, Style, draws};
+use crate::report::figure::applicable;
+use crate::report::legend::{grouped, shared_settings, short_names};
 use crate::report::summary::{Block, Row};
 
-/// The share of a class's width that its bars fill.
-const GROUP: f64 = 0.84;
+const F: &str = "F-score (%)";
 /// A logarithmic axis cannot show 0.
 const MIN_SECONDS: f64 = 0.001;
 
-pub(super) fn by_class(block: &Block) -> Option<Panel> {
-    let classes = &block.scene.classes;
-    let width = GROUP / block.scored().count().min(MAX_SERIES) as f64;
-    let bars = |(position, row): (usize, &Row)| {
-        let middle = |class| class as f64 + (1.0 - GROUP) / 2.0 + (position as f64 + 0.5) * width;
-        let ours = |class| Some((middle(class), row.class_f(class)?));
-        let printed = |class| Some((middle(class), row.published()?.f(&classes[class])?.value()));
-        let points = (0..classes.len()).filter_map(ours);
+fn by_method<'a>(rows: &[&'a Row]) -> IndexMap<&'a String, Vec<&'a Row>> {
+    grouped(rows.iter().copied(), |row| &row.run().key.method)
+}
+
+/// Markers if each row has its own method, and so its own marker. Otherwise a heat map.
+pub(super) fn by_class(block: &Block) -> Option<Plot> {
+    block.scored().next()?;
+    let (classes, rows) = (&block.scene.classes, block.scored().collect_vec());
+    let named = rows.iter().copied().zip(short_names(&rows, ""));
+    let subject = format!("F of each class on {}.", block.heading());
+    if rows.len() > MAX_SERIES || by_method(&rows).len() < rows.len() {
+        let cells = |row: &Row| {
+            (0..classes.len())
+                .map(|class| row.class_f(class).map(|f| f.mean).ok_or(""))
+                .collect()
+        };
+        let map = HeatMap {
+            scene_mark: block.mark(),
+            quantity: F,
+            columns: classes
+                .iter()
+                .map(|class| [class.clone(), String::new()])
+                .collect(),
+            rows: named.map(|(row, name)| (name, cells(row))).collect(),
+        };
+        let sentences = [subject, draws(&rows), shared_settings(&rows)];
+        let caption = applicable(sentences.iter().map(|sentence| (true, sentence.as_str())));
+        return Some(Plot {
+            caption,
+            parts: map.draw(),
+        });
+    }
+    let dots = |(row, name): (&Row, String)| {
+        let ours = |class| Some((class as f64, row.class_f(class)?));
+        let printed =
+            |class: usize| Some((class as f64, row.published()?.f(&classes[class])?.value()));
         Series {
             printed: (0..classes.len()).filter_map(printed).collect(),
-            ..Series::new(row.legend(), Style::Bars(0.9 * width), points)
+            ..Series::new(row, name, Style::Dots, (0..classes.len()).filter_map(ours))
         }
     };
-    block.scored().next().map(|_| Panel {
-        title: format!("F of each class on {}", block.heading()),
-        x: Axis::of_names(classes),
-        y_label: "F (%)",
-        y_range: Some(0.0..100.0),
-        series: block.scored().enumerate().map(bars).collect(),
+    let panel = Panel {
+        scene_mark: block.mark(),
+        x: Axis::of_names("", classes),
+        y_label: F,
+        series: named.map(dots).collect(),
+    };
+    Some(Plot {
+        caption: panel.caption(&subject, &rows),
+        parts: draw(&panel),
     })
 }
 
-pub(super) fn against_time(block: &Block) -> Option<Panel> {
-    let dot = |row: &Row| {
+/// It compares methods, so it needs two.
+pub(super) fn against_time(block: &Block) -> Option<Plot> {
+    let rows = block.scored().collect_vec();
+    let methods = by_method(&rows);
+    if methods.len() < 2 {
+        return None;
+    }
+    let (mut series, mut number): (Vec<Series>, _) = (Vec::new(), 0);
+    for (row, name) in rows.iter().zip(short_names(&rows, "")) {
         let seconds = row.spread(|draw| draw.seconds)?.mean.max(MIN_SECONDS);
-        let point = (seconds.log10(), row.mean_f()?);
-        Some(Series::new(row.legend(), Style::Dots, [point]))
-    };
-    let series: Vec<_> = block.rows.iter().filter_map(dot).collect();
-    (!series.is_empty()).then(|| Panel {
-        title: format!("F against time on {}", block.heading()),
-        x: Axis::decades(
-            "Seconds for one run",
-            series.iter().map(|series| series.points[0].0),
-        ),
+        let (point, method) = ((seconds.log10(), row.mean_f()?), &row.run().key.method);
+        // The rows of one method are numbered, unless they are too many to tell apart.
+        let (label, style) = match methods[method].len() {
+            1 => (name, Style::Dots),
+            _ if rows.len() <= MAX_SERIES => {
+                number += 1;
+                (format!("{number}: {name}"), Style::Numbered(number))
+            }
+            count => (format!("{method} ({count} settings)"), Style::Dots),
+        };
+        match series
+            .iter_mut()
+            .find(|other| other.label == label && other.method == *method)
+        {
+            Some(other) => other.points.push(point),
+            None => series.push(Series::new(row, label, style, [point])),
+        }
+    }
+    let times = series
+        .iter()
+        .flat_map(|series| &series.points)
+        .map(|(time, _)| *time);
+    let panel = Panel {
+        scene_mark: block.mark(),
+        x: Axis::decades("Time of one run (s)", times),
         y_label: MEAN_F,
-        y_range: None,
         series,
+    };
+    let subject = format!("Mean F against time on {}.", block.heading());
+    Some(Plot {
+        caption: panel.caption(&subject, &rows),
+        parts: draw(&panel),
     })
 }

@@ -2,98 +2,133 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::axis::{Axis, min_max};
-use super::panel::{MAX_SERIES, MEAN_F, Panel, Series, Style};
-use crate::experiment::store::Settings;
-use crate::report::summary::{Row, Summary};
-use crate::report::text::key_values;
+use itertools::Itertools;
 
-/// Lines are shifted against each other by this share of the axis, so that their deviations do not overlap.
-const SHIFT: f64 = 0.006;
+use super::axis::Axis;
+use super::draw::draw;
+use super::panel::{MEAN_F, Panel, Plot, Series, Style};
+use crate::experiment::store::Settings;
+use crate::report::legend::short_names;
+use crate::report::summary::{Block, Row, Summary};
+
+/// What the axis of a key says. Any other key stands for itself.
+const AXIS_LABELS: [(&str, &str); 12] = [
+    ("labels", "Labelled points per class"),
+    ("radius", "Neighbourhood radius (m)"),
+    ("voxel", "Voxel side (m)"),
+    ("threshold", "Confidence threshold"),
+    ("cutoff", "Cut-off (share of the scene)"),
+    ("calibration_error", "Calibration error (degrees)"),
+    ("colour_radius", "Colour radius (levels of 255)"),
+    ("epoch", "Epoch (pseudo-labels)"),
+    ("fallback", "Fallback (points)"),
+    ("scene_points", "Size of the scene (points)"),
+    ("sightings", "Views per point"),
+    ("vote_smoothing", "Vote smoothing (rounds)"),
+];
+/// Its values have no order or meaning.
+const SCENE_SEED: &str = "scene_seed";
+/// With fewer choices, a plot says no more than the table.
+const MIN_CHOICES: usize = 3;
 
 /// The keys for which two rows differ in that key alone.
 pub(super) fn keys(summary: &Summary) -> IndexSet<&str> {
     let shown = summary.rows().flat_map(|row| row.run().shown.keys());
     let mut keys: IndexSet<_> = shown.map(String::as_str).collect();
-    keys.retain(|key| lines(summary.rows(), key).iter().any(|line| line.len() > 1));
+    keys.retain(|key| {
+        *key != SCENE_SEED && lines(summary.rows(), key).iter().any(|line| line.len() > 1)
+    });
     keys
 }
 
-/// A panel for each scene. If `key` shapes the scene, one panel spans its blocks.
-pub(super) fn panels(summary: &Summary, key: &str) -> Vec<Panel> {
-    let mut scenes: IndexMap<_, Vec<_>> = IndexMap::new();
+/// A plot for each scene, with its first block. If `key` shapes the scene, one plot spans its blocks.
+pub(super) fn plots<'a>(summary: &'a Summary, key: &str) -> Vec<(&'a Block, Plot)> {
+    let mut scenes: IndexMap<_, (_, Vec<_>)> = IndexMap::new();
     for block in &summary.blocks {
-        let heading = block.heading_without(key);
-        scenes.entry(heading).or_default().extend(block.scored());
+        let scene = scenes.entry(block.heading_without(key));
+        scene
+            .or_insert((block, Vec::new()))
+            .1
+            .extend(block.scored());
     }
-    scenes
-        .iter()
-        .filter_map(|(heading, rows)| panel(heading, rows, key))
+    let plots = scenes.into_values();
+    plots
+        .filter_map(|(block, rows)| Some((block, plot(block, &rows, key)?)))
         .collect()
 }
 
-fn panel(heading: &str, rows: &[&Row], key: &str) -> Option<Panel> {
-    let values: IndexSet<_> = rows.iter().filter_map(|row| value(row, key)).collect();
-    if values.len() < 2 {
+fn plot(block: &Block, rows: &[&Row], key: &str) -> Option<Plot> {
+    let mut lines = lines(rows.iter().copied(), key);
+    lines.iter().find(|line| line.len() > 1)?;
+    // A variant of some other key would be a lone dot at the default, on top of its method's line.
+    let swept = lines.iter().filter(|line| line.len() > 1);
+    let swept = swept.map(|line| &line[0].run().key.method).collect_vec();
+    lines.retain(|line| {
+        let run = line[0].run();
+        line.len() > 1 || run.changed.contains_key(key) || !swept.contains(&&run.key.method)
+    });
+    let values: IndexSet<_> = lines
+        .iter()
+        .flatten()
+        .filter_map(|row| value(row, key))
+        .collect();
+    let label = AXIS_LABELS
+        .iter()
+        .find(|(known, _)| *known == key)
+        .map_or(key, |(_, label)| label);
+    let (x, positions) = Axis::of_values(label, &Vec::from_iter(values.iter().copied()));
+    if x.has_names && values.len() < MIN_CHOICES {
         return None;
     }
-    let (x, positions) = Axis::of_values(key, &Vec::from_iter(values.iter().copied()));
+    let levels = rows.iter().filter(|row| value(row, key).is_none());
+    lines.extend(levels.map(|&row| vec![row]));
+
     let position = |row| Some(positions[values.get_index_of(value(row, key)?)?]);
-    let series = |line: Vec<_>| {
-        let mut line: Vec<(f64, &Row)> = line
-            .into_iter()
-            .filter_map(|row| Some((position(row)?, row)))
-            .collect();
-        line.sort_by(|one, other| one.0.total_cmp(&other.0));
-        let run = line[0].1.run();
-        let settings = run
-            .shown
+    let style = if x.has_names {
+        Style::Dots
+    } else {
+        Style::Line
+    };
+    let series = |(line, label): (&Vec<_>, String)| {
+        let mut placed: Vec<(f64, &Row)> = line
             .iter()
-            .filter(|(name, _)| *name != key && !run.scene.params.contains_key(*name));
-        let label = line[0].1.method_with(&key_values(settings));
-        let (min, max) = min_max(line.iter().map(|(_, row)| row.finished().count() as f64));
-        let draws = if min == max {
-            max.to_string()
-        } else {
-            format!("{min} to {max}")
-        };
-        let label = format!("{label} ({}, draws: {draws})", run.key.device);
-        let ours = line.iter().filter_map(|&(x, row)| Some((x, row.mean_f()?)));
-        let printed = line
+            .filter_map(|&row| Some((position(row)?, row)))
+            .collect();
+        if placed.is_empty() {
+            return Series::level(line[0], label);
+        }
+        placed.sort_by(|one, other| one.0.total_cmp(&other.0));
+        let ours = placed
+            .iter()
+            .filter_map(|&(x, row)| Some((x, row.mean_f()?)));
+        let printed = placed
             .iter()
             .filter_map(|&(x, row)| Some((x, row.published()?.figures.mean_f)));
         Series {
             printed: printed.collect(),
-            ..Series::new(label, Style::Dots, ours)
+            ..Series::new(line[0], label, style, ours)
         }
     };
-    // A variant of some other key would be a lone dot at the default.
-    let is_swept = |line: &Vec<&Row>| line.len() > 1 || line[0].run().shown.contains_key(key);
-    let swept = lines(rows.iter().copied(), key)
-        .into_iter()
-        .filter(is_swept)
-        .map(series);
-    let others = rows.iter().copied().filter(|row| value(row, key).is_none());
-    let mut series: Vec<_> = swept.collect();
-    dodge(&mut series, SHIFT * (x.range.end - x.range.start));
-    series.extend(others.map(Series::level));
-    Some(Panel {
-        title: format!("Mean F against {key} on {heading}"),
+    // A variant that joins a line has a name for its own rows only.
+    let first = |line: &Vec<_>| {
+        *line
+            .iter()
+            .min_by_key(|row: &&&Row| row.run().changed.len())
+            .unwrap_or(&line[0])
+    };
+    let names = short_names(&lines.iter().map(first).collect_vec(), key);
+    let series = lines.iter().zip(names).map(series).collect();
+    let panel = Panel {
+        scene_mark: block.mark(),
         x,
         y_label: MEAN_F,
-        y_range: None,
         series,
+    };
+    let subject = format!("Mean F against {key} on {}.", block.heading_without(key));
+    Some(Plot {
+        caption: panel.caption(&subject, &lines.concat()),
+        parts: draw(&panel),
     })
-}
-
-fn dodge(series: &mut [Series], shift: f64) {
-    let middle = (series.len().min(MAX_SERIES) - 1) as f64 / 2.0;
-    for (position, series) in series.iter_mut().enumerate() {
-        let ours = series.points.iter_mut().map(|(x, _)| x);
-        let printed = series.printed.iter_mut().map(|(x, _)| x);
-        ours.chain(printed)
-            .for_each(|x| *x += shift * (position as f64 - middle));
-    }
 }
 
 /// The rows that have `key`, grouped so that those of a line differ in nothing else.

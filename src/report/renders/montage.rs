@@ -1,102 +1,123 @@
-//! Colourings of one view, under a title and a legend.
+//! Pictures of a scene in a grid, over a legend, at the width of a page. Lengths are in points.
 
-use plotters::prelude::*;
+use itertools::Itertools;
 
-use super::style::{GAP, WIDTH, WIDTHS};
 use super::view::View;
+use crate::cloud::Image;
+use crate::report::drawing::font::{self, LINE};
+use crate::report::drawing::raster::{self, SCALE};
+use crate::report::drawing::{Anchor, BLACK, Drawing, Pen, Position, WHITE};
 use crate::report::error::ReportError;
-use crate::report::figure::{FONT, load_font};
-use crate::report::text::one_line;
+use crate::report::legend;
+use crate::support::palette::Colour;
 
-/// The height of a line of text, in pixels.
-const LINE: usize = 26;
-const LEGEND_COLUMNS: usize = 8;
-/// Dark, because given labels and correct ones are white.
-const BACKGROUND: RGBColor = RGBColor(0x14, 0x16, 0x1c);
+/// Two columns of a paper, 6.9 inches.
+const WIDTH: f64 = 496.0;
+const GAP: f64 = 4.0;
 
 pub(super) struct Montage<'a> {
-    pub title: String,
-    pub remark: String,
-    pub legend: Vec<(&'a str, RGBColor)>,
-    pub view: &'a View,
+    /// Lines of text above the pictures.
+    pub remarks: Vec<String>,
+    pub legend: Vec<(&'a str, Colour)>,
+    pub columns: usize,
     pub pictures: Vec<Picture>,
 }
 
 pub(super) struct Picture {
-    pub caption: [String; 2],
-    /// For each point.
-    pub colours: Vec<RGBColor>,
-    /// The points to mark with a white dot.
-    pub dots: Vec<usize>,
+    caption: String,
+    image: Image,
+    /// The pixels of the given labels.
+    dots: Vec<(usize, usize)>,
+}
+
+/// The width of each picture in a grid of `columns`, in pixels.
+pub(super) fn picture_width(columns: usize) -> usize {
+    (((WIDTH - GAP) / columns as f64 - GAP) * SCALE) as usize
+}
+
+impl Picture {
+    /// `colour` is that of a point, and the points `dotted` get a white dot.
+    pub fn new(
+        caption: String,
+        view: &View,
+        colour: impl Fn(usize) -> Colour,
+        dotted: &[usize],
+    ) -> Self {
+        let lit = |&(point, light): &(usize, f32)| {
+            colour(point).map(|channel| (f32::from(channel) * light) as u8)
+        };
+        let pixels = view
+            .pixels
+            .iter()
+            .map(|pixel| pixel.as_ref().map_or(WHITE, lit))
+            .collect();
+        Self {
+            caption,
+            image: Image {
+                size: [view.width, view.height],
+                pixels,
+            },
+            dots: dotted
+                .iter()
+                .filter_map(|&point| view.pixel_of(point))
+                .collect(),
+        }
+    }
 }
 
 impl Montage<'_> {
-    /// Its RGB pixels, [`WIDTH`] to a row.
-    pub fn draw(&self) -> Result<Vec<u8>, ReportError> {
-        load_font();
-        let head = GAP + LINE * (2 + self.legend.len().div_ceil(LEGEND_COLUMNS)) + GAP;
-        let pitch = self.view.width + GAP;
-        let columns = WIDTH / pitch;
-        let row_height = 2 * LINE + self.view.height + GAP;
-        let height = head + row_height * self.pictures.len().div_ceil(columns);
-        let mut pixels = vec![0; 3 * WIDTH * height];
-        let page = BitMapBackend::with_buffer(&mut pixels, (WIDTH as u32, height as u32))
-            .into_drawing_area();
-        let at = |left: usize, top: usize| (left as i32, top as i32);
-        let write = |text: &str, position, size| {
-            page.draw(&Text::new(one_line(text), position, (FONT, size)))
-        };
-
-        page.fill(&WHITE)?;
-        write(&self.title, at(GAP, GAP), 24)?;
-        write(&self.remark, at(GAP, GAP + LINE + 2), 18)?;
-        for (index, (name, colour)) in self.legend.iter().enumerate() {
-            let left = GAP + index % LEGEND_COLUMNS * (WIDTH / LEGEND_COLUMNS);
-            let top = GAP + LINE * (2 + index / LEGEND_COLUMNS) + 4;
-            let corners = [at(left, top), at(left + 16, top + 16)];
-            page.draw(&Rectangle::new(corners, colour.filled()))?;
-            page.draw(&Rectangle::new(corners, BLACK))?;
-            write(name, at(left + 24, top), 18)?;
+    /// The bytes of a PNG file.
+    pub fn draw(self) -> Result<Vec<u8>, ReportError> {
+        let (mut drawing, mut images) = (Drawing::new(WIDTH), Vec::new());
+        self.remarks
+            .iter()
+            .for_each(|remark| drawing.paragraph(remark));
+        let has_dots = self.pictures.iter().any(|picture| !picture.dots.is_empty());
+        let width = picture_width(self.columns) as f64 / SCALE;
+        for row in &self.pictures.into_iter().chunks(self.columns) {
+            let row = row
+                .map(|picture| (font::wrap(&picture.caption, width), picture))
+                .collect_vec();
+            let lines = row
+                .iter()
+                .map(|(caption, _)| caption.len())
+                .fold(1, usize::max);
+            let height = row
+                .iter()
+                .map(|(_, picture)| picture.image.size[1])
+                .fold(0, usize::max) as f64
+                / SCALE;
+            let top = drawing.height + GAP;
+            for (column, (caption, Picture { image, dots, .. })) in row.into_iter().enumerate() {
+                let left = GAP + column as f64 * (width + GAP);
+                let middle = top + height + 2.0 + LINE * caption.len() as f64 / 2.0;
+                drawing.lines(&caption, [left + width / 2.0, middle], Anchor::Middle);
+                let top = top + (height - image.size[1] as f64 / SCALE) / 2.0;
+                for (column, row) in dots {
+                    dot(
+                        &mut drawing,
+                        [left + column as f64 / SCALE, top + row as f64 / SCALE],
+                    );
+                }
+                images.push(([left, top], image));
+            }
+            drawing.height = top + height + LINE * lines as f64 + GAP;
         }
-        for (index, picture) in self.pictures.iter().enumerate() {
-            let left = GAP + index % columns * pitch;
-            let top = head + index / columns * row_height;
-            let [heading, detail] = &picture.caption;
-            // A letter is about half as wide as its font size.
-            let fitting = 2 * pitch.max(WIDTHS[0]) / heading.len().max(1);
-            write(heading, at(left, top), fitting.clamp(12, 20) as i32)?;
-            write(detail, at(left, top + LINE), 18)?;
-            let size = (self.view.width as u32, self.view.height as u32);
-            let area = page.clone().shrink(at(left, top + 2 * LINE), size);
-            self.paint(&area, picture)?;
+        drawing.height += GAP;
+        let names = self.legend.iter().map(|(name, _)| *name);
+        let names = names.chain(has_dots.then_some("given label")).collect_vec();
+        let mut places = legend::lay_out(&mut drawing, &names, 7.0).into_iter();
+        for ((_, colour), [x, y]) in self.legend.iter().zip(&mut places) {
+            drawing.rectangle([x - 3.5, y - 3.5], [7.0; 2], *colour);
         }
-        page.present()?;
-        drop(page);
-        Ok(pixels)
+        places.for_each(|place| dot(&mut drawing, place));
+        raster::render(&drawing, &images)
     }
+}
 
-    fn paint(
-        &self,
-        area: &DrawingArea<BitMapBackend, plotters::coord::Shift>,
-        picture: &Picture,
-    ) -> Result<(), ReportError> {
-        area.fill(&BACKGROUND)?;
-        for (index, pixel) in self.view.pixels.iter().enumerate() {
-            let Some((point, light)) = *pixel else {
-                continue;
-            };
-            let RGBColor(red, green, blue) = picture.colours[point];
-            let [red, green, blue] =
-                [red, green, blue].map(|channel| (f32::from(channel) * light) as u8);
-            let (column, row) = (index % self.view.width, index / self.view.width);
-            area.draw_pixel((column as i32, row as i32), &RGBColor(red, green, blue))?;
-        }
-        let dots = picture.dots.iter();
-        for (column, row) in dots.filter_map(|&point| self.view.pixel_of(point)) {
-            let centre = (column as i32, row as i32);
-            area.draw(&Circle::new(centre, 3, BLACK.filled()))?;
-            area.draw(&Circle::new(centre, 2, WHITE.filled()))?;
-        }
-        Ok(())
-    }
+fn dot(drawing: &mut Drawing, [x, y]: Position) {
+    let corners = (0..=12).map(|step| (f64::from(step) * std::f64::consts::TAU / 12.0).sin_cos());
+    let ring = corners.map(|(sin, cos)| [x + 1.1 * sin, y + 1.1 * cos]);
+    drawing.polygon(ring.clone(), WHITE);
+    drawing.line(ring, Pen::solid(BLACK, 0.45));
 }

@@ -1,24 +1,25 @@
 //! A picture of a user's labelled cloud.
 
-use plotters::style::RGBColor;
-
-use super::montage::{Montage, Picture};
-use super::style::{CEILING, CLOSED_GAPS, GIVEN_LABELS, UNLABELLED, WIDTH, colour, legend};
+use super::montage::{Montage, Picture, picture_width};
+use super::style::{CEILING, CLOSED_GAPS, Palette, UNLABELLED, thin_classes};
 use super::view::View;
 use crate::cloud::Class;
 use crate::engine::Task;
 use crate::report::error::ReportError;
-use crate::report::figure::{applicable, encode_png};
+use crate::report::figure::applicable;
+use crate::support::palette::{Colour, rgb};
 
+/// A scene whose picture is this many times as wide as high gets the whole width.
+const ELONGATED: usize = 2;
 /// A larger cloud is subsampled with an even stride.
 const MAX_POINTS: usize = 2_000_000;
 /// More dots would hide the labels.
 const MAX_DOTS: usize = 2_000;
 /// A point has the first colour whose confidence it is under, or else the last.
-const CONFIDENCES: [(f32, RGBColor); 3] = [
-    (0.5, RGBColor(0xff, 0x30, 0x30)),
-    (0.8, RGBColor(0xff, 0xc0, 0x40)),
-    (1.0, RGBColor(0x78, 0x90, 0xb0)),
+const CONFIDENCES: [(f32, Colour); 3] = [
+    (0.5, rgb(0xe81818)),
+    (0.8, rgb(0xffc040)),
+    (1.0, rgb(0x7890b0)),
 ];
 
 /// The classes of a cloud, beside their confidences.
@@ -48,11 +49,30 @@ impl Preview<'_> {
             &[]
         };
         let sample = (0..cloud.points.len()).step_by(cloud.points.len().div_ceil(MAX_POINTS));
-        let drawn = Vec::from_iter(dotted.iter().map(|point| point.index).chain(sample));
+        let dotted = Vec::from_iter(dotted.iter().map(|point| point.index));
+        let mut drawn = Vec::from_iter(dotted.iter().copied().chain(sample));
+        drawn.sort_unstable();
         let is_ceiling = |class: Class| classes[usize::from(class)] == CEILING;
-        let is_shown = |index: usize| !self.labels[drawn[index]].is_some_and(is_ceiling);
-        let points = Vec::from_iter(drawn.iter().map(|&point| cloud.points[point]));
-        let view = View::new(&points, is_shown);
+        let is_shown = |point: &usize| !self.labels[*point].is_some_and(is_ceiling);
+        let hides_ceiling = drawn.iter().any(is_shown) && !drawn.iter().all(is_shown);
+        drawn.retain(|point| !hides_ceiling || is_shown(point));
+        let is_thin = thin_classes(drawn.iter().filter_map(|&point| self.labels[point]));
+        let view_in = |columns| {
+            let is_thin = |point: usize| self.labels[point].is_some_and(&is_thin);
+            (
+                View::new(
+                    &cloud.points,
+                    drawn.clone(),
+                    is_thin,
+                    picture_width(columns),
+                ),
+                columns,
+            )
+        };
+        let (view, columns) = match view_in(2) {
+            (view, _) if view.width > ELONGATED * view.height => view_in(1),
+            beside => beside,
+        };
 
         let confidence_colour = |point: usize| {
             let level = CONFIDENCES
@@ -60,32 +80,31 @@ impl Preview<'_> {
                 .find(|(limit, _)| self.confidences[point] < *limit);
             level.unwrap_or(&CONFIDENCES[2]).1
         };
-        let picture = |caption: [&str; 2], colour: &dyn Fn(usize) -> RGBColor| Picture {
-            caption: caption.map(str::to_owned),
-            colours: drawn.iter().map(|&point| colour(point)).collect(),
-            dots: (0..dotted.len()).filter(|&index| is_shown(index)).collect(),
-        };
-        let mut legend = legend(classes);
+        let palette = Palette::new(classes);
+        let mut legend = palette.0.clone();
         if self.labels.contains(&None) {
             legend.push(("no class", UNLABELLED));
         }
-        let has_ceiling = classes.iter().any(|class| class == CEILING);
         let remarks = [
-            (!dotted.is_empty(), GIVEN_LABELS),
-            (has_ceiling, "The ceiling is not drawn."),
+            (true, &format!("{}.", self.title)[..]),
+            (hides_ceiling, "The ceiling is not drawn."),
             (view.has_closed_gaps, CLOSED_GAPS),
         ];
-        let scale = "red: under 0.5, yellow: under 0.8, blue: the rest";
+        let confidence = "Confidence (red: under 0.5, yellow: under 0.8, blue: the rest)";
         let montage = Montage {
-            title: self.title.clone(),
-            remark: applicable(remarks).join(" "),
+            remarks: vec![applicable(remarks)],
             legend,
-            view: &view,
+            columns,
             pictures: vec![
-                picture(["Classes", ""], &|point| colour(self.labels[point])),
-                picture(["Confidence", scale], &confidence_colour),
+                Picture::new(
+                    "Classes".to_owned(),
+                    &view,
+                    |point| palette.colour(self.labels[point]),
+                    &dotted,
+                ),
+                Picture::new(confidence.to_owned(), &view, confidence_colour, &dotted),
             ],
         };
-        encode_png(&montage.draw()?, WIDTH as u32)
+        montage.draw()
     }
 }

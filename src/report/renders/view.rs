@@ -1,63 +1,79 @@
 //! A cloud in an oblique orthographic view. Which point each pixel shows is found once, for any number of colourings.
 
-use super::style::WIDTHS;
 use crate::algorithms::raster::DepthBuffer;
 use crate::cloud::{Point, pixels_of};
 
 /// Sizes are in pixels.
-const MAX_HEIGHT: f32 = 480.0;
-const BORDER: f32 = 12.0;
+const BORDER: f32 = 6.0;
 const MAX_DOT_SIZE: usize = 6;
 /// The side of the cells in which the area that the cloud covers is counted.
 const CELL: usize = 8;
 
+/// The greatest height of a picture, as a share of its width.
+const MAX_HEIGHT: f32 = 0.8;
 /// Of the camera above the horizon, in radians.
-const ELEVATION: f32 = 0.85;
+const ELEVATION: f32 = 0.7;
 /// A scene as wide as long is rotated by this angle, so that two of its sides show.
 const AZIMUTH: f32 = 0.5;
 /// The share of the points at each edge that may fall outside, so that a few outliers do not shrink the rest.
 const OUTLIERS: f32 = 0.001;
-/// A scene that is this many times as wide as it is high gets the whole width of the figure.
-const ELONGATED: f32 = 2.5;
 /// An empty strip between two parts of a scene is narrowed to this share of the scene's width.
 const MAX_GAP: f32 = 0.02;
 /// The brightness of a pixel with 0, 1, 2, and more neighbours well in front of it. Few levels keep the file small.
-const LIGHT: [f32; 4] = [1.0, 0.8, 0.62, 0.45];
+const LIGHT: [f32; 4] = [1.0, 0.84, 0.7, 0.56];
 
 pub(super) struct View {
     pub width: usize,
     pub height: usize,
     /// Whether parts of the scene were moved closer together.
     pub has_closed_gaps: bool,
+    /// The share of the largest frame that the cloud covers.
+    pub coverage: f32,
     /// Row by row: the nearest point, and how brightly it is lit.
     pub pixels: Vec<Option<(usize, f32)>>,
-    /// For each point: its column, its row and its depth, in pixels.
+    /// The points that are drawn, in order, and for each its column, its row and its depth, in pixels.
+    drawn: Vec<usize>,
     projected: Vec<[f32; 3]>,
 }
 
 impl View {
-    /// Frames all of `points`, of which there is at least one, and draws those that are `shown`.
-    pub fn new(points: &[Point], shown: impl Fn(usize) -> bool) -> Self {
-        let mut projected = project(points);
+    /// Draws the points `drawn`, which are in order and at least one, `width` pixels wide. A thin one gets a larger dot.
+    pub fn new(
+        points: &[Point],
+        drawn: Vec<usize>,
+        is_thin: impl Fn(usize) -> bool,
+        width: usize,
+    ) -> Self {
+        let mut projected = project(&Vec::from_iter(drawn.iter().map(|&point| points[point])));
         let has_closed_gaps = close_gaps(&mut projected);
-        let (width, height) = frame(&mut projected);
+        let height = frame(&mut projected, width as f32);
         let mut view = Self {
             width,
             has_closed_gaps,
             height,
+            coverage: 0.0,
             pixels: Vec::new(),
+            drawn,
             projected,
         };
-        let visible: Vec<_> = (0..points.len())
-            .filter(|&point| shown(point))
-            .filter_map(|point| Some((point, view.pixel_of(point)?)))
-            .collect();
-        let dot = view.dot_size(&visible);
+        let visible = Vec::from_iter(
+            (0..view.drawn.len()).filter_map(|index| Some((index, view.pixel_at(index)?))),
+        );
+        let area = view.covered_area(&visible);
+        view.coverage = area / (MAX_HEIGHT * (width * width) as f32);
+        // Large enough for surfaces to close.
+        let spacing = (area / visible.len().max(1) as f32).sqrt();
+        let dot = ((1.8 * spacing).round() as usize).clamp(1, MAX_DOT_SIZE);
 
         let mut buffer = DepthBuffer::empty([width, height]);
-        for &(point, (column, row)) in &visible {
-            let square = [column..column + dot, row..row + dot];
-            buffer.draw(square, view.projected[point][2], point);
+        for &(index, (column, row)) in &visible {
+            let (point, extra) = (view.drawn[index], usize::from(is_thin(view.drawn[index])));
+            let square = [column..column + dot + extra, row..row + dot + extra];
+            buffer.draw(
+                square,
+                view.projected[index][2] - (2 * dot * extra) as f32,
+                point,
+            );
         }
         // Eye-dome lighting: a pixel darkens where its neighbours stand out in front of it.
         let depths = Vec::from_iter(pixels_of([width, height]).map(|pixel| buffer.depth(pixel)));
@@ -72,23 +88,30 @@ impl View {
         view
     }
 
-    /// The column and the row of `point`, if it is within the frame.
+    /// The points that it draws, in order.
+    pub fn drawn(&self) -> &[usize] {
+        &self.drawn
+    }
+
+    /// The column and the row of `point`, if it is drawn within the frame.
     pub fn pixel_of(&self, point: usize) -> Option<(usize, usize)> {
-        let [column, row, _] = self.projected[point];
+        self.pixel_at(self.drawn.binary_search(&point).ok()?)
+    }
+
+    fn pixel_at(&self, index: usize) -> Option<(usize, usize)> {
+        let [column, row, _] = self.projected[index];
         let is_inside =
             (0.0..self.width as f32).contains(&column) && (0.0..self.height as f32).contains(&row);
         is_inside.then_some((column as usize, row as usize))
     }
 
-    /// Large enough for surfaces to close.
-    fn dot_size(&self, visible: &[(usize, (usize, usize))]) -> usize {
+    /// In pixels.
+    fn covered_area(&self, visible: &[(usize, (usize, usize))]) -> f32 {
         let mut is_covered = vec![false; self.width * self.height];
         for (_, (column, row)) in visible {
             is_covered[row / CELL * self.width + column / CELL] = true;
         }
-        let area = is_covered.iter().filter(|&&is_covered| is_covered).count() * CELL * CELL;
-        let spacing = (area as f32 / visible.len().max(1) as f32).sqrt();
-        ((2.2 * spacing).round() as usize).clamp(1, MAX_DOT_SIZE)
+        (is_covered.iter().filter(|&&is_covered| is_covered).count() * CELL * CELL) as f32
     }
 }
 
@@ -131,7 +154,7 @@ fn close_gaps(projected: &mut [[f32; 3]]) -> bool {
 }
 
 /// The middle and the length of `projected` along `axis`, without the outliers.
-fn extent(projected: &[[f32; 3]], axis: usize) -> (f32, f32) {
+pub(super) fn extent(projected: &[[f32; 3]], axis: usize) -> (f32, f32) {
     let mut values: Vec<_> = projected.iter().map(|point| point[axis]).collect();
     let outliers = (OUTLIERS * values.len() as f32) as usize;
     let [low, high] = [outliers, values.len() - 1 - outliers]
@@ -139,18 +162,17 @@ fn extent(projected: &[[f32; 3]], axis: usize) -> (f32, f32) {
     (low.midpoint(high), (high - low).max(f32::EPSILON))
 }
 
-/// Scales `projected` to pixels, and gives the width and the height that they need.
-fn frame(projected: &mut [[f32; 3]]) -> (usize, usize) {
+/// Scales `projected` to pixels, and gives the height that they need.
+fn frame(projected: &mut [[f32; 3]], width: f32) -> usize {
     let [(middle_column, across), (middle_row, down)] = [0, 1].map(|axis| extent(projected, axis));
-    let width = WIDTHS[usize::from(across > ELONGATED * down)] as f32;
-    let scale = ((width - 2.0 * BORDER) / across).min((MAX_HEIGHT - 2.0 * BORDER) / down);
+    let scale = ((width - 2.0 * BORDER) / across).min((MAX_HEIGHT * width - 2.0 * BORDER) / down);
     let height = (scale * down + 2.0 * BORDER).round();
     for [column, row, depth] in projected {
         *column = (*column - middle_column) * scale + width / 2.0;
         *row = (*row - middle_row) * scale + height / 2.0;
         *depth *= scale;
     }
-    (width as usize, height as usize)
+    height as usize
 }
 
 #[cfg(test)]
@@ -163,9 +185,9 @@ mod tests {
         let points: Vec<_> = plane(0.0).chain(plane(3.0)).collect();
         let is_floor = |point| point < 10_000;
         let in_middle = |view: View| view.pixels[view.height / 2 * view.width + view.width / 2];
-        let whole = View::new(&points, |_| true);
-        assert!(!is_floor(in_middle(whole).unwrap().0));
-        assert!(is_floor(in_middle(View::new(&points, is_floor)).unwrap().0));
+        let view = |count| View::new(&points, (0..count).collect(), |_| false, 600);
+        assert!(!is_floor(in_middle(view(20_000)).unwrap().0));
+        assert!(is_floor(in_middle(view(10_000)).unwrap().0));
     }
 
     #[test]
@@ -177,7 +199,7 @@ mod tests {
 
     #[test]
     fn points_in_one_place_are_drawn() {
-        let view = View::new(&[[5.0; 3]; 2], |_| true);
+        let view = View::new(&[[5.0; 3]; 2], vec![0, 1], |_| false, 600);
         assert!(view.pixels.iter().any(Option::is_some));
     }
 }
