@@ -1,6 +1,5 @@
 //! One entry of a catalogue.
 
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -34,7 +33,7 @@ pub struct Dataset {
     pub tuning: bool,
     radius: f64,
     /// The default number of labelled points per class.
-    labels: Option<NonZeroU32>,
+    labels: Option<usize>,
     pub(super) source: Source,
     #[serde(default)]
     pub(super) downloads: Vec<Download>,
@@ -104,6 +103,9 @@ impl Dataset {
 
     pub(super) fn check(&self) -> Result<(), EntryError> {
         Params::of(&Radius::default()).with([("radius", self.radius.to_string())])?;
+        if self.labels == Some(0) {
+            return Err(EntryError::NoLabels);
+        }
         self.source.check(self.can_be_fetched())?;
         self.downloads.iter().try_for_each(Download::check)?;
         let has_wildcard = self

@@ -118,6 +118,8 @@ pub(super) enum EntryError {
     Family,
     #[error("only a name that ends in `*` can have `members`")]
     Members,
+    #[error("`labels` must be at least 1")]
+    NoLabels,
 }
 
 /// Checks that no name is listed twice.

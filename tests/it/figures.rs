@@ -70,7 +70,7 @@ fn rounds_are_scored_and_only_tracing_pays_for_the_cutoff() {
     };
     workspace.run(gradual());
     assert_eq!(files(), [true, false, false, false]);
-    assert_contains(&workspace.output("accepted-f.svg"), &["k_dist was dropped"]);
+    assert_contains(&workspace.output("accepted-f.svg"), &["dropped_k_dist"]);
 
     workspace.write("trial.toml", &format!("{trial}\ntrace = ['gradual']"));
     let tally = workspace.run(gradual());

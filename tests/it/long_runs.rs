@@ -5,8 +5,10 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use pointbench::Registry;
+use pointbench::internals::methods::crf::Crf;
+use pointbench::internals::methods::forest::PointwiseForest;
 
-use crate::support::{Workspace, assert_contains, method, nearest};
+use crate::support::{Workspace, assert_contains};
 
 const TRIAL: &str = "datasets = ['street']\nmethods = ['forest', 'crf']\nseeds = 6\nrenders = false\n\
                      [set]\nscene_points = 5000\nlabels = 2";
@@ -88,8 +90,8 @@ fn a_run_killed_half_way_goes_on_to_the_same_scores() {
 #[test]
 fn runs_of_another_build_are_taken_only_on_request_and_named() {
     let workspace = Workspace::new(&TRIAL.replace("seeds = 6", "seeds = 1"));
-    // With a method of its own, this program is another build.
-    workspace.run(Registry::built_in().with_entry(method("nearest", nearest)));
+    // Added as a library user's would be, these methods have the build of this program.
+    workspace.run(Registry::default().with::<PointwiseForest>().with::<Crf>());
     let other = workspace.column("scores.csv", "build").remove(0);
 
     let mixed = progress(
@@ -102,7 +104,7 @@ fn runs_of_another_build_are_taken_only_on_request_and_named() {
     for file in ["table.md", "index.html"] {
         assert_contains(
             &workspace.output(file),
-            &["accepted on request", &format!("{other} {}", builds[1])],
+            &["other code", &format!("{other} {}", builds[1])],
         );
     }
 
