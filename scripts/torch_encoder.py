@@ -22,7 +22,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from safetensors.numpy import load_file
-from torch_peer import our_rate, rate
+from torch_peer import fastest_form, our_rate
 
 MODELS = {"vgg16": "vgg16.tv_in1k", "vgg16-fc": "vgg16.tv_in1k", "resnet18": "resnet18.a1_in1k"}
 VGG16 = [[0, 2], [5, 7], [10, 12, 14], [17, 19, 21], [24, 26, 28]]
@@ -109,8 +109,8 @@ def main():
     ours = SimpleNamespace(binary=options.build / "pointbench", device="cpu")
 
     print(f"PyTorch {torch.__version__} on {torch.get_num_threads()} CPU threads.\n")
-    print("| images/s | worst difference | PyTorch | PyTorch, channels last | pointbench | ratio to the faster |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| images/s | worst difference | fastest form | PyTorch | pointbench | ratio |")
+    print("|---|--:|---|--:|--:|--:|")
     agrees = True
     for stage in options.stage or MODELS:
         file = options.weights / "timm" / MODELS[stage] / "model.safetensors"
@@ -118,10 +118,12 @@ def main():
         agrees &= bool(difference < TOLERANCE)
         cells = [""] * 4
         if options.repeats:
-            peers = [encoder(stage, file, pixels, layout) for layout in [torch.contiguous_format, torch.channels_last]]
-            turn = lambda: [*(rate(peer, 1, torch.device("cpu")) for peer in peers), our_rate(stage, ours)]
-            rates = [statistics.median(side) for side in zip(*(turn() for _ in range(options.repeats)))]
-            cells = [*(f"{one:.2f}" for one in rates), f"{rates[2] / max(rates[:2]):.1f}x"]
+            eager = encoder(stage, file, pixels, torch.channels_last)
+            compiled = torch.compile(eager, options={"freezing": True})
+            form, peer_rate = fastest_form(lambda is_compiled: compiled if is_compiled else eager, 1, torch.device("cpu"))
+            turns = [(peer_rate(), our_rate(stage, ours)) for _ in range(options.repeats)]
+            theirs, own = (statistics.median(side) for side in zip(*turns))
+            cells = [form, f"{theirs:.2f}", f"{own:.2f}", f"{own / theirs:.1f}x"]
         print(f"| `{stage}` | {difference:.0e} | {' | '.join(cells)} |", flush=True)
     sys.exit(0 if agrees else 1)
 

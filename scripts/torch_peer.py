@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
-"""Time pointbench's networks beside the same ones in eager PyTorch, and print a Markdown table.
+"""Time pointbench's networks beside the same ones in PyTorch, and print a Markdown table.
 
     torch_peer.py BINARY [--device cpu|cuda|wgpu] [--stage STAGE]... [--repeats N] [--whole-run DATA_DIR]
 
 It needs torch, and for --whole-run also numpy and scipy. With wgpu, PyTorch runs on the CPU.
+On the CPU it takes the fastest of eager and compiled, in f32 and bf16; compiling needs a C++ compiler.
+With cuda it times eager f32 only, which is far from the fastest form there.
 """
 
 import argparse
@@ -40,17 +42,46 @@ def rate(call, samples, device):
     return done / (time.perf_counter() - start)
 
 
-def peer_rate(stage, device):
+def forms(device):
+    """The name of each form of PyTorch to try, whether it is compiled, and whether it computes in bf16."""
+    if device.type == "cuda":
+        return [("eager f32", False, False)]
+    precisions = ["f32", "bf16"] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else ["f32"]
+    return [(f"{mode} {name}", mode == "compiled", name == "bf16") for mode in ["eager", "compiled"] for name in precisions]
+
+
+def fastest_form(make_call, samples, device):
+    """The name of the form in which `make_call(is_compiled)` is fastest, and a function that times it."""
+
+    def timer(is_compiled, is_bf16):
+        call = make_call(is_compiled)
+
+        def timed():
+            with torch.autocast(device.type, torch.bfloat16, enabled=is_bf16, cache_enabled=False):
+                return rate(call, samples, device)
+
+        return timed
+
+    torch.compiler.reset()
+    timers = [(name, timer(*form)) for name, *form in forms(device)]
+    return max(timers, key=lambda entry: entry[1]()) if len(timers) > 1 else timers[0]
+
+
+def peer_timer(stage, device):
     """PyTorch gets its batches ready-made, while pointbench also gathers and augments them."""
     network, task = stage.split("-")
-    trainer = Trainer(network, classes=5, device=device)
-    if task == "train":
-        balls = torch.rand(BATCH, BALL, 3, device=device)
-        classes = torch.randint(5, (BATCH,), device=device)
-        return rate(lambda: trainer.update(balls, classes), BATCH, device)
-    size = 4096 if device.type == "cuda" else BATCH
+    size = 4096 if device.type == "cuda" and task == "infer" else BATCH
     balls = torch.rand(size, BALL, 3, device=device)
-    return rate(lambda: trainer.predict(balls), size, device)
+    classes = torch.randint(5, (size,), device=device)
+
+    def make_call(is_compiled):
+        trainer = Trainer(network, classes=5, device=device)
+        if is_compiled:
+            # Freezing folds batch norm into the weights, which only prediction allows.
+            trainer.model.compile(options={"freezing": task == "infer"})
+        return lambda: trainer.update(balls, classes) if task == "train" else trainer.predict(balls)
+
+    return fastest_form(make_call, size, device)
 
 
 def our_rate(stage, options):
@@ -61,11 +92,12 @@ def our_rate(stage, options):
 
 
 def compare_stages(options, device):
-    print("| samples/s | PyTorch | pointbench | ratio |\n|---|---:|---:|---:|")
+    print("| samples/s | fastest form | PyTorch | pointbench | ratio |\n|---|---|---:|---:|---:|")
     for stage in options.stage or STAGES:
-        turns = [(peer_rate(stage, device), our_rate(stage, options)) for _ in range(options.repeats)]
+        form, peer_rate = peer_timer(stage, device)
+        turns = [(peer_rate(), our_rate(stage, options)) for _ in range(options.repeats)]
         theirs, ours = (statistics.median(side) for side in zip(*turns))
-        print(f"| `{stage}` | {theirs:,.0f} | {ours:,.0f} | {ours / theirs:.1f}x |", flush=True)
+        print(f"| `{stage}` | {form} | {theirs:,.0f} | {ours:,.0f} | {ours / theirs:.1f}x |", flush=True)
 
 
 def compare_whole_run(options, device):

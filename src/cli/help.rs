@@ -8,11 +8,12 @@ use crate::engine::{Parameter, Registry};
 use crate::experiment::{DrawConfig, Experiment};
 
 /// The first of each subcommand is also in the program's own help.
-const EXAMPLES: [&str; 18] = [
+const EXAMPLES: [&str; 19] = [
     "run",
     "run yao-table1 --method forest --method crf --seeds 3",
-    "run --dataset aerial-ahn --data-dir data --set labels=30",
+    "run --dataset aerial-ahn --data-dir data --set labels=5,15,30",
     "report results/demo",
+    "methods pseudo-dist",
     "data list",
     "data fetch oakland-urban",
     "label scan.laz --labels clicks.csv -o classified.laz --preview preview.png",
@@ -50,8 +51,10 @@ pub(super) fn added_to(program: Command, registry: &Registry) -> Command {
             "bench" => for_bench(),
             _ => String::new(),
         };
-        let text = format!("{}\n{lists}", examples(examples_of(&command)));
-        command.after_help(text)
+        let examples = examples(examples_of(&command));
+        command
+            .after_long_help(format!("{examples}\n{lists}"))
+            .after_help(examples)
     })
 }
 
@@ -94,7 +97,7 @@ fn for_bench() -> String {
     format!("Stages:\n{stages}")
 }
 
-fn entry(name: &str, about: &str, parameters: &[Parameter]) -> String {
+pub(super) fn entry(name: &str, about: &str, parameters: &[Parameter]) -> String {
     let keys: String = parameters
         .iter()
         .map(|parameter| format!("      {:<20} {parameter}\n", parameter.name))

@@ -9,6 +9,7 @@ mod error;
 mod help;
 mod knowledge;
 mod label;
+mod methods;
 mod options;
 mod report;
 mod run;
@@ -30,6 +31,8 @@ enum Command {
     Run(run::Arguments),
     /// Write the tables, plots and page again from stored runs, without running a method
     Report(report::Arguments),
+    /// List the methods, or explain one with its keys
+    Methods(methods::Arguments),
     /// List, download and check the scenes
     Data(data::Arguments),
     /// Give each point of your own cloud a class, from a few labelled points
@@ -55,6 +58,7 @@ pub fn main(registry: Registry) -> ExitCode {
     let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Run(arguments) => run::run(arguments, registry),
         Command::Report(arguments) => report::run(&arguments),
+        Command::Methods(arguments) => methods::run(&arguments, &registry),
         Command::Data(arguments) => data::run(&arguments),
         Command::Label(arguments) => label::run(&arguments, &registry),
         Command::Suggest(arguments) => suggest::run(&arguments, &registry),

@@ -1,19 +1,21 @@
 //! `pointbench run`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use indexmap::IndexSet;
 
-use super::console::tell;
+use super::console::{print, tell};
 use super::error::CliError;
 use super::options::{Data, Hardware, announce, key_and_value};
 use super::report;
 use crate::engine::Registry;
 use crate::experiment::store::{Outcome, Run, Store};
 
-use crate::experiment::{Experiment, Harness, MAX_RUNS, Overrides, Plan, RunCounts, Runner, Shard};
-use crate::report::{has_finished_report, key_values};
+use crate::experiment::{
+    Experiment, Harness, MAX_RUNS, Overrides, Plan, Preset, RunCounts, Runner, Shard,
+};
+use crate::report::{aligned, has_finished_report, key_values};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -23,26 +25,32 @@ pub(super) struct Arguments {
     /// Write to DIR/EXPERIMENT/
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
-    /// Use this scene instead of the experiment's; may be repeated
+    /// Use this scene instead; may be repeated
     #[arg(long = "dataset", value_name = "NAME")]
     datasets: Vec<String>,
-    /// Use this method instead of the experiment's; may be repeated
+    /// Use this method instead; may be repeated
     #[arg(long = "method", value_name = "NAME")]
     methods: Vec<String>,
     /// Make N label draws, with the seeds 0 to N-1
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS as u64))]
     seeds: Option<u64>,
-    /// Set a key wherever it applies; may be repeated, and several values of one key are a sweep
+    /// Set a key; KEY=A,B,C is a sweep; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
+    /// The settings beneath the experiment's
+    #[arg(long, value_enum, default_value_t, value_name = "NAME")]
+    preset: Preset,
+    /// List each run with its settings and whether it is stored; write nothing
+    #[arg(long)]
+    dry_run: bool,
     /// Do only part I of N of the runs; the other parts may write to the same folder at once
-    #[arg(long, value_name = "I/N")]
+    #[arg(long, value_name = "I/N", hide_short_help = true)]
     shard: Option<Shard>,
     /// Reuse stored runs that another build of pointbench made; the report names the builds
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     accept_other_builds: bool,
     /// Save each method's artifacts, such as the knowledge graph, in DIR/SCENE-METHOD/
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", hide_short_help = true)]
     keep: Option<PathBuf>,
     #[command(flatten)]
     data: Data,
@@ -58,6 +66,8 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         methods,
         seeds,
         set,
+        preset,
+        dry_run,
         shard,
         accept_other_builds,
         keep,
@@ -68,7 +78,11 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
     let harness = Harness {
         registry,
         catalogue: data.catalogue()?,
-        data: data.fetching_folders()?,
+        data: if dry_run {
+            data.folders()?
+        } else {
+            data.fetching_folders()?
+        },
         device: hardware.start()?,
     };
     let mut plans = harness.plan(
@@ -78,6 +92,7 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
             methods,
             seeds,
             set,
+            preset,
             shard,
         },
     )?;
@@ -92,6 +107,9 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         plans
             .iter_mut()
             .for_each(|plan| plan.accept_other_builds(&store));
+    }
+    if dry_run {
+        return print_plans(plans, &store, keep.as_deref());
     }
     let runner = Runner {
         store: &store,
@@ -145,6 +163,38 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         (0, _) => Ok(()),
         _ => Err(CliError::Runs(failures)),
     }
+}
+
+fn print_plans(plans: Vec<Plan>, store: &Store, keep: Option<&Path>) -> Result<(), CliError> {
+    let header = [
+        "experiment",
+        "scene",
+        "method",
+        "seed",
+        "device",
+        "settings | status",
+    ];
+    let mut rows = vec![header.map(String::from).to_vec()];
+    for mut plan in plans {
+        plan.request_own_artifacts(store);
+        if let Some(keep) = keep {
+            plan.request_artifacts(keep, None);
+        }
+        rows.extend(plan.preview(store).map(|(Run { key, scene, .. }, status)| {
+            let rest = format!("{} | {status}", key_values(&key.params));
+            [
+                plan.name(),
+                &scene.name,
+                &key.method,
+                &key.seed.to_string(),
+                &key.device,
+                &rest,
+            ]
+            .map(String::from)
+            .to_vec()
+        }));
+    }
+    print(&(aligned(&rows, header.len()) + "\n"))
 }
 
 /// `--keep` must have something to save, and the user hears of each method that has nothing.

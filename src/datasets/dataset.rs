@@ -34,6 +34,9 @@ pub struct Dataset {
     radius: f64,
     /// The default number of labelled points per class.
     labels: Option<usize>,
+    /// Values that `--preset paper` sets on this scene, where the paper has others than elsewhere.
+    #[serde(default)]
+    pub paper: Settings,
     pub(super) source: Source,
     #[serde(default)]
     pub(super) downloads: Vec<Download>,

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::parameter::{Domain, Parameter, Params};
+use super::parameter::{AUTO, Domain, Parameter, Params};
 
 /// Declares a struct and implements [`Config`] for it.
 ///
@@ -167,6 +167,7 @@ impl<T: Value> Field<T> {
             domain: T::domain(),
             default: default.text(),
             has_scene_default: false,
+            paper: None,
         };
         Self { parameter, default }
     }
@@ -192,9 +193,23 @@ impl<T: Value> Field<T> {
         self
     }
 
+    /// Gives the value that `--preset paper` sets.
+    pub fn paper(mut self, value: T) -> Self {
+        self.parameter.paper = Some(value.text());
+        self
+    }
+
     /// Lets a scene's entry in the catalogue replace its default.
     pub(crate) fn scene_default(mut self) -> Self {
         self.parameter.has_scene_default = true;
+        self
+    }
+}
+
+impl Field<Option<usize>> {
+    /// Accepts only `auto` and the numbers in `range`.
+    pub fn auto_or_range(mut self, range: RangeInclusive<usize>) -> Self {
+        self.parameter.domain = Domain::IntegerOrAuto(range);
         self
     }
 }
@@ -212,7 +227,7 @@ impl From<RangeInclusive<usize>> for Domain {
 }
 
 /// A type that a config's field can have: `f64`, `usize`, `String`, `bool` (`on` or `off`), an enum with
-/// [`choice!`](crate::choice), or an `Option` of one of the last three, where `auto` is `None`.
+/// [`choice!`](crate::choice), or an `Option` of any of them but `f64`, where `auto` is `None`.
 pub trait Value: Sized {
     /// The texts that are valid.
     fn domain() -> Domain;
@@ -258,13 +273,13 @@ impl Value for bool {
     }
 }
 
-const AUTO: &str = "auto";
-
 impl<T: Value> Value for Option<T> {
     fn domain() -> Domain {
         let mut domain = T::domain();
-        if let Domain::Choice(choices) = &mut domain {
-            choices.insert(0, AUTO);
+        match &mut domain {
+            Domain::Choice(choices) => choices.insert(0, AUTO),
+            Domain::Integer(range) => domain = Domain::IntegerOrAuto(range.clone()),
+            _ => {}
         }
         domain
     }

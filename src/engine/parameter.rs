@@ -9,6 +9,9 @@ use crate::support::names::UnknownName;
 /// Values as text, by key.
 pub type Settings = BTreeMap<String, String>;
 
+/// The value that a method replaces when it is prepared.
+pub(super) const AUTO: &str = "auto";
+
 /// The description of one field of a config.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Parameter {
@@ -21,6 +24,8 @@ pub struct Parameter {
     pub(super) domain: Domain,
     pub(super) default: String,
     pub(super) has_scene_default: bool,
+    /// Its value in the paper, where that is not the default.
+    pub(super) paper: Option<String>,
 }
 
 /// The valid values of a parameter.
@@ -30,6 +35,8 @@ pub enum Domain {
     Number(RangeInclusive<f64>),
     /// An integer in this range.
     Integer(RangeInclusive<usize>),
+    /// An integer in this range, or `auto`.
+    IntegerOrAuto(RangeInclusive<usize>),
     /// One of these words, in any letter case.
     Choice(Vec<&'static str>),
     /// Any text that is not empty.
@@ -64,6 +71,23 @@ impl Parameter {
         own.unwrap_or(&self.default)
     }
 
+    /// Its value in its method's paper, where that is not the default. A scene can have such values of its own.
+    pub(crate) fn in_paper_on<'a>(&'a self, scene: &'a Settings) -> Option<&'a String> {
+        scene.get(self.name).or(self.paper.as_ref())
+    }
+
+    /// The values in `text`, which are separated by commas unless they are free text, such as a path.
+    pub(crate) fn split<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        text.splitn(
+            if self.domain == Domain::Text {
+                1
+            } else {
+                usize::MAX
+            },
+            ',',
+        )
+    }
+
     /// Checks `text`, and gives the canonical spelling of its value.
     pub fn parse(&self, text: &str) -> Result<String, ParameterError> {
         let text = text.trim();
@@ -73,7 +97,8 @@ impl Parameter {
                 // Adding zero turns -0 into 0.
                 number.map(|number: f64| (number + 0.0).to_string())
             }
-            Domain::Integer(range) => {
+            Domain::IntegerOrAuto(_) if text.eq_ignore_ascii_case(AUTO) => Some(AUTO.to_owned()),
+            Domain::Integer(range) | Domain::IntegerOrAuto(range) => {
                 let integer = text.parse().ok().filter(|integer| range.contains(integer));
                 integer.as_ref().map(usize::to_string)
             }
@@ -103,7 +128,12 @@ impl fmt::Display for Parameter {
         } else {
             &self.default
         };
-        write!(formatter, "{help} [{domain}; default: {default}]")
+        let paper = self.paper.as_ref().map(|value| format!("; paper: {value}"));
+        write!(
+            formatter,
+            "{help} [{domain}; default: {default}{}]",
+            paper.unwrap_or_default()
+        )
     }
 }
 
@@ -114,6 +144,7 @@ impl fmt::Display for Domain {
             Self::Integer(range) => {
                 format!("a whole number from {} to {}", range.start(), range.end())
             }
+            Self::IntegerOrAuto(range) => format!("{AUTO} or {}", Self::Integer(range.clone())),
             Self::Choice(choices) => choices.join(" or "),
             Self::Text => "a name or a path".to_owned(),
         })

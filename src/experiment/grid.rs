@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::shard::Shard;
 use super::spec::{Values, Variant};
-use super::{DrawConfig, Experiment, ExperimentError, MAX_RUNS};
+use super::{DrawConfig, Experiment, ExperimentError, MAX_RUNS, Preset};
 use crate::datasets::{Catalogue, Dataset};
 use crate::engine::{MethodEntry, Parameter, Params, Registry};
 use crate::support::names::UnknownName;
@@ -25,6 +25,8 @@ pub struct Overrides {
     pub seeds: Option<u64>,
     /// Keys and values that win over the experiment's. A key with several values is a sweep.
     pub set: Vec<(String, String)>,
+    /// The values beneath those of the experiment.
+    pub preset: Preset,
     /// The part of the runs to do, if not all.
     pub shard: Option<Shard>,
 }
@@ -107,8 +109,12 @@ impl<'a> Grid<'a> {
             let rows = methods.iter().map(|&method| (method, None)).chain(variants);
             for (method, variant) in rows {
                 let declared = declared(dataset, method)?;
-                let mut axes = axes(experiment, overrides, &method.name, variant);
-                axes.retain(|key, _| declared.iter().any(|parameter| parameter.name == *key));
+                let axes = axes(
+                    experiment,
+                    overrides,
+                    (dataset, &method.name, variant),
+                    &declared,
+                );
                 let combinations = axes
                     .values()
                     .fold(1, |product, axis| axis.values.len().saturating_mul(product));
@@ -279,12 +285,12 @@ fn declared(dataset: &Dataset, method: &MethodEntry) -> Result<Vec<Parameter>, E
     Ok(declared)
 }
 
-/// `--set` wins over a variant, which wins over the method's own section, which wins over `[set]`.
+/// `--set` wins over a variant, which wins over the method's own section, which wins over `[set]`, and then the preset.
 fn axes<'a>(
     experiment: &'a Experiment,
     overrides: &'a Overrides,
-    method: &str,
-    variant: Option<&'a Variant>,
+    (dataset, method, variant): (&Dataset, &str, Option<&'a Variant>),
+    declared: &[Parameter],
 ) -> IndexMap<&'a str, Axis> {
     let mut axes = IndexMap::new();
     for (settings, name) in [
@@ -302,15 +308,35 @@ fn axes<'a>(
             );
         }
     }
-    for (key, _) in &overrides.set {
-        let given = overrides.set.iter().filter(|(other, _)| other == key);
-        axes.insert(
-            key,
-            Axis {
-                values: given.map(|(_, value)| value.clone()).collect(),
-                origin: "--set".to_owned(),
-            },
+    axes.retain(|key, _| declared.iter().any(|parameter| parameter.name == *key));
+    for parameter in declared {
+        let given = overrides
+            .set
+            .iter()
+            .filter(|(key, _)| key == parameter.name);
+        let values = Vec::from_iter(
+            given
+                .flat_map(|(_, text)| parameter.split(text))
+                .map(str::to_owned),
         );
+        if !values.is_empty() {
+            axes.insert(
+                parameter.name,
+                Axis {
+                    values,
+                    origin: "--set".to_owned(),
+                },
+            );
+        } else if let (Preset::Paper, Some(value)) =
+            (overrides.preset, parameter.in_paper_on(&dataset.paper))
+        {
+            let (values, origin) = (
+                vec![value.clone()],
+                format!("scene `{}`, `paper`", dataset.name),
+            );
+            axes.entry(parameter.name)
+                .or_insert(Axis { values, origin });
+        }
     }
     axes
 }

@@ -83,6 +83,7 @@ impl Harness {
             let mut plan = Plan {
                 experiment: experiment.clone(),
                 builds: Settings::new(),
+                preset: overrides.preset,
                 runs: Vec::new(),
                 problems: IndexSet::new(),
                 has_damaged_scene: false,

@@ -10,6 +10,7 @@ mod harness;
 mod measure;
 mod plan;
 
+mod preset;
 mod reuse;
 mod runner;
 mod scenes;
@@ -22,6 +23,7 @@ pub use draw::{Draw, DrawConfig, LABELS, TooManyLabels};
 pub use error::{ExperimentError, MAX_RUNS};
 pub use grid::Overrides;
 pub use harness::Harness;
+pub use preset::Preset;
 
 pub use plan::Plan;
 pub use runner::{RunCounts, Runner};

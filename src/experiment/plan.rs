@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::Experiment;
 use super::artifacts::ArtifactRequest;
 use super::draw::DrawConfig;
 use super::scenes::{SceneLoader, SceneSource};
+use super::{Experiment, Preset};
 use crate::engine::{MethodEntry, Prepared, Settings};
-use crate::experiment::store::{Manifest, Run};
+use crate::experiment::store::{Manifest, Run, Store};
 use crate::nn::Device;
 
 /// An experiment that is ready to run.
@@ -19,6 +19,7 @@ pub struct Plan<'a> {
     pub(super) experiment: Experiment,
     /// The fingerprint of each method.
     pub(super) builds: Settings,
+    pub(super) preset: Preset,
     /// In the order of the rows. A run with an obstacle has no job.
     pub(super) runs: Vec<(Run, Option<Job<'a>>)>,
     /// For each scene or input of a method that is missing or damaged, what is wrong and what to do.
@@ -83,6 +84,14 @@ impl<'a> Plan<'a> {
         folders
     }
 
+    /// Requests the artifacts that the experiment saves beside its tables.
+    pub fn request_own_artifacts(&mut self, store: &Store) {
+        let names = self.experiment.keep.clone();
+        if !names.is_empty() {
+            self.request_artifacts(&store.tables_folder(self.name()), Some(&names));
+        }
+    }
+
     /// The runs that can be done.
     pub(super) fn jobs_mut(&mut self) -> impl Iterator<Item = (&mut Run, &mut Job<'a>)> {
         self.runs
@@ -105,6 +114,7 @@ impl<'a> Plan<'a> {
             title: title.as_ref().unwrap_or(name).clone(),
             build: String::new(),
             builds: self.builds.clone(),
+            preset: Some(self.preset),
             has_renders: *renders,
             has_class_tables: *per_class,
             has_matrix: *matrix,

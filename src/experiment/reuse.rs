@@ -1,9 +1,11 @@
 //! Which runs the store has already, and why the others must be done.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::plan::{Job, Plan};
 use super::store::{Outcome, Run, Store};
+use crate::methods::cost::core_seconds;
 
 /// Why `run` cannot be taken from the store, or none if it can.
 pub(super) fn reason_to_run(store: &Store, run: &Run, job: &Job) -> Option<String> {
@@ -42,6 +44,44 @@ pub(super) fn reason_to_run(store: &Store, run: &Run, job: &Job) -> Option<Strin
 }
 
 impl Plan<'_> {
+    /// Each run, and what the command would do about it.
+    pub fn preview<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = (&'a Run, String)> {
+        self.runs.iter().map(|(run, job)| {
+            let status = match job
+                .as_ref()
+                .map(|job| (reason_to_run(store, run, job), job.is_for_another_shard))
+            {
+                None => run.obstacle.clone().unwrap_or_default(),
+                Some((None, _)) => "stored".to_owned(),
+                Some((Some(_), true)) => "left to another shard".to_owned(),
+                Some((Some(reason), false)) => format!("to run: {reason}"),
+            };
+            (run, status)
+        })
+    }
+
+    /// Roughly how long the runs that `store` lacks will take, if all are of built-in methods on the CPU.
+    pub fn expected_time(&self, store: &Store) -> Option<Duration> {
+        let jobs = self
+            .runs
+            .iter()
+            .filter_map(|(run, job)| Some((run, job.as_ref()?)));
+        let missing = jobs.filter(|(run, job)| {
+            !job.is_for_another_shard && reason_to_run(store, run, job).is_some()
+        });
+        let cost = |(run, job): (&Run, &Job)| {
+            job.entry.fingerprint.filter(|_| run.key.device == "cpu")?;
+            core_seconds(&run.key.method, &job.method.params, run.scene.points)
+        };
+        let total = missing
+            .map(cost)
+            .sum::<Option<f64>>()
+            .filter(|&total| total > 0.0)?;
+        // Serial stages make a further core worth a little less.
+        let speed_up = 2.0 * (rayon::current_num_threads() as f64 / 2.0).powf(0.8);
+        Some(Duration::from_secs_f64((total / speed_up).max(1.0)))
+    }
+
     /// Where `store` lacks a run of this build, takes the latest run of another that is otherwise the same.
     pub fn accept_other_builds(&mut self, store: &Store) {
         for (run, job) in self.jobs_mut() {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use indexmap::IndexMap;
-use indicatif::MultiProgress;
+use indicatif::{HumanDuration, MultiProgress};
 
 use super::measure::measure;
 use super::plan::{Job, Plan};
@@ -59,15 +59,14 @@ struct RunnerState<'a> {
 impl Runner<'_> {
     /// Does the missing runs. A run that fails is stored as such and the rest go on; only the store can stop them.
     pub fn run(&self, mut plan: Plan) -> Result<RunCounts, StoreError> {
-        if !plan.experiment.keep.is_empty() {
-            let names = plan.experiment.keep.clone();
-            plan.request_artifacts(&self.store.tables_folder(plan.name()), Some(&names));
-        }
+        plan.request_own_artifacts(self.store);
+
         self.store.index_runs_of(plan.name())?;
         self.store.save_manifest(plan.name(), &plan.manifest())?;
         let screen = MultiProgress::new();
         let overall = Progress::on(&screen, plan.name().to_owned());
         let (mut counts, mut missing) = (RunCounts::default(), Vec::new());
+        let time = plan.expected_time(self.store);
         let (mut reasons, name) = (Vec::new(), plan.name().to_owned());
         for (run, job) in plan.runs {
             let Some(job) = job else {
@@ -91,6 +90,13 @@ impl Runner<'_> {
             }
         }
         screen.suspend(|| (self.on_start)(&describe(&name, counts.reused, reasons.iter())));
+        if let Some(time) = time.map(HumanDuration) {
+            screen.suspend(|| {
+                (self.on_start)(&format!(
+                    "{name}: expected to take roughly {time} on this CPU"
+                ))
+            });
+        }
         overall.start("of the runs", missing.len());
         let counts = Mutex::new(counts);
         let state = RunnerState {

@@ -1,6 +1,7 @@
 //! The methods that come with pointbench.
 
 mod colour;
+pub mod cost;
 pub mod crf;
 pub mod forest;
 mod hybrid;

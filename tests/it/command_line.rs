@@ -2,7 +2,7 @@
 
 use pointbench::Registry;
 
-use crate::support::{Workspace, assert_contains};
+use crate::support::{CATALOGUE, Workspace, assert_contains};
 
 #[test]
 fn help_lists_every_method_and_key() {
@@ -81,4 +81,80 @@ fn run_needs_no_data_and_goes_on_from_finished_runs() {
     );
     let scores = std::fs::read_to_string(workspace.path("out/demo/scores.csv")).unwrap();
     assert_eq!(scores.matches(",ok,").count(), 2);
+}
+
+#[test]
+fn short_help_fits_on_a_screen() {
+    let help = Workspace::new("").stdout("run -h");
+    assert!(
+        help.lines().count() <= 24 && help.lines().all(|line| line.len() <= 100),
+        "{help}"
+    );
+}
+
+#[test]
+fn methods_lists_them_and_explains_one() {
+    let workspace = Workspace::new("");
+    assert_eq!(
+        workspace.stdout("methods").lines().count(),
+        Registry::built_in().iter().count()
+    );
+    let text = workspace.stdout("methods pseudo-dist");
+    assert_contains(
+        &text,
+        &["k_dist", "GPU", "threshold", "default: 3200; paper: 25000"],
+    );
+    assert!(!text.contains("trees"));
+}
+
+#[test]
+fn a_dry_run_shows_a_sweep_and_what_is_stored_and_writes_nothing() {
+    let workspace = Workspace::new("datasets = ['yard']\nmethods = ['forest']\nseeds = 1");
+    let run = "run trial.toml --catalogue catalogue.toml";
+    let plan = || workspace.stdout(&format!("{run} --set labels=5,10 --dry-run"));
+    assert_eq!(plan().matches("not in the store").count(), 2);
+    assert!(!workspace.path("results").exists());
+    workspace.stdout(&format!("{run} --set labels=10"));
+    let plan = plan();
+    let lines = Vec::from_iter(plan.lines());
+    assert_contains(lines[1], &["labels=5", "trees=100", "not in the store"]);
+    assert_contains(lines[2], &["labels=10", "stored"]);
+}
+
+#[test]
+fn the_paper_preset_sets_what_nothing_else_does() {
+    let workspace = Workspace::new(
+        "datasets = ['yard']\nmethods = ['pseudo', 'multiview']\nseeds = 1\n[set]\nencoder = 'small'",
+    );
+    let run = "run trial.toml --catalogue catalogue.toml --preset paper --device cpu";
+    let plan = workspace.stdout(&format!("{run} --dry-run"));
+    assert_contains(
+        &plan,
+        &[
+            "network=paper",
+            "epoch=25000",
+            "sampling=uniform",
+            "training=finetune",
+            "decoder=fcn8s",
+            "refill=off",
+            "encoder=small",
+        ],
+    );
+
+    let room = CATALOGUE.replace(
+        "radius = 0.5",
+        "radius = 0.5\npaper = { epoch = 'auto', sampling = 'balanced' }",
+    );
+    workspace.write("catalogue.toml", &room);
+    assert_contains(
+        &workspace.stdout(&format!("{run} --dry-run")),
+        &["epoch=4544", "sampling=balanced"],
+    );
+
+    let exit = workspace.command(&format!("{run} --method forest"));
+    assert_contains(
+        &String::from_utf8_lossy(&exit.stderr),
+        &["expected to take"],
+    );
+    assert_contains(&workspace.output("table.md"), &["Preset: paper"]);
 }

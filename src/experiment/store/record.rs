@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Settings;
+use crate::experiment::Preset;
 use crate::metrics::Confusion;
 
 /// Everything on which the labels of a run depend. A stored run is reused only if all of it matches.
@@ -85,6 +86,9 @@ pub struct Manifest {
     /// The fingerprint of each method when the runs were planned.
     #[serde(default)]
     pub builds: BTreeMap<String, String>,
+    /// The preset of the command. Version 0.1.0 had none.
+    #[serde(default)]
+    pub preset: Option<Preset>,
     /// Whether the report draws each row's labels on its scene.
     pub has_renders: bool,
     /// Whether it gives the precision, recall and IoU of each class.

@@ -32,11 +32,11 @@ config! {
     /// The network before training.
     pub struct NetworkConfig {
         /// The feature extractor; auto is small on a simulated scene and vgg16 elsewhere
-        encoder: Option<EncoderKind> = None, always_shown();
+        encoder: Option<EncoderKind> = None, paper(Some(EncoderKind::Vgg16)), always_shown();
         /// The encoder's ImageNet weights: hub downloads them once, or give their folder or file
         weights: WeightSource = WeightSource::Hub;
         /// The paper's linear FCN-8s, or finer skip connections and a hidden layer
-        decoder: Option<Skips> = None, always_shown();
+        decoder: Option<Skips> = None, paper(Some(Skips::Fcn8s)), always_shown();
     }
 }
 
@@ -46,7 +46,7 @@ config! {
         /// The training data: labels, or any of kitti, camvid, streets and folders joined by +; auto takes images like the scene's
         supervision: Option<Supervision> = None, always_shown();
         /// Whether the encoder is trained too, which needs a GPU
-        mode: TrainingMode = TrainingMode::Frozen, key("training"), always_shown();
+        mode: TrainingMode = TrainingMode::Frozen, paper(TrainingMode::Finetune), key("training"), always_shown();
         /// Maximum number of training images per image set
         images: usize = 40, range(1..=100_000);
         /// Copies of each training image whose features are kept; all but the first are augmented
@@ -78,13 +78,13 @@ config! {
         /// The classes that the street filter takes for ground, joined by +
         ground_classes: String = "ground+man-made terrain+natural terrain".to_owned();
         /// Whether a point behind nearer ones gets no vote from a photograph
-        occlusion: bool = true;
+        occlusion: bool = true, paper(false);
         /// With supervision=labels, a class's votes are weighted by its share of all votes to this power
-        class_prior: f64 = 1.0, range(0.0..=4.0);
+        class_prior: f64 = 1.0, paper(0.0), range(0.0..=4.0);
         /// Rounds of averaging the votes of neighbours
-        vote_smoothing: usize = 4, range(0..=100);
+        vote_smoothing: usize = 4, paper(0), range(0..=100);
         /// Whether a point in view that has no label takes the nearest
-        refill: bool = true;
+        refill: bool = true, paper(false);
     }
 }
 

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis};
 
-pub use self::config::MultiviewConfig;
+pub use self::config::{MultiviewConfig, TrainingMode};
 #[cfg(feature = "internals")]
 pub use self::images::training_images;
 use self::settings::Settings;

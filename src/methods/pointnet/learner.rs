@@ -19,9 +19,9 @@ config! {
     #[derive(Copy)]
     pub struct LearnerConfig {
         /// A small PointNet for CPUs, or the paper's
-        network: Architecture = Architecture::Compact, always_shown();
-        /// Pseudo-labels per epoch, rounded up to whole updates of 64
-        epoch: usize = 3200, range(HALF_BATCH..=10_000_000), always_shown();
+        network: Architecture = Architecture::Compact, paper(Architecture::Paper), always_shown();
+        /// Pseudo-labels per epoch, rounded up to whole updates of 64; auto is 2272 per class
+        epoch: Option<usize> = Some(3200), auto_or_range(HALF_BATCH..=10_000_000), paper(Some(25_000)), always_shown();
         radius: Radius;
         /// The weight of the latest update in the moving average of the accuracy; more trains for longer
         averaging: f64 = 0.4, range(0.001..=1.0);
@@ -29,8 +29,15 @@ config! {
 }
 
 impl LearnerConfig {
+    /// The pseudo-labels per epoch, once it is prepared.
+    pub fn epoch(self) -> usize {
+        self.epoch.unwrap_or(EPOCH_PER_CLASS)
+    }
+
     /// Balls have a radius in metres, and augmentation rotates them about z.
-    pub fn prepare(self, setup: &mut Setup) {
+    pub fn prepare(&mut self, setup: &mut Setup) {
+        self.epoch
+            .get_or_insert(EPOCH_PER_CLASS * setup.scene.classes.len());
         setup.require_z_up();
         setup.require_metres(self.radius.metres);
     }
@@ -47,6 +54,8 @@ pub enum Sampling {
 choice!(Sampling { Uniform = "uniform", Balanced = "balanced" });
 choice!(Architecture { Compact = "compact", Paper = "paper" });
 
+/// What the paper samples on S3DIS.
+const EPOCH_PER_CLASS: usize = 2272;
 /// Half of each batch is given labels, which weighs the loss as Equation 3 does.
 const HALF_BATCH: usize = BATCH_SIZE / 2;
 
@@ -110,7 +119,7 @@ impl Learner {
             Sampling::Uniform => vec![Cow::Borrowed(pseudo_labels)],
         };
         while updates < MAX_UPDATES {
-            let batches = epoch(&self.given, &pools, self.config.epoch, &mut self.random);
+            let batches = epoch(&self.given, &pools, self.config.epoch(), &mut self.random);
             let accuracies = self.classifier.train(&batches)?;
             if accuracies
                 .into_iter()
