@@ -86,7 +86,7 @@ fn by_class(summary: &Summary, block: &Block, label: String) -> Float {
             row.published()
                 .map(|paper| format!("{:.1}", paper.figures.mean_f)),
         );
-        let means = [escape(&name), accuracy(row), mean_f(row)];
+        let means = [escape(&name), accuracy(row), mean_f(row, "")];
         line(chain!(
             means,
             has_paper.then_some(paper),
@@ -121,12 +121,7 @@ fn by_class(summary: &Summary, block: &Block, label: String) -> Float {
         "OA is the overall accuracy.".to_owned(),
         shared_settings(&rows),
     ];
-    all.extend(notes(
-        &summary.manifest,
-        std::slice::from_ref(block),
-        Detail::Classes,
-    ));
-    all.retain(|note| !note.is_empty());
+    all.extend(notes(&summary.manifest, &[block], Detail::Classes));
     Float {
         caption: format!(
             "{}. Scores (%) on {}.",
@@ -148,14 +143,13 @@ fn by_scene(summary: &Summary, matrix: &Matrix, experiment: &str) -> Float {
         let Some(row) = row else {
             return "--".to_owned();
         };
-        let text = if row.mean_f().is_some() {
-            scores[column](row)
-        } else {
-            "--".to_owned()
+        let mark = match remark(row) {
+            remark if remark.is_empty() => remark,
+            remark => format!("[{}]", remarks.insert_full(remark).0 + 1),
         };
-        match remark(row) {
-            remark if remark.is_empty() => text,
-            remark => text + &superscript(&format!("[{}]", remarks.insert_full(remark).0 + 1)),
+        match row.mean_f() {
+            Some(_) => scores[column](row, &mark),
+            None => "--".to_owned() + &superscript(&mark),
         }
     };
     let mut lines = Vec::new();
@@ -179,13 +173,17 @@ fn by_scene(summary: &Summary, matrix: &Matrix, experiment: &str) -> Float {
         header += &line(chain([String::new()], kinds));
     }
     let scored = matrix.blocks.iter().flat_map(Block::scored).collect_vec();
-    let is_tuned = matrix.blocks.iter().any(|block| block.scene.is_tuning);
+    let shown = columns
+        .iter()
+        .map(|&column| &matrix.blocks[column])
+        .collect_vec();
+    let is_tuned = shown.iter().any(|block| block.scene.is_tuning);
     let remarks = remarks
         .iter()
         .zip(1..)
         .map(|(remark, number)| format!("[{number}] {}.", remark.trim_end_matches('.')));
     let own = chain!(
-        [key(&lines, &scored)],
+        [key(&lines, &scored), shared_settings(&scored)],
         is_tuned.then(|| TUNED.to_owned()),
         remarks
     );
@@ -198,7 +196,7 @@ fn by_scene(summary: &Summary, matrix: &Matrix, experiment: &str) -> Float {
         columns: format!("l{}", "c".repeat(columns.len())),
         header,
         notes: own
-            .chain(notes(&summary.manifest, matrix.blocks, Detail::Scenes))
+            .chain(notes(&summary.manifest, &shown, Detail::Scenes))
             .collect(),
         rows: lines,
     }
@@ -230,16 +228,22 @@ fn column(block: &Block, score: impl Fn(&Row) -> Option<Spread>) -> impl Fn(&Row
     }
 }
 
-/// The cells of mean F, with its deviation and the mark of significance.
-fn mean_f(block: &Block) -> impl Fn(&Row) -> String {
+/// The cells of mean F, with its deviation, the mark of significance and any further marks.
+fn mean_f(block: &Block) -> impl Fn(&Row, &str) -> String {
     let (mean, best) = (column(block, Row::mean_f), block.best());
-    move |row| {
+    move |row, marks| {
         let deviation = row.mean_f().and_then(|f| f.deviation);
         let difference = best.and_then(|best| Difference::between(row, best));
         let is_worse = difference
             .is_some_and(|difference| difference.is_significant() && difference.mean < 0.0);
         let deviation = or_empty(deviation.map(|deviation| format!("\\,$\\pm$\\,{deviation:.1}")));
-        mean(row) + &deviation + if is_worse { "\\rlap{$^\\dagger$}" } else { "" }
+        let marks = match (is_worse, marks) {
+            // Alone it takes no room, so that the numbers stay aligned.
+            (true, "") => "\\rlap{$^\\dagger$}".to_owned(),
+            (true, _) => superscript(&format!("$\\dagger${marks}")),
+            (false, _) => superscript(marks),
+        };
+        mean(row) + &deviation + &marks
     }
 }
 

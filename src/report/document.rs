@@ -26,7 +26,11 @@ impl Document {
         Self {
             title: summary.manifest.title.clone(),
             tables,
-            notes: notes(&summary.manifest, &summary.blocks, Detail::Times),
+            notes: notes(
+                &summary.manifest,
+                &Vec::from_iter(&summary.blocks),
+                Detail::Times,
+            ),
         }
     }
 }

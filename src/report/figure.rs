@@ -10,8 +10,8 @@ pub(super) const COLUMN: f64 = 237.6;
 /// These come between the name of a kind of figure and a scene or a part.
 const ON: &str = "-on-";
 const PART: &str = "-part-";
-/// The most characters of a user's name that go into a file's.
-const MAX_NAME: usize = 40;
+/// The most bytes of a user's name that go into a file's.
+const MAX_NAME: usize = 60;
 
 pub(super) struct Figure {
     /// The name of its files, without the extension.
@@ -94,7 +94,10 @@ pub(super) fn file_name(text: &str) -> String {
             '_'
         }
     };
-    text.chars().take(MAX_NAME).map(safe).collect()
+    text[..text.floor_char_boundary(MAX_NAME)]
+        .chars()
+        .map(safe)
+        .collect()
 }
 
 /// Splits `items` evenly into as few parts as hold at most `max` each.

@@ -82,7 +82,13 @@ impl Float {
         } = self;
         let is_safe = |letter: char| letter.is_ascii_alphanumeric() || "-:".contains(letter);
         let label = self.label.replace(|letter| !is_safe(letter), "-");
-        let notes = match self.notes.iter().map(|note| escape(note)).join("\n") {
+        let notes = match self
+            .notes
+            .iter()
+            .filter(|note| !note.is_empty())
+            .map(|note| escape(note))
+            .join("\n")
+        {
             notes if notes.is_empty() => notes,
             notes => format!(
                 "\\par\\smallskip\\parbox{{\\linewidth}}{{\\scriptsize\\raggedright\n{notes}}}\n"
@@ -98,7 +104,7 @@ impl Float {
             };
             format!(
                 "\\begin{{table*}}[tp]\n\\caption{{{caption}}}\n\\label{{tab:{label}}}\n\
-                 \\centering\\footnotesize\\setlength{{\\tabcolsep}}{{3pt}}\\renewcommand{{\\arraystretch}}{{1.15}}\\smallskip\n\
+                 \\centering\\footnotesize\\setlength{{\\tabcolsep}}{{4pt}}\\renewcommand{{\\arraystretch}}{{1.15}}\\smallskip\n\
                  \\sbox0{{\\begin{{tabular}}{{{columns}}}\n\\hline\n{header}\\hline\n{}\\hline\n\\end{{tabular}}}}\n\
                  {FIT}\n{notes}\\end{{table*}}\n\n",
                 rows.concat()

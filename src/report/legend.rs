@@ -111,11 +111,11 @@ pub(super) fn shared_settings(rows: &[&Row]) -> String {
     names.shift_remove("");
     let entry = |(settings, names): (&String, &Vec<&&str>)| match names[..] {
         [name] if settings.split(' ').next() == Some(name) => settings.clone(),
-        _ => format!("{}: {settings}", names.iter().join(", ")),
+        _ => format!("{} ({settings})", names.iter().join(", ")),
     };
     match names.iter().map(entry).join("; ") {
         list if list.is_empty() => list,
-        list => format!("Run as {list}."),
+        list => format!("Settings: {list}."),
     }
 }
 

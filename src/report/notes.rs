@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::legend::{grouped, short_names};
 use super::summary::{Block, Row};
 use crate::experiment::LABELS;
 use crate::experiment::store::Manifest;
@@ -36,16 +37,17 @@ pub(super) fn footnote(why: Undefined) -> (&'static str, &'static str) {
 }
 
 /// The notes of tables that show `blocks`.
-pub(super) fn notes(manifest: &Manifest, blocks: &[Block], detail: Detail) -> Vec<String> {
+pub(super) fn notes(manifest: &Manifest, blocks: &[&Block], detail: Detail) -> Vec<String> {
     let rows = || blocks.iter().flat_map(|block| &block.rows);
     let mut notes = IndexSet::from(["Scores are in per cent, as mean ± standard deviation over the draws. The drawn points are not scored.".to_owned()]);
-    for run in rows().map(Row::run) {
-        if !run.shown.contains_key(LABELS) {
-            let (scene, labels) = (&run.scene.name, &run.key.params[LABELS]);
-            notes.insert(format!(
-                "Settings not shown are at their defaults, which include {labels} labels per class on {scene}."
-            ));
-        }
+    let defaults = rows()
+        .map(Row::run)
+        .filter(|run| !run.shown.contains_key(LABELS));
+    for (labels, runs) in grouped(defaults, |run| &run.key.params[LABELS]) {
+        let scenes = grouped(runs, |run| &run.scene.name).keys().join(", ");
+        notes.insert(format!(
+            "Settings not shown are at their defaults, which include {labels} labels per class on {scenes}."
+        ));
     }
     if detail >= Detail::Classes && rows().any(|row| row.mean_f_in_view().is_some()) {
         notes.insert("F in view is the mean F over the points that fall inside some photograph, hidden or not.".to_owned());
@@ -81,12 +83,7 @@ pub(super) fn notes(manifest: &Manifest, blocks: &[Block], detail: Detail) -> Ve
         match &scene.missing {
             Some(reason) => notes.extend([format!("Not run: {reason}")]),
             None if detail == Detail::Scenes => {}
-            None => notes.extend(
-                block
-                    .rows
-                    .iter()
-                    .flat_map(|row| row_notes(block, row, detail)),
-            ),
+            None => notes.extend(row_notes(block, detail)),
         }
         notes.extend(block.rows.iter().filter_map(|row| {
             let note = row
@@ -107,20 +104,60 @@ pub(super) fn notes(manifest: &Manifest, blocks: &[Block], detail: Detail) -> Ve
     notes.into_iter().collect()
 }
 
-fn row_notes(block: &Block, row: &Row, detail: Detail) -> Vec<String> {
+fn row_notes(block: &Block, detail: Detail) -> Vec<String> {
+    let rows = block.rows.iter().collect_vec();
+    let note =
+        |subject: &str, remark: &str| format!("{subject}: {}.", remark.trim_end_matches('.'));
+    let mut notes = rows
+        .iter()
+        .flat_map(|row| footnotes(block, row))
+        .collect_vec();
+    let remarks = rows
+        .iter()
+        .enumerate()
+        .flat_map(|(index, row)| {
+            remarks(row, detail)
+                .into_iter()
+                .map(move |remark| (index, remark))
+        })
+        .collect_vec();
+    if detail == Detail::Times {
+        let subject = |index: usize| format!("{} on {}", rows[index].label(), block.scene.name);
+        notes.extend(
+            remarks
+                .iter()
+                .map(|(index, remark)| note(&subject(*index), remark)),
+        );
+    } else {
+        // A compact table has one scene and short names, and says each thing once.
+        let names = short_names(&rows, "");
+        for (remark, peers) in grouped(&remarks, |(_, remark)| remark) {
+            notes.push(note(
+                &peers.iter().map(|(index, _)| &names[*index]).join(", "),
+                remark,
+            ));
+        }
+    }
+    notes
+}
+
+fn footnotes(block: &Block, row: &Row) -> Vec<String> {
     let reasons = (0..block.scene.classes.len()).flat_map(|class| undefined(row, class));
     let printed = |class: &String| row.published()?.f(class);
     let printed = block.scene.classes.iter().filter_map(printed).join("");
     let in_print = [Undefined::NoneCorrect, Undefined::NonePredicted]
         .into_iter()
         .filter(|&why| printed.contains(footnote(why).0));
-    let footnotes = reasons
+    reasons
         .chain(in_print)
         .map(footnote)
         .map(|(mark, meaning)| {
             format!("{mark} In some draw {meaning}, so its F is undefined and counts 0.")
-        });
+        })
+        .collect()
+}
 
+fn remarks(row: &Row, detail: Detail) -> Vec<String> {
     let mut remarks = Vec::from_iter(row.problems().into_iter().map(String::from));
     remarks.extend(row.run().caveat.clone());
     let unclassified = row.spread(|draw| draw.confusion.unclassified());
@@ -140,7 +177,5 @@ fn row_notes(block: &Block, row: &Row, detail: Detail) -> Vec<String> {
             "timed with up to {runs} runs going at once, so a run alone may be faster"
         ));
     }
-    let subject = format!("{} on {}", row.label(), block.scene.name);
-    let note = |remark: &String| format!("{subject}: {}.", remark.trim_end_matches('.'));
-    footnotes.chain(remarks.iter().map(note)).collect()
+    remarks
 }

@@ -69,11 +69,11 @@ fn part(panel: &Panel, series: &[Series], ticks: &[(f64, String)]) -> Drawing {
     for (index, (one, &look)) in series.iter().zip(&looks).enumerate().rev() {
         let rank = series[..index].iter().filter(is_shifted).count() as f64;
         let shift = if is_shifted(&one) { rank - middle } else { 0.0 };
-        // Markers on lines that are close together are staggered.
+        // Markers on curves that are close together are staggered.
         let phase = (index as f64 + 0.5) / series.len() as f64;
         match one.style {
             Style::Curve => curve(&mut drawing, &frame, one, look, phase, has_bands),
-            Style::Level => level(&mut drawing, &frame, one, look, phase),
+            Style::Level => level(&mut drawing, &frame, one, look),
             _ => markers(&mut drawing, &frame, one, look, shift),
         }
     }
@@ -310,11 +310,13 @@ fn curve(
     }
 }
 
-fn level(drawing: &mut Drawing, frame: &Frame, series: &Series, look: Look, phase: f64) {
+fn level(drawing: &mut Drawing, frame: &Frame, series: &Series, look: Look) {
     let Range { start, end } = frame.x;
     for (_, f) in &series.points {
-        drawing.line([start, end].map(|x| frame.at(x, f.mean)), pen(series, look));
-        look.mark(drawing, frame.at(start + phase * (end - start), f.mean));
+        let ends = [start, end].map(|x| frame.at(x, f.mean));
+        drawing.line(ends, pen(series, look));
+        // Between the ends, a marker would look like a measurement.
+        ends.into_iter().for_each(|end| look.mark(drawing, end));
     }
 }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::axis::Axis;
 use crate::report::drawing::Drawing;
 use crate::report::figure::applicable;
-use crate::report::legend::shared_settings;
+use crate::report::legend::{grouped, shared_settings};
 use crate::report::summary::{Row, Spread};
 
 /// A panel with more series is drawn in parts.
@@ -115,12 +115,15 @@ impl Panel {
 
 /// A sentence on how many draws `rows` have, and on which devices.
 pub fn draws(rows: &[&Row]) -> String {
-    let devices = rows
-        .iter()
-        .map(|row| &row.run().key.device)
-        .sorted()
-        .dedup()
-        .join(" and ");
+    let devices = grouped(rows, |row| &row.run().key.device);
+    let device = |(device, rows): (&&String, &Vec<&&Row>)| match devices.len() {
+        1 => device.to_string(),
+        _ => format!(
+            "{device} ({})",
+            grouped(rows, |row| row.name()).keys().join(", ")
+        ),
+    };
+    let devices = devices.iter().map(device).join(" and ");
     let counts = rows.iter().map(|row| row.finished().count());
     match counts.minmax().into_option().unwrap_or_default() {
         (1, 1) => format!("One draw, on {devices}."),

@@ -12,6 +12,8 @@ use crate::report::legend::{grouped, shared_settings, short_names};
 use crate::report::summary::{Block, Row};
 
 const F: &str = "F-score (%)";
+/// More would make the plot too tall.
+const MAX_MARKERS: usize = 70;
 /// A logarithmic axis cannot show 0.
 const MIN_SECONDS: f64 = 0.001;
 
@@ -19,13 +21,16 @@ fn by_method<'a>(rows: &[&'a Row]) -> IndexMap<&'a String, Vec<&'a Row>> {
     grouped(rows.iter().copied(), |row| &row.run().key.method)
 }
 
-/// Markers if each row has its own method, and so its own marker. Otherwise a heat map.
+/// Markers if each row has its own method, and so its own marker, and they are few. Otherwise a heat map.
 pub(super) fn by_class(block: &Block) -> Option<Plot> {
     block.scored().next()?;
     let (classes, rows) = (&block.scene.classes, block.scored().collect_vec());
     let named = rows.iter().copied().zip(short_names(&rows, ""));
     let subject = format!("F of each class on {}.", block.heading());
-    if rows.len() > MAX_SERIES || by_method(&rows).len() < rows.len() {
+    if rows.len() > MAX_SERIES
+        || rows.len() * classes.len() > MAX_MARKERS
+        || by_method(&rows).len() < rows.len()
+    {
         let cells = |row: &Row| {
             (0..classes.len())
                 .map(|class| row.class_f(class).map(|f| f.mean).ok_or(""))

@@ -140,7 +140,11 @@ impl<'a> Painter<'a> {
             .copied()
             .zip(short_names(&rows, ""))
             .collect_vec();
-        let views = self.views(if rows.len() <= 2 { 2 } else { 3 });
+        let mut views = self.views(3);
+        // Two or four pictures fill a grid of two columns.
+        if [2, 4].contains(&(rows.len() + 1 + usize::from(views.part.is_some()))) {
+            views = self.views(2);
+        }
         let truth = |point: usize| self.palette.colour(Some(self.scene.truth()[point]));
         let render = |named: &[(&'a Row, String)]| {
             let mut pictures = Vec::new();

@@ -5,6 +5,7 @@ use crate::cloud::{Point, pixels_of};
 
 /// Sizes are in pixels.
 const BORDER: f32 = 6.0;
+const MIN_DOT_SIZE: usize = 2;
 const MAX_DOT_SIZE: usize = 6;
 /// The side of the cells in which the area that the cloud covers is counted.
 const CELL: usize = 8;
@@ -12,7 +13,7 @@ const CELL: usize = 8;
 /// The greatest height of a picture, as a share of its width.
 const MAX_HEIGHT: f32 = 0.8;
 /// Of the camera above the horizon, in radians.
-const ELEVATION: f32 = 0.7;
+const ELEVATION: f32 = 0.8;
 /// A scene as wide as long is rotated by this angle, so that two of its sides show.
 const AZIMUTH: f32 = 0.5;
 /// The share of the points at each edge that may fall outside, so that a few outliers do not shrink the rest.
@@ -63,7 +64,7 @@ impl View {
         view.coverage = area / (MAX_HEIGHT * (width * width) as f32);
         // Large enough for surfaces to close.
         let spacing = (area / visible.len().max(1) as f32).sqrt();
-        let dot = ((1.8 * spacing).round() as usize).clamp(1, MAX_DOT_SIZE);
+        let dot = ((1.8 * spacing).round() as usize).clamp(MIN_DOT_SIZE, MAX_DOT_SIZE);
 
         let mut buffer = DepthBuffer::empty([width, height]);
         for &(index, (column, row)) in &visible {
