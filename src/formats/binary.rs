@@ -23,6 +23,24 @@ impl Scalar {
         size
     }
 
+    /// The little-endian bytes of the number in `text`, padded to eight. None if it is no value of this type.
+    pub fn encode(self, text: &str) -> Option<[u8; 8]> {
+        let bits = 8 * self.size() as u32;
+        let range = match self {
+            Self::Float(4) => {
+                return Some(u64::from(text.parse::<f32>().ok()?.to_bits()).to_le_bytes());
+            }
+            Self::Float(_) => return Some(text.parse::<f64>().ok()?.to_le_bytes()),
+            Self::Signed(_) => -1_i128 << (bits - 1)..1 << (bits - 1),
+            Self::Unsigned(_) => 0..1 << bits,
+        };
+        let as_float = || text.parse().ok().filter(|value: &f64| value.fract() == 0.0);
+        let value = text.parse().ok().or_else(|| Some(as_float()? as i128))?;
+        range
+            .contains(&value)
+            .then_some((value as u64).to_le_bytes())
+    }
+
     /// The number that `bytes` start with.
     #[inline]
     pub fn read(self, bytes: &[u8], is_big_endian: bool) -> f64 {

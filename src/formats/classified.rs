@@ -22,7 +22,7 @@ pub struct Classified<'a> {
     pub ranges: &'a Ranges,
     /// The name of each class.
     pub names: &'a [String],
-    /// The code of each class, up to [`largest_code`](super::OutputFormat::largest_code). CSV needs none.
+    /// The code of each class, up to [`max_code`](super::OutputFormat::max_code). CSV needs none.
     pub codes: &'a [u32],
     /// One per point of the file.
     pub labels: &'a [Option<Class>],
@@ -59,6 +59,11 @@ impl Classified<'_> {
 }
 
 impl<Out: FnMut(&[u8]) -> io::Result<()>> RowWriter<'_, Out> {
+    /// Writes `bytes` that are not rows of points.
+    pub fn write_other(&mut self, bytes: &[u8]) -> Result<()> {
+        (self.out)(bytes).map_err(Cause::Write)
+    }
+
     /// Writes the next `rows`. `encode` appends the bytes of one.
     pub fn write<Row: Send>(
         &mut self,
@@ -77,7 +82,7 @@ impl<Out: FnMut(&[u8]) -> io::Result<()>> RowWriter<'_, Out> {
         let buffer = || Vec::with_capacity(64 * CHUNK_ROWS);
         let chunks = rows.zip(range).fold_chunks(CHUNK_ROWS, buffer, append);
         for chunk in chunks.collect::<Vec<_>>() {
-            (self.out)(&chunk).map_err(Cause::Write)?;
+            self.write_other(&chunk)?;
         }
         Ok(())
     }

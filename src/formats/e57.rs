@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use e57::{CartesianCoordinate, E57Reader, Point, PointCloud, RecordDataType};
+use e57::{
+    CartesianCoordinate, E57Reader, Point, PointCloud, RecordDataType, RecordName, RecordValue,
+};
 
 use super::error::{Cause, Result, ensure, invalid};
 use super::reader::{FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count};
@@ -46,6 +48,8 @@ impl PointReader for Reader {
             let mut points = decoder.pointcloud_simple(scan).map_err(damaged)?;
             points.intensity_to_color(false);
             points.normalize_intensity(false);
+            let limits = intensity_limits(scan).unwrap_or([0.0, 1.0]);
+            let convert = |point| convert(point, limits);
             for _ in (0..scan.records).step_by(BLOCK_POINTS) {
                 let block = points.by_ref().take(BLOCK_POINTS);
                 sink(catch(|| block.map(|point| point.map(convert)).collect())?)?;
@@ -71,15 +75,46 @@ fn bits_per_point(scan: &PointCloud) -> u64 {
     bits.map(u64::from).sum()
 }
 
-fn convert(point: Point) -> FilePoint {
-    let colour = (point.color).map_or([0.0; 3], |colour| [colour.red, colour.green, colour.blue]);
+/// The limits that the scan states, or else those of its field. The decoder's own scaling would take a float field
+/// without limits to span all floats, and so flatten it.
+fn intensity_limits(scan: &PointCloud) -> Option<[f64; 2]> {
+    let mut fields = scan.prototype.iter();
+    let kind = &fields
+        .find(|field| field.name == RecordName::Intensity)?
+        .data_type;
+    let value = |limit: &Option<RecordValue>| limit.as_ref()?.to_f64(kind).ok();
+    let stated = (scan.intensity_limits.as_ref())
+        .and_then(|limits| Some([value(&limits.intensity_min)?, value(&limits.intensity_max)?]));
+    let of_field = || match *kind {
+        RecordDataType::Single { min, max } => Some([min?, max?].map(f64::from)),
+        RecordDataType::Double { min, max } => Some([min?, max?]),
+        RecordDataType::Integer { min, max } => Some([min as f64, max as f64]),
+        RecordDataType::ScaledInteger {
+            min,
+            max,
+            scale,
+            offset,
+        } => Some([min, max].map(|limit| limit as f64 * scale + offset)),
+    };
+    let is_usable = |[min, max]: &[f64; 2]| min < max && max - min < f32::MAX.into();
+    stated
+        .filter(is_usable)
+        .or_else(|| of_field().filter(is_usable))
+}
+
+/// Scales the intensity so that its limits become 0 and 1, as those of two scans may differ.
+fn convert(point: Point, [min, max]: [f64; 2]) -> FilePoint {
+    let scaled = |intensity| ((f64::from(intensity) - min) / (max - min)) as f32;
+    let colour = (point.color).map_or([f32::NAN; 3], |colour| {
+        [colour.red, colour.green, colour.blue]
+    });
     FilePoint {
         position: match point.cartesian {
             CartesianCoordinate::Valid { x, y, z } => [x, y, z],
             _ => [f64::NAN; 3],
         },
         colour: colour.map(|channel| (channel * f32::from(u16::MAX)).round()),
-        intensity: point.intensity.unwrap_or(0.0),
+        intensity: point.intensity.map_or(f32::NAN, scaled),
         ..FilePoint::default()
     }
 }

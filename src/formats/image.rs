@@ -26,7 +26,7 @@ pub fn open(path: &Path) -> Result<(Photo, [usize; 2]), FormatError> {
 }
 
 /// Decodes the pixels of `photo`.
-pub fn develop(photo: &Photo) -> Result<Image, FormatError> {
+pub fn decode(photo: &Photo) -> Result<Image, FormatError> {
     let path = match &photo.source {
         PhotoSource::Drawn(draw) => return Ok(draw()),
         PhotoSource::File(path) => path,

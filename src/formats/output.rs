@@ -4,10 +4,10 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use super::csv::write::write_csv;
+use super::detect::extension;
 use super::error::{Cause, FormatError};
 use super::las::write::{max_code, write_las};
 use super::ply::write::write_ply;
-use super::point_file::extension;
 use super::{Classified, PointFile};
 use crate::support::files::write_atomically_with;
 
@@ -40,7 +40,7 @@ impl OutputFormat {
     }
 
     /// The largest class code that it can hold for the points of `source`. CSV holds names instead.
-    pub fn largest_code(self, source: &PointFile) -> Option<u32> {
+    pub fn max_code(self, source: &PointFile) -> Option<u32> {
         match self {
             Self::Las | Self::Laz => Some(max_code(source).into()),
             Self::Ply => Some(i32::MAX as u32),
@@ -52,7 +52,7 @@ impl OutputFormat {
 impl Classified<'_> {
     /// Writes `path` atomically.
     pub fn write(&self, path: &Path, format: OutputFormat) -> Result<(), FormatError> {
-        if let Some(max) = format.largest_code(self.source)
+        if let Some(max) = format.max_code(self.source)
             && (self.codes.len() != self.names.len() || self.codes.iter().any(|&code| code > max))
         {
             let cause = "each class needs a code that it can hold";

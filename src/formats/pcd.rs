@@ -36,7 +36,9 @@ pub(super) fn open(input: &Input) -> Result<Table> {
             header_lines: lines.len(),
             skipped: 0,
         },
-        "binary" => Encoding::LittleEndian,
+        "binary" => Encoding::Rows {
+            is_big_endian: false,
+        },
         "binary_compressed" => {
             // The data starts with its compressed and uncompressed sizes.
             let cut_off = "it ends within its compressed points; is it cut off?";
@@ -54,7 +56,7 @@ pub(super) fn open(input: &Input) -> Result<Table> {
             return Err(invalid(cause));
         }
     };
-    Table::new(input, fields, encoding, (offset, count as u64))
+    Table::new(input, fields, encoding, (offset, count as u64), None)
 }
 
 fn entry(line: &str) -> (String, Vec<String>) {

@@ -6,14 +6,15 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::error::{FormatError, Result, ensure, invalid};
-use super::reader::{Input, Metadata, PointReader, Purpose, Sink, Units};
-use super::{e57, las, pcd, ply, text};
+use super::error::{FormatError, Result, ensure};
+use super::reader::{Input, Metadata, PointReader, Purpose, Sink};
+use super::units::Units;
+use super::{detect, text};
 
 const HEAD_BYTES: u64 = 1 << 20;
 pub(super) const CHANGED: &str = "it was changed while it was in use";
 
-/// A LAS, LAZ, PLY, PCD, E57 or text file whose header has been checked.
+/// A point cloud file whose header has been checked.
 pub struct PointFile {
     path: PathBuf,
     stamp: Stamp,
@@ -34,7 +35,7 @@ impl PointFile {
         let stamp @ (length, _) = stamp(path)?;
         let mut head = Vec::new();
         File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
-        let reader = detect(&Input {
+        let reader = detect::open(&Input {
             path,
             head: &head,
             length,
@@ -54,8 +55,18 @@ impl PointFile {
     }
 
     /// The units that its header declares.
-    pub fn units(&self) -> Units {
-        self.metadata.units
+    pub fn units(&self) -> &Units {
+        &self.metadata.units
+    }
+
+    /// Whether pointbench wrote it.
+    pub fn is_own_output(&self) -> bool {
+        self.metadata.is_own_output
+    }
+
+    /// Whether it has the field that it was opened for with [`Purpose::Labels`].
+    pub fn has_label_field(&self) -> bool {
+        self.metadata.has_label_field
     }
 
     /// A note for the user about how it is read.
@@ -99,30 +110,9 @@ impl PointFile {
     }
 }
 
-fn detect(input: &Input) -> Result<Box<dyn PointReader>> {
-    Ok(match (input.head, extension(input.path).as_str()) {
-        ([], _) => return Err(invalid("the file is empty")),
-        ([b'L', b'A', b'S', b'F', ..], _) => Box::new(las::read::Reader::open(input)?),
-        ([b'p', b'l', b'y', b'\n' | b'\r', ..], _) => Box::new(ply::read::open(input)?),
-        (head, _) if head.starts_with(b"ASTM-E57") => Box::new(e57::Reader::open(input)?),
-        (head, name) if head.starts_with(b"# .PCD") || name == "pcd" => Box::new(pcd::open(input)?),
-        (_, name @ ("las" | "laz" | "ply" | "e57")) => {
-            let format = name.to_uppercase();
-            return Err(invalid(format!("it does not start as {format} files do")));
-        }
-        _ => Box::new(text::Reader::open(input)?),
-    })
-}
-
 fn stamp(path: &Path) -> Result<Stamp> {
     let metadata = fs::metadata(path)?;
     let cause = "it is a folder, a pipe or a device; give a file";
     ensure(metadata.is_file(), cause)?;
     Ok((metadata.len(), metadata.modified().ok()))
-}
-
-/// In lower case.
-pub(super) fn extension(path: &Path) -> String {
-    let extension = path.extension().unwrap_or_default();
-    extension.to_string_lossy().to_lowercase()
 }

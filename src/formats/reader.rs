@@ -1,32 +1,28 @@
 //! The interface of a point cloud reader, and the points that it yields.
 
 use std::any::Any;
+use std::io::Read;
+use std::num::NonZeroU32;
 use std::path::Path;
 
+use super::asprs::NOISE_CODES;
 use super::error::{Result, invalid};
 use super::label::{Code, Legend};
+use super::rows::decoded;
+use super::units::Units;
 
 const MAX_POINTS: u64 = 1_000_000_000;
+/// For messages.
+pub(super) const FORMATS: &str =
+    "LAS, LAZ, PLY, PCD, E57, PTX, NPY, KITTI's BIN, and text with one point per line";
 
 /// What a file is opened for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose<'a> {
     /// Labels are not read, so an invalid one is no error.
     Points,
-    /// The file must have labels: in the column or property of this name, or else in the usual one.
+    /// The file must have labels: in the field of this name if it has one, or else in the usual field.
     Labels(Option<&'a str>),
-}
-
-/// The units that a file declares for its coordinates.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Units {
-    /// Metres, or none are declared.
-    #[default]
-    Metres,
-    /// International or US survey feet.
-    Feet,
-    /// Longitude and latitude.
-    Degrees,
 }
 
 /// A point with the attributes that its format has.
@@ -40,8 +36,8 @@ pub struct Record {
     pub intensity: Option<f32>,
 }
 
-/// A point with its attributes in the file's own units. A missing attribute is 0.
-#[derive(Debug, Clone, Default, PartialEq)]
+/// A point with its attributes in the file's own units. A missing attribute is NaN.
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct FilePoint {
     /// Not finite for the invalid points of an organised cloud.
     pub position: [f64; 3],
@@ -49,7 +45,31 @@ pub(super) struct FilePoint {
     pub intensity: f32,
     pub label: Option<Code>,
     /// The line number, in a text file.
-    pub line: Option<u32>,
+    pub line: Option<NonZeroU32>,
+    /// The class code of a LAS point that is withheld or noise. Such a point has no `label`.
+    pub hidden: Option<u8>,
+}
+
+impl FilePoint {
+    pub const INVALID: Self = Self {
+        position: [f64::NAN; 3],
+        colour: [f32::NAN; 3],
+        intensity: f32::NAN,
+        label: None,
+        line: None,
+        hidden: None,
+    };
+
+    /// The code that a noise point keeps in any output.
+    pub fn noise_code(&self) -> Option<u8> {
+        self.hidden.filter(|code| NOISE_CODES.contains(code))
+    }
+}
+
+impl Default for FilePoint {
+    fn default() -> Self {
+        Self::INVALID
+    }
 }
 
 /// Whether `position` is finite. Organised clouds mark a missing return with NaN.
@@ -60,8 +80,13 @@ pub fn is_valid(position: &[f64; 3]) -> bool {
 /// What a file's header declares.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Metadata {
+    /// Whether its points may have a colour.
     pub has_colour: bool,
     pub has_intensity: bool,
+    /// Whether it has the field that [`Purpose::Labels`] names.
+    pub has_label_field: bool,
+    /// Whether pointbench wrote it.
+    pub is_own_output: bool,
     pub units: Units,
     pub legend: Legend,
     pub remark: Option<String>,
@@ -90,6 +115,13 @@ pub(super) trait PointReader: Any + Send + Sync {
 }
 
 impl Input<'_> {
+    /// The head as text.
+    pub fn text(&self) -> Result<String> {
+        let mut bytes = Vec::new();
+        decoded(self.head).read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     /// The trimmed lines up to the first that `is_last`, and the offset of the data after it.
     pub fn header_lines(&self, is_last: impl Fn(&str) -> bool) -> Option<(Vec<String>, u64)> {
         let (mut lines, mut end) = (Vec::new(), 0);

@@ -1,7 +1,7 @@
 //! Text with one record per line, read in blocks so that memory does not grow with the file.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -12,7 +12,7 @@ use super::label::Code;
 use crate::support::files::FileError;
 
 /// Beyond any map projection, and far within what squared `f32` distances can hold.
-pub(super) const LARGEST_COORDINATE: f64 = 1e9;
+pub(super) const MAX_COORDINATE: f64 = 1e9;
 
 /// Also the limit on the length of a line.
 const BLOCK_BYTES: usize = 1 << 20;
@@ -24,7 +24,7 @@ pub(super) const SPREADSHEET_ERRORS: [&str; 7] = [
     "#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
 ];
 
-/// A line that is neither empty nor a comment.
+/// A line of a file.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
     /// Counting from 1.
@@ -34,30 +34,40 @@ pub(super) struct Row<'a> {
 
 /// What is wrong with a row.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum RowError {
     #[error("expected `{0}` but found only {1} of the {2} fields; is the file cut off?")]
     TooFewFields(String, usize, usize),
     #[error("expected `{0}` but found {1} fields (decimals need a point, not a comma)")]
     TooManyFields(String, usize),
-    #[error("the coordinate `{0}` is not a finite number within ±{LARGEST_COORDINATE:e}")]
+    #[error("the coordinate `{0}` is not a finite number within ±{MAX_COORDINATE:e}")]
     Coordinate(String),
     #[error("the label `{0}` is not a whole number")]
     Label(String),
     #[error("the colour `{0}` is not a whole number from 0 to 255")]
     Colour(String),
-    #[error("the colour `{0}` is not a number from 0 to 65535")]
+    #[error("the colour `{0}` is negative or not a number")]
     Channel(String),
     #[error("the label `{0}` is not the name of a class")]
     Name(String),
     #[error("`{0}` is not a finite number")]
     Number(String),
+    #[error("`{0}` is not a whole number")]
+    Integer(String),
+    #[error("`{0}` in the column `{1}` is not a finite number")]
+    Column(String, String),
+    #[error("`{0}` is not a value of the type that the header gives the property `{1}`")]
+    Property(String, String),
+    #[error(
+        "this is either a comment or a point of the class `{0}`; delete the line, or put the class in quotes"
+    )]
+    CommentOrClass(String),
     #[error("the line is longer than {BLOCK_BYTES} bytes; is this a text file?")]
     LongLine,
     #[error("the label is not UTF-8 text; save the file as UTF-8")]
     Encoding,
 }
 
-impl Fault {
+impl RowError {
     pub(super) fn field_count(layout: &str, found: usize, wanted: usize) -> Self {
         if found < wanted {
             Self::TooFewFields(layout.to_owned(), found, wanted)
@@ -71,10 +81,30 @@ pub(super) fn open(path: &Path) -> Result<File, FileError> {
     File::open(path).map_err(FileError::reading(path))
 }
 
+/// `bytes` as UTF-8. They are transcoded if they start with the byte-order mark of UTF-16.
+pub(super) fn decoded(bytes: impl Read) -> impl Read {
+    let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    builder.utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+pub(super) fn open_text(path: &Path) -> io::Result<impl Read> {
+    File::open(path).map(decoded)
+}
+
 /// Passes the rows of `text` that follow its `header_lines` to `sink` in order, a block at a time.
 pub(super) fn for_each_block(
-    mut text: impl Read,
+    text: impl Read,
     header_lines: usize,
+    sink: impl FnMut(&[Row]) -> Result<()>,
+) -> Result<()> {
+    let keep = |row: Row| row.line > header_lines && holds_record(row.bytes);
+    for_each_block_where(text, keep, sink)
+}
+
+/// The same for the lines that `keep` accepts, be they empty or comments.
+pub(super) fn for_each_block_where(
+    mut text: impl Read,
+    keep: impl Fn(Row) -> bool,
     mut sink: impl FnMut(&[Row]) -> Result<()>,
 ) -> Result<()> {
     let (mut block, mut line, mut follows_return) = (Vec::with_capacity(BLOCK_BYTES), 1, false);
@@ -89,14 +119,14 @@ pub(super) fn for_each_block(
         for end in memchr::memchr2_iter(b'\n', b'\r', &block) {
             let bytes = &block[start..end];
             let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-            if line > header_lines && holds_record(bytes) {
+            if keep(Row { line, bytes }) {
                 rows.push(Row { line, bytes });
             }
             line += usize::from(!(follows_return && start == end && block[end] == b'\n'));
             (follows_return, start) = (block[end] == b'\r', end + 1);
         }
         if start == 0 {
-            return Err(Cause::Line(line, Fault::LongLine.to_string()));
+            return Err(Cause::Line(line, RowError::LongLine.to_string()));
         }
         sink(&rows)?;
         if is_last {
@@ -106,6 +136,7 @@ pub(super) fn for_each_block(
     }
 }
 
+/// Whether `line` is neither empty nor a comment.
 pub(super) fn holds_record(line: &[u8]) -> bool {
     let first = (line.iter()).position(|&byte| !SEPARATORS.contains(&char::from(byte)));
     first.is_some_and(|first| {
@@ -117,26 +148,26 @@ pub(super) fn holds_record(line: &[u8]) -> bool {
 /// Parses `rows` on all cores. The error is that of the first invalid row.
 pub(super) fn parse_block<T: Default + Send>(
     rows: &[Row],
-    parse: impl Fn(&str) -> Result<T, Fault> + Sync,
+    parse: impl Fn(&str) -> Result<T, RowError> + Sync,
 ) -> Result<Vec<T>> {
     let parse = |row: &Row| parse(&String::from_utf8_lossy(row.bytes));
     try_collect(rows.par_iter(), parse)
-        .map_err(|(index, fault)| Cause::Line(rows[index].line, fault.to_string()))
+        .map_err(|(index, error)| Cause::Line(rows[index].line, error.to_string()))
 }
 
 /// All the parsed `items`, or else the first error with its index. Rayon's collection of `Result`s would copy each
 /// item once more, on one thread.
 pub(super) fn try_collect<Item, T: Default + Send>(
     items: impl IndexedParallelIterator<Item = Item>,
-    parse: impl Fn(Item) -> Result<T, Fault> + Sync,
-) -> Result<Vec<T>, (usize, Fault)> {
-    let first = Mutex::new(None::<(usize, Fault)>);
+    parse: impl Fn(Item) -> Result<T, RowError> + Sync,
+) -> Result<Vec<T>, (usize, RowError)> {
+    let first = Mutex::new(None::<(usize, RowError)>);
     let or_default = |(index, item)| {
-        parse(item).unwrap_or_else(|fault| {
+        parse(item).unwrap_or_else(|error| {
             let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
             // Threads find errors in any order.
             if first.as_ref().is_none_or(|first| index < first.0) {
-                *first = Some((index, fault));
+                *first = Some((index, error));
             }
             T::default()
         })
@@ -151,7 +182,7 @@ pub(super) fn try_collect<Item, T: Default + Send>(
 pub(super) fn parse_all<T: Default + Send>(
     text: impl Read,
     path: &Path,
-    parse: impl Fn(&str) -> Result<T, Fault> + Sync,
+    parse: impl Fn(&str) -> Result<T, RowError> + Sync,
 ) -> Result<Vec<T>, FormatError> {
     let mut records = Vec::new();
     for_each_block(text, 0, |rows| {
@@ -166,7 +197,7 @@ pub(super) fn parse_all<T: Default + Send>(
 pub(super) fn fields<'a, const N: usize>(
     line: &'a str,
     layout: &str,
-) -> Result<[&'a str; N], Fault> {
+) -> Result<[&'a str; N], RowError> {
     let (mut fields, mut found) = ([""; N], 0);
     for field in line.split(SEPARATORS).filter(|field| !field.is_empty()) {
         if let Some(slot) = fields.get_mut(found) {
@@ -177,55 +208,81 @@ pub(super) fn fields<'a, const N: usize>(
     if found == N {
         Ok(fields)
     } else {
-        Err(Fault::field_count(layout, found, N))
+        Err(RowError::field_count(layout, found, N))
     }
 }
 
-pub(super) fn position([x, y, z]: [&str; 3]) -> Result<[f64; 3], Fault> {
+pub(super) fn position([x, y, z]: [&str; 3]) -> Result<[f64; 3], RowError> {
     let coordinate = |field: &str| match field.parse::<f64>() {
-        Ok(value) if value.abs() <= LARGEST_COORDINATE => Ok(value),
-        _ => Err(Fault::Coordinate(excerpt(field))),
+        Ok(value) if value.abs() <= MAX_COORDINATE => Ok(value),
+        _ => Err(RowError::Coordinate(excerpt(field))),
     };
     Ok([coordinate(x)?, coordinate(y)?, coordinate(z)?])
 }
 
-pub(super) fn colour([red, green, blue]: [&str; 3]) -> Result<[u8; 3], Fault> {
+pub(super) fn colour([red, green, blue]: [&str; 3]) -> Result<[u8; 3], RowError> {
     let channel = |field| {
         let value = integer(field).and_then(|value| u8::try_from(value).ok());
-        value.ok_or_else(|| Fault::Colour(excerpt(field)))
+        value.ok_or_else(|| RowError::Colour(excerpt(field)))
     };
     Ok([channel(red)?, channel(green)?, channel(blue)?])
 }
 
-/// Red, green or blue, of any bit depth.
-pub(super) fn channel(field: &str) -> Result<f32, Fault> {
+/// Red, green or blue, of any bit depth. NaN if it is missing.
+pub(super) fn channel(field: &str) -> Result<f32, RowError> {
     // Integers are the usual case, and are much faster to parse.
     let fast = field.parse::<u16>().map(f32::from);
     match fast.or_else(|_| field.parse()) {
-        Ok(value @ 0.0..=65535.0) => Ok(value),
-        _ => Err(Fault::Channel(excerpt(field))),
+        // Filtering can leave a float colour slightly below 0.
+        Ok(value) if value > -1.0 => Ok(value),
+        _ if is_missing(field) => Ok(f32::NAN),
+        _ => Err(RowError::Channel(excerpt(field))),
     }
 }
 
-pub(super) fn code(field: &str) -> Result<u32, Fault> {
-    integer(field).ok_or_else(|| Fault::Label(excerpt(field)))
+/// Whether `field` is one of the ways in which programs write a missing number.
+pub(super) fn is_missing(field: &str) -> bool {
+    let spellings = ["", "nan", "-nan", "na", "n/a", "#n/a", "null"];
+    spellings
+        .iter()
+        .any(|other| field.eq_ignore_ascii_case(other))
+}
+
+/// The bits of a packed colour: an integer, `#rrggbb`, or the float with those bits, which PCL used to write.
+pub(super) fn packed_colour(field: &str) -> Option<f64> {
+    if let Some(digits) = field.strip_prefix('#') {
+        return u32::from_str_radix(digits.get(..6)?, 16)
+            .ok()
+            .map(f64::from);
+    }
+    let value = field.parse::<f64>().ok()?;
+    let is_integer = value.fract() == 0.0 && value.abs() <= u32::MAX.into();
+    Some(if is_integer {
+        value
+    } else {
+        (value as f32).to_bits().into()
+    })
+}
+
+pub(super) fn code(field: &str) -> Result<u32, RowError> {
+    integer(field).ok_or_else(|| RowError::Label(excerpt(field)))
 }
 
 /// A negative number or NaN means that a point has no label.
-pub(super) fn numeric_label(value: f64) -> Result<Option<Code>, Fault> {
+pub(super) fn numeric_label(value: f64) -> Result<Option<Code>, RowError> {
     if value < 0.0 || value.is_nan() {
         Ok(None)
     } else if f64::from(value as u32) == value {
         Ok(Some(Code::Number(value as u32)))
     } else {
-        Err(Fault::Label(excerpt(&value.to_string())))
+        Err(RowError::Label(excerpt(&value.to_string())))
     }
 }
 
-pub(super) fn number(field: &str) -> Result<f64, Fault> {
+pub(super) fn number(field: &str) -> Result<f64, RowError> {
     match field.parse::<f64>() {
         Ok(value) if (value as f32).is_finite() => Ok(value),
-        _ => Err(Fault::Number(excerpt(field))),
+        _ => Err(RowError::Number(excerpt(field))),
     }
 }
 

@@ -3,17 +3,17 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::rows::{self, Fault};
+use super::rows::{self, RowError};
 use super::{FormatError, Record};
 
 /// Reads the points of `text`, which errors call `path`.
 pub fn read(text: impl Read, path: &Path) -> Result<Vec<Record>, FormatError> {
     rows::parse_all(text, path, |line| {
-        parse_line(line).or_else(|fault| parse_damaged(line).ok_or(fault))
+        parse_line(line).or_else(|error| parse_damaged(line).ok_or(error))
     })
 }
 
-fn parse_line(line: &str) -> Result<Record, Fault> {
+fn parse_line(line: &str) -> Result<Record, RowError> {
     let [x, y, z, red, green, blue] = rows::fields(line, "x y z r g b")?;
     Ok(Record {
         position: rows::position([x, y, z])?,

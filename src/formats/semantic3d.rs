@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use super::error::Result;
-use super::rows::{self, Fault, Row};
+use super::rows::{self, Row, RowError};
 use super::{FormatError, Record};
 use crate::support::random::mix;
 
@@ -45,7 +45,7 @@ pub fn read_sample(
     Ok(records.into_iter().zip(codes).collect())
 }
 
-fn parse_line(line: &str) -> Result<Record, Fault> {
+fn parse_line(line: &str) -> Result<Record, RowError> {
     let [x, y, z, intensity, red, green, blue] = rows::fields(line, "x y z intensity r g b")?;
     Ok(Record {
         position: rows::position([x, y, z])?,
@@ -77,7 +77,7 @@ impl Sampler {
     fn read<T: Default + Send>(
         mut self,
         path: &Path,
-        parse: impl Fn(&str) -> Result<T, Fault> + Sync,
+        parse: impl Fn(&str) -> Result<T, RowError> + Sync,
     ) -> Result<(Vec<T>, usize)> {
         let mut sample = Vec::with_capacity(self.wanted.min(self.total));
         rows::for_each_block(File::open(path)?, 0, |rows| {

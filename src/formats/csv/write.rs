@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::escape::{guarded, record};
 use crate::formats::classified::Prediction;
 use crate::formats::error::{Cause, Result};
-use crate::formats::{Classified, FormatError, PointFile, is_valid, text};
+use crate::formats::{Classified, FormatError, PointFile, Purpose, is_valid, text};
 use crate::support::files::write_atomically;
 
 const SUGGESTION_COLUMNS: [&str; 4] = ["index", "x", "y", "z"];
@@ -16,7 +16,24 @@ const SUGGESTION_COLUMNS: [&str; 4] = ["index", "x", "y", "z"];
 /// Whether `file` starts with the columns of [`write_points`], apart from its labels.
 pub fn has_suggestions(file: &PointFile) -> bool {
     let reader = file.reader::<text::Reader>();
-    reader.is_some_and(|reader| reader.output_columns().starts_with(&SUGGESTION_COLUMNS))
+    reader.is_some_and(|reader| {
+        reader
+            .output_columns()
+            .iter()
+            .take(4)
+            .eq(SUGGESTION_COLUMNS)
+    })
+}
+
+/// Whether `path` holds suggestions and nothing else, so that replacing it loses no work.
+pub fn is_unanswered(path: &Path) -> bool {
+    PointFile::open(path, Purpose::Points).is_ok_and(|file| {
+        let reader = file
+            .reader::<text::Reader>()
+            .filter(|_| has_suggestions(&file));
+        let answers = reader.map(|reader| reader.has_values_after(path, SUGGESTION_COLUMNS.len()));
+        matches!(answers, Some(Ok(false)))
+    })
 }
 
 /// Writes `index,x,y,z` for the points of `source` that have these `indices`.
@@ -37,12 +54,12 @@ pub fn write_points(path: &Path, source: &PointFile, indices: &[usize]) -> Resul
 
 pub(in crate::formats) fn write_csv(classified: &Classified, out: &mut impl Write) -> Result<()> {
     let Classified { source, ranges, .. } = *classified;
-    let (text, has_colour) = (source.reader::<text::Reader>(), source.metadata.has_colour);
-    let mut header = record(match text {
-        Some(reader) => reader.output_columns(),
-        None if has_colour => vec!["x", "y", "z", "r", "g", "b"],
-        None => vec!["x", "y", "z"],
-    });
+    let (text, has_colour) = (source.reader::<text::Reader>(), ranges.has_colour());
+    let mut header = match text {
+        Some(reader) => record(reader.output_columns()),
+        None if has_colour => record(["x", "y", "z", "r", "g", "b"]),
+        None => record(["x", "y", "z"]),
+    };
     header.extend(b",label,confidence\n");
     out.write_all(&header).map_err(Cause::Write)?;
 
@@ -73,7 +90,10 @@ pub(in crate::formats) fn write_csv(classified: &Classified, out: &mut impl Writ
                     row.extend(itoa::Buffer::new().format(channel).as_bytes());
                 }
             }
-            push_prediction(row, prediction);
+            match point.noise_code() {
+                Some(code) => row.extend(format!(",{code},0.0000\n").bytes()),
+                None => push_prediction(row, prediction),
+            }
         })
     })
 }

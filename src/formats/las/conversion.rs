@@ -2,14 +2,15 @@
 
 use super::fields::{self, PointFormat, put};
 use super::header::Header;
+use super::vlr::{self, Vlr};
+use crate::formats::crs::wkt;
 use crate::formats::reader::FilePoint;
 use crate::formats::{Classified, Ranges, is_valid};
 
 /// The bit of the global encoding that point formats from 6 on require.
 const WKT: u64 = 16;
 const FIRST_OF_ONE_RETURN: u8 = 0x11;
-const WITHHELD: u8 = 4;
-/// In metres. The first that can span the cloud is used.
+/// In the source's units. The first that can span the cloud is used.
 const SCALES: [f64; 5] = [0.0001, 0.001, 0.01, 0.1, 1.0];
 
 pub(super) struct Conversion<'a> {
@@ -18,6 +19,8 @@ pub(super) struct Conversion<'a> {
     count: u64,
     scale: f64,
     offsets: [f64; 3],
+    /// Metres per unit, if the source declares other units than metres.
+    units: Option<[f64; 3]>,
 }
 
 impl<'a> Conversion<'a> {
@@ -26,13 +29,14 @@ impl<'a> Conversion<'a> {
         let offsets = low.map(f64::floor);
         let spans =
             |scale: &f64| (0..3).all(|axis| (high[axis] - offsets[axis]) / scale < i32::MAX.into());
-        let has_colour = classified.source.metadata.has_colour;
+        let has_colour = classified.ranges.has_colour();
         Self {
             ranges: classified.ranges,
             format: PointFormat(if has_colour { 7 } else { 6 }),
             count: classified.labels.len() as u64,
             scale: SCALES.into_iter().find(spans).unwrap_or(1.0),
             offsets,
+            units: classified.source.units().non_metric(),
         }
     }
 
@@ -63,9 +67,10 @@ impl<'a> Conversion<'a> {
         ] {
             field.set(&mut block, value);
         }
+        let crs = |units| Vlr::new(vlr::WKT, "Units", (wkt::local(units) + "\0").into_bytes());
         Header {
             block,
-            vlrs: Vec::new(),
+            vlrs: Vec::from_iter(self.units.and_then(crs)),
             padding: Vec::new(),
             evlrs: Vec::new(),
         }
@@ -75,7 +80,7 @@ impl<'a> Conversion<'a> {
     pub fn fill(&self, record: &mut [u8], point: &FilePoint) {
         let mut position = point.position;
         if !is_valid(&position) {
-            (position, record[fields::FLAGS]) = (self.ranges.bounds[0], WITHHELD);
+            (position, record[fields::FLAGS]) = (self.ranges.bounds[0], self.format.withheld());
         }
         let integers = self.quantise(position).map(i32::to_le_bytes);
         put(record, 0, integers.as_flattened());

@@ -24,14 +24,15 @@ pub(super) const SOFTWARE: usize = 58;
 /// Three doubles, followed by three offsets and then the maximum and minimum of each axis.
 pub(super) const SCALES: usize = 131;
 
-/// The length of the header in versions 1.0 to 1.4.
-pub(super) const HEADER_LENGTHS: [usize; 5] = [227, 227, 227, 235, 375];
+/// The length of the header in versions 1.0 to 1.5.
+pub(super) const HEADER_LENGTHS: [usize; 6] = [227, 227, 227, 235, 375, 393];
 /// LASzip sets this bit of the point format.
 pub(super) const COMPRESSED: u64 = 0x80;
 
 pub(super) const INTENSITY: usize = 12;
 pub(super) const RETURNS: usize = 14;
 pub(super) const FLAGS: usize = 15;
+pub(super) const USER_DATA: usize = 17;
 
 /// ASPRS's "created, never classified".
 pub(super) const NO_CLASS: u8 = 0;
@@ -64,6 +65,11 @@ impl PointFormat {
             7 | 8 | 10 => Some(30),
             _ => None,
         }
+    }
+
+    /// The bit of the flags that marks a point as deleted.
+    pub fn withheld(self) -> u8 {
+        if self.0 < 6 { 0x80 } else { 0x04 }
     }
 
     /// The offset and bit mask of the class. Before format 6 the other bits are flags.

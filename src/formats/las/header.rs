@@ -32,8 +32,8 @@ impl Header {
         check_limit(start, "bytes before its points", MAX_BYTES_BEFORE_POINTS)?;
         let major = fields::MAJOR_VERSION.get(input.head);
         let minor = fields::MINOR_VERSION.get(input.head);
-        let cause = format_args!("it is LAS {major}.{minor}, and only 1.0 to 1.4 can be read");
-        ensure(major == 1 && minor <= 4, cause)?;
+        let cause = format_args!("it is LAS {major}.{minor}, and only 1.0 to 1.5 can be read");
+        ensure(major == 1 && minor <= 5, cause)?;
         let length = fields::HEADER_LENGTH.get(input.head) as usize;
         let plausible = fields::HEADER_LENGTHS[minor as usize]..=start as usize;
         let damage = "its length does not suit its version and its points";

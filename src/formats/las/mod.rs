@@ -1,4 +1,4 @@
-//! LAS and LAZ, versions 1.0 to 1.4. COPC is LAZ with an index, which is not needed to read the whole file.
+//! LAS and LAZ, versions 1.0 to 1.5. COPC is LAZ with an index, which is not needed to read the whole file.
 //!
 //! Headers and records are kept as bytes, so that unknown fields are written back exactly.
 
@@ -8,6 +8,5 @@ mod extra_bytes;
 mod fields;
 mod header;
 pub(super) mod read;
-mod units;
 mod vlr;
 pub(super) mod write;

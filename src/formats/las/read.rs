@@ -5,15 +5,19 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::chunks::Chunks;
-use super::fields::{self, NO_CLASS, get};
+use super::fields::{self, NO_CLASS, PointFormat, get};
 use super::header::Header;
-use super::{units, vlr};
-use crate::formats::binary;
+use super::{extra_bytes, vlr};
+use crate::formats::asprs::NOISE_CODES;
+use crate::formats::binary::{self, Scalar};
+use crate::formats::crs::{geotiff, wkt};
 use crate::formats::error::{Result, invalid};
 use crate::formats::label::{Code, Legend};
 use crate::formats::reader::{
     FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count,
 };
+use crate::formats::rows;
+use crate::formats::units::Units;
 
 pub(in crate::formats) struct Reader {
     pub(super) header: Header,
@@ -21,6 +25,12 @@ pub(in crate::formats) struct Reader {
     chunks: Option<Chunks>,
     /// The smallest code that is a label. None if labels are not wanted.
     min_label: Option<u8>,
+    /// The type and offset of the labels, if they are not the classification.
+    label_field: Option<(Scalar, usize)>,
+    has_label_field: bool,
+    format: PointFormat,
+    /// Per class code.
+    is_noise: [bool; 256],
 }
 
 impl Reader {
@@ -33,23 +43,38 @@ impl Reader {
             checked_count(count, header.point_bytes(input.length) / length)?;
             None
         };
-        let min_label = match input.purpose {
+        let name = match input.purpose {
+            Purpose::Labels(name) => name.map(str::to_lowercase),
             Purpose::Points => None,
-            Purpose::Labels(Some(name)) if !name.eq_ignore_ascii_case("classification") => {
-                let cause =
-                    format!("the labels of a LAS file are its classification, not `{name}`");
-                return Err(invalid(cause));
-            }
-            Purpose::Labels(_) if legend(&header).0.contains_key(&NO_CLASS.into()) => {
-                Some(NO_CLASS)
-            }
-            Purpose::Labels(_) => Some(NO_CLASS + 1),
         };
+        let label_field = name.as_deref().and_then(|name| match name {
+            "user_data" | "userdata" => Some((Scalar::Unsigned(1), fields::USER_DATA)),
+            _ => extra_bytes::find(&header, name),
+        });
+        // A code that our own legend names is one of the user's classes, whatever ASPRS uses it for.
+        let legend = legend(&header);
+        let is_named = |code: u8| legend.0.contains_key(&code.into());
+        let wants_classes = input.purpose != Purpose::Points && label_field.is_none();
         Ok(Self {
+            min_label: wants_classes.then(|| NO_CLASS + u8::from(!is_named(NO_CLASS))),
+            label_field,
+            has_label_field: label_field.is_some()
+                || name.is_some_and(|name| name == "classification"),
+            format: header.format(),
+            is_noise: std::array::from_fn(|code| {
+                NOISE_CODES.contains(&(code as u8)) && !is_named(code as u8)
+            }),
             header,
             chunks,
-            min_label,
         })
+    }
+
+    /// Whether the point of this `record` is withheld or noise.
+    #[inline]
+    pub(super) fn is_hidden(&self, record: &[u8]) -> bool {
+        let (class_at, class_bits) = self.format.class();
+        record[fields::FLAGS] & self.format.withheld() != 0
+            || self.is_noise[usize::from(record[class_at] & class_bits)]
     }
 
     /// Passes the uncompressed records to `sink` a block at a time.
@@ -69,12 +94,14 @@ impl Reader {
 
 impl PointReader for Reader {
     fn metadata(&self) -> Metadata {
-        let count = self.header.point_count() as usize;
+        let (count, legend) = (self.header.point_count() as usize, legend(&self.header));
         Metadata {
             has_colour: self.header.format().colour().is_some(),
             has_intensity: true,
-            units: units::of(&self.header),
-            legend: legend(&self.header),
+            has_label_field: self.has_label_field,
+            is_own_output: !legend.0.is_empty(),
+            units: units(&self.header),
+            legend: self.label_field.map_or(legend, |_| Legend::default()),
             remark: None,
             capacity: if self.chunks.is_none() { count } else { 0 },
         }
@@ -87,20 +114,42 @@ impl PointReader for Reader {
             let word = |at| f32::from(u16::from_le_bytes(get(record, at)));
             let integer = |axis: usize| f64::from(i32::from_le_bytes(get(record, 4 * axis)));
             let class = record[class_at] & class_bits;
-            let is_label = self.min_label.is_some_and(|min| class >= min);
+            let is_hidden = self.is_hidden(record);
+            let is_label = !is_hidden && self.min_label.is_some_and(|min| class >= min);
             FilePoint {
                 position: std::array::from_fn(|axis| integer(axis) * scales[axis] + offsets[axis]),
-                colour: (format.colour()).map_or([0.0; 3], |at| [at, at + 2, at + 4].map(word)),
+                colour: (format.colour())
+                    .map_or([f32::NAN; 3], |at| [at, at + 2, at + 4].map(word)),
                 intensity: word(fields::INTENSITY),
                 label: is_label.then_some(Code::Number(class.into())),
                 line: None,
+                hidden: is_hidden.then_some(class),
             }
         };
         self.for_each_raw_block(path, |records| {
             let records = records.par_chunks_exact(self.header.record_length());
-            sink(records.map(point).collect())
+            let Some((scalar, offset)) = self.label_field else {
+                return sink(records.map(point).collect());
+            };
+            let labelled = |record: &[u8]| {
+                let label = rows::numeric_label(scalar.read(&record[offset..], false))?;
+                let label = label.filter(|_| !self.is_hidden(record));
+                Ok(FilePoint {
+                    label,
+                    ..point(record)
+                })
+            };
+            sink(rows::try_collect(records, labelled).map_err(|(_, error)| invalid(error))?)
         })
     }
+}
+
+/// WKT comes first, and GeoTIFF keys supply what it lacks.
+fn units(header: &Header) -> Units {
+    let payload = |id| header.payloads(id).next().unwrap_or_default();
+    let wkt = |id| wkt::parse(&String::from_utf8_lossy(payload(id)));
+    let keys = geotiff::parse(payload(vlr::GEO_KEYS), payload(vlr::GEO_DOUBLES));
+    wkt(vlr::WKT).or(keys).or(wkt(vlr::LIBLAS_WKT)).units()
 }
 
 fn legend(header: &Header) -> Legend {

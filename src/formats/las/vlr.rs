@@ -9,6 +9,8 @@ pub(super) type Id = (&'static str, u16);
 
 pub(super) const EXTRA_BYTES: Id = ("LASF_Spec", 4);
 pub(super) const GEO_KEYS: Id = ("LASF_Projection", 34735);
+pub(super) const GEO_DOUBLES: Id = ("LASF_Projection", 34736);
+pub(super) const LIBLAS_WKT: Id = ("liblas", 2112);
 pub(super) const WKT: Id = ("LASF_Projection", 2112);
 pub(super) const LASZIP: Id = ("laszip encoded", 22204);
 pub(super) const COPC: [Id; 3] = [("copc", 1), ("copc", 1000), ("copc", 10000)];

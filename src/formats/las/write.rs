@@ -1,4 +1,5 @@
-//! Writes classified points as LAS or LAZ. From LAS, only the class and the confidence of a record change.
+//! Writes classified points as LAS or LAZ. From LAS, only the class and the confidence of a record change, and
+//! withheld and noise points keep their class.
 
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
@@ -117,7 +118,10 @@ fn write_records(
         return reader.for_each_raw_block(source.path(), |records| {
             let records = records.par_chunks_exact(reader.header.record_length());
             writer.write(records, |bytes, original, prediction| {
-                classify(push_record(bytes, original, length), prediction);
+                let record = push_record(bytes, original, length);
+                if !reader.is_hidden(original) {
+                    classify(record, prediction);
+                }
             })
         });
     }

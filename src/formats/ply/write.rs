@@ -4,44 +4,61 @@ use std::io::Write;
 
 use rayon::prelude::*;
 
+use super::copy::copy;
+use super::element::{Element, Property, UNITS_COMMENT};
+use super::header::{push_prediction, write_header};
+use super::read::Reader;
 use crate::formats::Classified;
-use crate::formats::error::{Cause, Result};
-
-/// The label of a point without a class.
-const NO_CLASS: i32 = -1;
+use crate::formats::binary::Scalar;
+use crate::formats::error::Result;
 
 pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Write) -> Result<()> {
-    let metadata = &classified.source.metadata;
-    let mut header = "ply\nformat binary_little_endian 1.0\n".to_owned();
-    for line in classified.legend().lines() {
-        header += &format!("comment {line}\n");
+    let Classified { source, ranges, .. } = *classified;
+    if let Some(reader) = source.reader::<Reader>() {
+        return copy(reader, classified, out);
     }
-    header += &format!("element vertex {}\n", classified.labels.len());
-    for (is_present, kind, names) in [
-        (true, "double", &["x", "y", "z"][..]),
-        (metadata.has_colour, "uchar", &["red", "green", "blue"]),
-        (metadata.has_intensity, "float", &["intensity"]),
-        (true, "int", &["label"]),
-        (true, "float", &["confidence"]),
+    let mut properties = Vec::new();
+    for (is_present, scalar, names) in [
+        (true, Scalar::Float(8), &["x", "y", "z"][..]),
+        (
+            ranges.has_colour(),
+            Scalar::Unsigned(1),
+            &["red", "green", "blue"],
+        ),
+        (ranges.has_intensity(), Scalar::Float(4), &["intensity"]),
     ] {
         let names = names.iter().filter(|_| is_present);
-        header.extend(names.map(|name| format!("property {kind} {name}\n")));
+        properties.extend(names.map(|name| Property::new(name, scalar)));
     }
-    writeln!(out, "{header}end_header").map_err(Cause::Write)?;
+    let vertices = Element {
+        name: "vertex".to_owned(),
+        count: classified.labels.len(),
+        properties,
+    };
+    let units = source.units().non_metric();
+    let notes = units.map(|[x, y, z]| format!("{UNITS_COMMENT} {x} {y} {z}"));
+    write_header(
+        classified,
+        notes.as_slice(),
+        &[vertices],
+        (0, "confidence"),
+        out,
+    )?;
 
     let mut writer = classified.row_writer(|bytes| out.write_all(bytes));
-    classified.source.for_each_block(&mut |points| {
-        writer.write(points.par_iter(), |bytes, point, (class, confidence)| {
+    source.for_each_block(&mut |points| {
+        writer.write(points.par_iter(), |bytes, point, prediction| {
             bytes.extend(point.position.map(f64::to_le_bytes).as_flattened());
-            if metadata.has_colour {
-                bytes.extend(classified.ranges.colour_u8(point.colour));
+            if ranges.has_colour() {
+                bytes.extend(ranges.colour_u8(point.colour));
             }
-            if metadata.has_intensity {
+            if ranges.has_intensity() {
                 bytes.extend(point.intensity.to_le_bytes());
             }
-            let code = class.map_or(NO_CLASS, |class| classified.codes[class] as i32);
-            bytes.extend(code.to_le_bytes());
-            bytes.extend(confidence.to_le_bytes());
+            match point.noise_code() {
+                Some(code) => bytes.extend([i32::from(code).to_le_bytes(), [0; 4]].as_flattened()),
+                None => push_prediction(bytes, classified, prediction),
+            }
         })
     })
 }

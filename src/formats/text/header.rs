@@ -1,9 +1,11 @@
 //! The separator and the names of the columns, from a header or else from the first rows.
 
+use std::borrow::Cow;
+
 use super::fields::{number, split};
-use crate::formats::columns::has_axes;
+use crate::formats::columns::{has_axes, looks_like_colour};
 use crate::formats::error::{Cause, Result, ensure, invalid};
-use crate::formats::reader::Purpose;
+use crate::formats::reader::{FORMATS, Purpose};
 use crate::formats::rows;
 
 /// The space comes last, as the others may have spaces around them.
@@ -11,8 +13,6 @@ const SEPARATORS: [char; 5] = [';', '|', '\t', ',', ' '];
 /// How many lines are searched for a header. Without one, the columns are inferred from them.
 const HEAD_LINES: usize = 1000;
 
-const BINARY: &str =
-    "it is not LAS, LAZ, PLY, PCD, E57 or UTF-8 text; if it is text, save it as UTF-8";
 const NUMBERED: &str = "each point has a number of its own and no class; name the points after their classes, and export the list as `label name, x, y, z`";
 
 pub(super) struct Header {
@@ -38,12 +38,15 @@ impl Header {
         rows.retain(|line| rows::holds_record(line.as_bytes()));
         let is_counted = rows.first().is_some_and(|row| count(row).is_some());
         rows.retain(|row| count(row).is_none());
+        let is_binary = |c: char| c.is_ascii_control() && !c.is_ascii_whitespace() && c != '\x1a';
         match named {
             Some(header) => Ok(Self {
                 is_counted,
                 ..header
             }),
-            None if lines.iter().any(|line| line.contains('\0')) => Err(invalid(BINARY)),
+            None if lines.iter().any(|line| line.contains(is_binary)) => Err(invalid(format!(
+                "its format is unknown; the known formats are {FORMATS}; if it is text, save it as UTF-8"
+            ))),
             None => Self::inferred(&rows, is_counted, purpose),
         }
     }
@@ -55,7 +58,7 @@ impl Header {
             SEPARATORS.map(|separator| Self {
                 line,
                 separator,
-                names: split(&text, separator).map(str::to_owned).collect(),
+                names: names(&text, separator),
                 is_counted: false,
                 has_unnamed: false,
             })
@@ -74,7 +77,7 @@ impl Header {
         };
         let separator = (SEPARATORS.into_iter().find(has_point)).ok_or_else(|| {
             let first = rows::excerpt(first);
-            invalid(format!("there is no header that names the columns `x`, `y` and `z`, and the first row, `{first}`, is not a point"))
+            invalid(format!("there is no header that names the columns `x`, `y` and `z`, and the first row, `{first}`, is not a point; if its format is another, the known ones are {FORMATS}"))
         })?;
         let fields = |row| split(row, separator).map(|field| number(field, separator));
         let mut table: Vec<Vec<_>> = rows.iter().map(|row| fields(row).collect()).collect();
@@ -87,8 +90,13 @@ impl Header {
         let has_decimals = |at: usize| column(at).any(is_decimal);
         let has_words = |at: usize| column(at).all(|field| field.parse::<f64>().is_err());
         let is_integer = |at: usize| column(at).all(|field| rows::integer(field).is_some());
-        let is_byte = |field| rows::integer(field).is_some_and(|value| value < 256);
-        let is_colour = |red: usize| (red..red + 3).all(|at| column(at).all(is_byte));
+        let is_colour = |red: usize| {
+            let value = |field: &Cow<str>| field.parse().unwrap_or(f64::NAN);
+            let colours = table
+                .iter()
+                .filter_map(|row| Some(row.get(red..)?.first_chunk()?.each_ref().map(value)));
+            looks_like_colour(&Vec::from_iter(colours))
+        };
         let starts_with_label =
             width > 3 && (has_words(0) || (!has_decimals(0) && (1..4).all(has_decimals)));
 
@@ -118,6 +126,20 @@ impl Header {
             has_unnamed,
         })
     }
+}
+
+/// The names in a header line. A unit in brackets belongs to the name before it, even if spaces separate the names.
+fn names(line: &str, separator: char) -> Vec<String> {
+    let mut names = Vec::<String>::new();
+    for field in split(line, separator) {
+        match names.last_mut() {
+            Some(name) if separator == ' ' && field.starts_with(['(', '[']) => {
+                *name += &format!(" {field}")
+            }
+            _ => names.push(field.to_owned()),
+        }
+    }
+    names
 }
 
 fn ambiguous(example: &str) -> Cause {

@@ -6,17 +6,17 @@ mod header;
 mod tests;
 
 use std::borrow::Cow;
-use std::fs::File;
+use std::num::NonZeroU32;
 use std::path::Path;
 
 use self::fields::{number, split};
 use self::header::Header;
 use super::Code;
-use super::columns::{self, Columns};
+use super::columns::{self, Colour, Columns};
 use super::csv::escape;
 use super::error::Result;
-use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count};
-use super::rows::{self, Fault};
+use super::reader::{FilePoint, Metadata, PointReader, Purpose, Sink, checked_count};
+use super::rows::{self, Row, RowError};
 
 pub(super) struct Reader {
     header: Header,
@@ -41,30 +41,54 @@ impl PointReader for Reader {
         );
         Metadata {
             remark: self.header.has_unnamed.then_some(remark),
+            is_own_output: names.ends_with(",label,confidence"),
             ..self.columns.metadata()
         }
     }
 
     fn for_each_block(&self, path: &Path, sink: Sink) -> Result<()> {
-        let set_line = |point: &mut FilePoint, line| point.line = u32::try_from(line).ok();
+        let set_line = |point: &mut FilePoint, line| {
+            point.line = u32::try_from(line).ok().and_then(NonZeroU32::new)
+        };
         self.for_each_parsed(path, |fields| self.point(fields), set_line, sink)
     }
 }
 
 impl Reader {
-    pub fn open(input: &Input) -> Result<Self> {
-        let header = Header::find(&String::from_utf8_lossy(input.head), input.purpose)?;
-        let columns = Columns::find(&header.names, input.purpose)?;
+    /// Reads the header from `head`, the start of the file.
+    pub fn open(head: &str, purpose: Purpose) -> Result<Self> {
+        let header = Header::find(head, purpose)?;
+        let columns = Columns::find(&header.names, purpose, false)?;
         Ok(Self { header, columns })
     }
 
     /// The names of the columns of [`Reader::for_each_csv_block`].
-    pub fn output_columns(&self) -> Vec<&str> {
-        let mut names: Vec<_> = self.header.names.iter().map(String::as_str).collect();
+    pub fn output_columns(&self) -> Vec<String> {
+        let mut names = self.header.names.clone();
+        let keeps_units = self.columns.metadata().units.non_metric().is_some();
         for (column, axis) in self.columns.position.into_iter().zip(["x", "y", "z"]) {
-            names[column] = axis;
+            names[column] = match columns::split_unit(&names[column]).1 {
+                unit if keeps_units && !unit.is_empty() => format!("{axis} ({unit})"),
+                _ => axis.to_owned(),
+            };
         }
-        Vec::from_iter(self.kept_columns().into_iter().map(|column| names[column]))
+        Vec::from_iter(
+            self.kept_columns()
+                .into_iter()
+                .map(|column| names[column].clone()),
+        )
+    }
+
+    /// Whether any row has a value after its first `width` columns.
+    pub fn has_values_after(&self, path: &Path, width: usize) -> Result<bool> {
+        let mut found = false;
+        let has_values =
+            |fields: &[&str]| Ok(fields.iter().skip(width).any(|field| !field.is_empty()));
+        self.for_each_parsed(path, has_values, |_, _| (), &mut |rows| {
+            found |= rows.contains(&true);
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     /// Yields each point as a CSV record, with all its columns but those that labelling replaces.
@@ -95,12 +119,19 @@ impl Reader {
     fn for_each_parsed<T: Send>(
         &self,
         path: &Path,
-        parse: impl Fn(&[&str]) -> Result<T, Fault> + Sync,
+        parse: impl Fn(&[&str]) -> Result<T, RowError> + Sync,
         set_line: impl Fn(&mut T, usize),
         sink: Sink<T>,
     ) -> Result<()> {
         let (mut declared, mut found) = (0_u64, 0);
-        rows::for_each_block(File::open(path)?, self.header.line, |rows| {
+        // A `#` may start a class or a point's name, but not a coordinate or a suggestion's index.
+        let may_start_row = !self.columns.position.contains(&0) && self.header.names[0] != "index";
+        let keep = |row: Row| {
+            row.line > self.header.line
+                && (rows::holds_record(row.bytes)
+                    || may_start_row && row.bytes.trim_ascii_start().starts_with(b"#"))
+        };
+        rows::for_each_block_where(rows::open_text(path)?, keep, |rows| {
             let lines = rows::parse_block(rows, |line| self.line(line, &parse))?;
             let mut points = Vec::with_capacity(rows.len());
             for (row, line) in rows.iter().zip(lines) {
@@ -119,8 +150,8 @@ impl Reader {
     fn line<T>(
         &self,
         line: &str,
-        parse: impl Fn(&[&str]) -> Result<T, Fault>,
-    ) -> Result<Line<T>, Fault> {
+        parse: impl Fn(&[&str]) -> Result<T, RowError>,
+    ) -> Result<Line<T>, RowError> {
         let names = &self.header.names;
         if self.header.is_counted
             && let Some(count) = header::count(line)
@@ -135,46 +166,72 @@ impl Reader {
             return Ok(Line::Nothing);
         }
         let width = names.len();
-        if fields.len() < width || fields[width..].iter().any(|field| !field.is_empty()) {
-            return Err(Fault::field_count(&names.join(" "), fields.len(), width));
+        let has_width =
+            fields.len() >= width && fields[width..].iter().all(|field| field.is_empty());
+        if !rows::holds_record(line.as_bytes()) {
+            let is_number = |&column: &usize| {
+                number(fields[column], self.header.separator)
+                    .parse::<f64>()
+                    .is_ok()
+            };
+            let is_point = has_width && self.columns.position.iter().all(is_number);
+            match (is_point, fields[0].starts_with("# ")) {
+                (true, false) => (),
+                (true, true) if self.columns.label == Some(0) => {
+                    return Err(RowError::CommentOrClass(rows::excerpt(fields[0])));
+                }
+                _ => return Ok(Line::Nothing),
+            }
+        }
+        if !has_width {
+            return Err(RowError::field_count(&names.join(" "), fields.len(), width));
         }
         parse(&fields).map(Line::Point)
     }
 
-    fn point(&self, fields: &[&str]) -> Result<FilePoint, Fault> {
-        let value = |column: usize| number(fields[column], self.header.separator);
-        let mut point = FilePoint {
-            position: [f64::NAN; 3],
-            ..FilePoint::default()
+    fn point(&self, fields: &[&str]) -> Result<FilePoint, RowError> {
+        let text = |column: usize| number(fields[column], self.header.separator);
+        let value = |column: usize| match rows::number(&text(column)) {
+            Err(_) if rows::is_missing(fields[column]) => Ok(f64::NAN),
+            result => result.map_err(|_| {
+                RowError::Column(
+                    rows::excerpt(fields[column]),
+                    self.header.names[column].clone(),
+                )
+            }),
         };
+        let mut point = FilePoint::INVALID;
         if let Some(column) = self.columns.label {
-            point.label = match value(column).parse::<f64>() {
-                Ok(number) => rows::numeric_label(number)?,
-                Err(_) => word(fields[column])?,
+            point.label = match text(column).parse::<f64>() {
+                Ok(number) if !number.is_infinite() => rows::numeric_label(number)?,
+                _ => word(fields[column])?,
             };
         }
-        let axes = self.columns.position.map(value);
+        let axes = self.columns.position.map(text);
         if axes.iter().all(|axis| axis.eq_ignore_ascii_case("nan")) {
             return Ok(point);
         }
         point.position = rows::position(axes.each_ref().map(|axis| &**axis))?;
-        let colour_columns = self.columns.colour.iter().flatten();
-        for (channel, column) in point.colour.iter_mut().zip(colour_columns) {
-            *channel = rows::channel(&value(*column))?;
+        if let Some(colour) = self.columns.colour {
+            point.colour = colour.read(|column| match colour {
+                Colour::Channels(_) => rows::channel(&text(column)).map(f64::from),
+                Colour::Harmonics(_) => value(column),
+                Colour::Packed(_) => Ok(rows::packed_colour(&text(column)).unwrap_or(f64::NAN)),
+            })?;
         }
         if let Some(column) = self.columns.intensity {
-            point.intensity = rows::number(&value(column))? as f32;
+            point.intensity = value(column)? as f32;
         }
         Ok(point)
     }
 }
 
-fn word(field: &str) -> Result<Option<Code>, Fault> {
+fn word(field: &str) -> Result<Option<Code>, RowError> {
     if field.contains(char::REPLACEMENT_CHARACTER) {
-        return Err(Fault::Encoding);
+        return Err(RowError::Encoding);
     }
     if rows::SPREADSHEET_ERRORS.contains(&field) || field.contains(char::is_control) {
-        return Err(Fault::Name(rows::excerpt(field)));
+        return Err(RowError::Name(rows::excerpt(field)));
     }
     let name = escape::unguarded(field).replace("\"\"", "\"");
     Ok((!name.is_empty()).then(|| Code::parse(&name)))

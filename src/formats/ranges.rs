@@ -1,0 +1,104 @@
+//! The range of each attribute over a whole file, and the scaling of colour and intensity that follows from it.
+
+use rayon::prelude::*;
+
+use super::reader::is_valid;
+
+const CHUNK_POINTS: usize = 1 << 14;
+
+/// What a writer must know of all the points before it writes the first.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Ranges {
+    /// The minimum and maximum coordinates of the valid points, in the file's own units and axes.
+    pub bounds: [[f64; 3]; 2],
+    /// From the file's colours to 16 bits. None if no point has a colour.
+    colour_factor: Option<f32>,
+    /// None if no point has an intensity.
+    intensities: Option<[f32; 2]>,
+}
+
+impl Ranges {
+    /// NaN is a missing value. None if no position is valid.
+    pub(super) fn of(
+        positions: &[[f64; 3]],
+        colours: &[[f32; 3]],
+        intensities: &[f32],
+    ) -> Option<Self> {
+        let valid = positions.par_iter().copied().filter(is_valid);
+        let widen = |[low, high]: [[f64; 3]; 2], [other_low, other_high]: [[f64; 3]; 2]| {
+            [
+                std::array::from_fn(|axis| low[axis].min(other_low[axis])),
+                std::array::from_fn(|axis| high[axis].max(other_high[axis])),
+            ]
+        };
+        let extremes = extreme(intensities, f32::min).zip(extreme(intensities, f32::max));
+        Some(Self {
+            bounds: valid.map(|position| [position; 2]).reduce_with(widen)?,
+            colour_factor: colour_factor(colours),
+            intensities: extremes.map(Into::into),
+        })
+    }
+
+    pub(super) fn has_colour(&self) -> bool {
+        self.colour_factor.is_some()
+    }
+
+    pub(super) fn has_intensity(&self) -> bool {
+        self.intensities.is_some()
+    }
+
+    /// A value beyond the range is clamped, and a missing one is 0.
+    pub(super) fn colour_u16(&self, colour: [f32; 3]) -> [u16; 3] {
+        let factor = self.colour_factor.unwrap_or(0.0);
+        // The cast rounds down, and is far cheaper than a call of `round`.
+        colour.map(|channel| (channel * factor + 0.5) as u16)
+    }
+
+    pub(super) fn colour_u8(&self, colour: [f32; 3]) -> [u8; 3] {
+        self.colour_u16(colour).map(|channel| (channel >> 8) as u8)
+    }
+
+    /// Intensities that 16 bits would clip or flatten are stretched over them.
+    pub(super) fn intensity_u16(&self, intensity: f32) -> u16 {
+        let ([low, high], full) = (self.intensities.unwrap_or_default(), f32::from(u16::MAX));
+        if low >= 0.0 && high > 1.0 && high <= full {
+            intensity.round() as u16
+        } else {
+            ((intensity - low) / (high - low) * full).round() as u16
+        }
+    }
+}
+
+/// The range is inferred from the values, as many files hold 8 bits in a 16-bit field. It is the smallest of 1, 255
+/// and 65,535 whose double holds nine tenths of the points that are not black, so stray bright values do not matter.
+fn colour_factor(colours: &[[f32; 3]]) -> Option<f32> {
+    const THRESHOLDS: [f32; 4] = [f32::NEG_INFINITY, 0.0, 2.0, 510.0];
+    let count = |chunk: &[[f32; 3]]| {
+        let mut counts = [0_u32; 4];
+        for [red, green, blue] in chunk {
+            for (count, &limit) in counts.iter_mut().zip(&THRESHOLDS) {
+                *count += u32::from((*red > limit) | (*green > limit) | (*blue > limit));
+            }
+        }
+        counts
+    };
+    let sum = |a: [u32; 4], b: [u32; 4]| std::array::from_fn(|index| a[index] + b[index]);
+    let [present, lit, above_float, above_byte] = colours
+        .par_chunks(CHUNK_POINTS)
+        .map(count)
+        .reduce_with(sum)?;
+    (present > 0).then_some(if above_float <= lit / 10 {
+        65535.0
+    } else if above_byte <= lit / 10 {
+        257.0
+    } else {
+        1.0
+    })
+}
+
+/// The minimum or maximum, as `pick` chooses, of the `values` that are not NaN.
+fn extreme(values: &[f32], pick: impl Fn(f32, f32) -> f32 + Copy + Send + Sync) -> Option<f32> {
+    let of_chunk = |chunk: &[f32]| chunk.iter().copied().reduce(pick);
+    let extremes = values.par_chunks(CHUNK_POINTS).filter_map(of_chunk);
+    extremes.reduce_with(pick).filter(|value| !value.is_nan())
+}

@@ -1,0 +1,122 @@
+//! One scan of KITTI as a cloud: a `.bin` file of `x y z intensity` as `f32`, and perhaps a `.label` file.
+
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use super::binary::{self, open_at, read_at};
+use super::error::{Result, ensure, invalid};
+use super::label::Code;
+use super::reader::{FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count};
+
+/// The format has no header, so other data is recognised by values that no scan has.
+const MAX_VALUE: f32 = 1e7;
+const CHECKED_POINTS: usize = 10_000;
+
+pub(super) struct Reader {
+    scan: PathBuf,
+    /// None unless labels are wanted.
+    labels: Option<PathBuf>,
+    count: usize,
+    stride: usize,
+}
+
+impl Reader {
+    /// Opens either of the two files, and finds the other if it is needed.
+    pub fn open(input: &Input, is_label_file: bool) -> Result<Self> {
+        let own = input.path.to_owned();
+        let wants_labels = input.purpose != Purpose::Points;
+        let (scan, labels) = match (is_label_file, wants_labels) {
+            (true, _) => (
+                partner(&own, "velodyne", "bin")?,
+                wants_labels.then_some(own),
+            ),
+            (false, true) => (own, Some(partner(input.path, "labels", "label")?)),
+            (false, false) => (own, None),
+        };
+        // nuScenes adds the index of the ring.
+        let stride = if scan.to_string_lossy().ends_with(".pcd.bin") {
+            20
+        } else {
+            16
+        };
+        let length = scan.metadata()?.len();
+        let count = checked_count(length / stride as u64, u64::MAX)?;
+        let head = read_at(&scan, 0, count.min(CHECKED_POINTS) * stride)?;
+        let is_scan = length % stride as u64 == 0 && head.chunks(stride).all(is_plausible);
+        let cause = "it is not a KITTI scan, which has `x y z intensity` as four 32-bit floats per point; is it cut off, or in another format?";
+        ensure(is_scan, cause)?;
+        if let Some(labels) = &labels {
+            let (found, scan, path) = (labels.metadata()?.len(), scan.display(), labels.display());
+            let cause = format!(
+                "{scan} has {count} points, but {path} has {found} bytes, and a label takes 4"
+            );
+            ensure(found == 4 * count as u64, cause)?;
+        }
+        Ok(Self {
+            scan,
+            labels,
+            count,
+            stride,
+        })
+    }
+}
+
+impl PointReader for Reader {
+    fn metadata(&self) -> Metadata {
+        Metadata {
+            has_intensity: true,
+            capacity: self.count,
+            ..Metadata::default()
+        }
+    }
+
+    fn for_each_block(&self, _: &Path, sink: Sink) -> Result<()> {
+        let labels = self.labels.as_ref().map(|path| open_at(path, 0));
+        let mut labels = labels.transpose()?.map(BufReader::new);
+        binary::for_each_block(&self.scan, 0, (self.count, self.stride), |records| {
+            let mut points = Vec::with_capacity(records.len() / self.stride);
+            for record in records.chunks(self.stride) {
+                let ([x, y, z, intensity], mut label) = (values(record), [0; 4]);
+                if let Some(labels) = &mut labels {
+                    labels.read_exact(&mut label)?;
+                }
+                // The high half numbers the object, and class 0 is "unlabelled".
+                let class = u32::from_le_bytes(label) & 0xffff;
+                points.push(FilePoint {
+                    position: [x, y, z].map(f64::from),
+                    intensity,
+                    label: (class > 0).then_some(Code::Number(class)),
+                    ..FilePoint::INVALID
+                });
+            }
+            sink(points)
+        })
+    }
+}
+
+fn values(record: &[u8]) -> [f32; 4] {
+    std::array::from_fn(|index| f32::from_le_bytes(record.as_chunks().0[index]))
+}
+
+fn is_plausible(record: &[u8]) -> bool {
+    let values @ [.., intensity] = values(record);
+    let is_sane =
+        |value: &f32| value.is_nan() || (value.abs() <= MAX_VALUE && !value.is_subnormal());
+    values.iter().all(is_sane) && (intensity >= 0.0 || intensity.is_nan())
+}
+
+/// The file with the same stem and this `extension`: beside `path`, or in the neighbouring `folder`.
+fn partner(path: &Path, folder: &str, extension: &str) -> Result<PathBuf> {
+    let beside = path.with_extension(extension);
+    let name = beside.file_name().unwrap_or_default();
+    let in_folder = path.with_file_name("..").join(folder).join(name);
+    let found = [&beside, &in_folder]
+        .into_iter()
+        .find(|path| path.is_file());
+    found.cloned().ok_or_else(|| {
+        let (beside, in_folder) = (beside.display(), in_folder.display());
+        invalid(format!(
+            "it needs its .{extension} file, and there is neither {beside} nor {in_folder}"
+        ))
+    })
+}
