@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use pointbench::experiment::Overrides;
-use pointbench::methods::Registry;
+use pointbench::Registry;
+use pointbench::internals::experiment::Overrides;
 
 use crate::support::{Workspace, assert_contains, data_dir, method, nearest, real_scene, setting};
 
@@ -73,7 +73,7 @@ fn the_papers_figure_stands_only_beside_its_own_protocol() {
         (setting("labels", "5"), ""),
         (Overrides::default(), "49.9000"),
     ] {
-        let registry = Registry::default().with(method("forest", nearest));
+        let registry = Registry::default().with_entry(method("forest", nearest));
         workspace.try_run(registry, &overrides).unwrap();
         assert_eq!(workspace.column("table.csv", "paper_mean_f"), [printed]);
     }
@@ -90,4 +90,31 @@ fn the_papers_figure_stands_only_beside_its_own_protocol() {
             "Yao et al. 2020, Table 1",
         ],
     );
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_first_draw_of_table_1_keeps_its_scores() {
+    let workspace = Workspace::new("datasets = ['oakland-urban']\nseeds = 1\nrenders = false");
+    let expected = [
+        ("forest", 46.8),
+        ("crf", 62.4),
+        ("seg-aided", 64.7),
+        ("pointnet", 58.1),
+        ("pseudo", 61.5),
+        ("pseudo-dist", 71.1),
+    ];
+    let methods = String::from_iter(expected.map(|(method, _)| format!(" --method {method}")));
+    workspace.stdout(&format!(
+        "run trial.toml --device cpu --data-dir {}{methods}",
+        data_dir().display()
+    ));
+    let scores = workspace.column("table.csv", "mean_f");
+    assert_eq!(scores.len(), expected.len());
+    for (score, (method, expected)) in scores.iter().zip(expected) {
+        assert!(
+            (score.parse::<f64>().unwrap() - expected).abs() < 0.5,
+            "{method}: {score}"
+        );
+    }
 }

@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use pointbench::formats::{Classified, Contents, FormatError, OutputFormat, PointFile, Purpose};
-use pointbench::support::random::{Generator, generator};
+use pointbench::internals::formats::{
+    Classified, Contents, FormatError, OutputFormat, PointFile, Purpose,
+};
+use pointbench::internals::support::random::{Generator, generator};
 use rand::Rng;
 
 use super::{samples, workspace};
