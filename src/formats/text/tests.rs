@@ -44,6 +44,8 @@ fn columns_without_a_header_are_named_only_where_that_is_safe() {
         ("1.5 2 3 7", None, None),
         ("1,5 2,0 3,0 10 20 30", Some([10, 20, 30]), None),
         ("1.5 2 3 0.6 -0.8 0", None, None),
+        ("1.5 2 3 0.6 0.8 0", None, None),
+        ("1.5 2 3 1.0 0.502 0", Some([255, 128, 0]), None),
         ("1.5 2 3 10 20 30 4", None, None),
         ("1.5 2 3 -700 10 20 30", Some([10, 20, 30]), Some(-700.0)),
         (
@@ -71,6 +73,79 @@ fn colour_is_the_same_at_any_depth() {
 }
 
 #[test]
+fn colour_is_read_in_every_encoding() {
+    for (names, colour) in [
+        ("Rf,Gf,Bf", "1.0,0.502,0"),
+        ("R,G,B,Rf,Gf,Bf", "255,128,0,0,0,0"),
+        ("ColorRed,ColorGreen,ColorBlue", "255,128,0"),
+        ("f_dc_0,f_dc_1,f_dc_2", "2.5,0.007,-1.8"),
+        ("rgb", "16744448"),
+        ("rgb", "#FF8000"),
+        ("rgba", "-32768"),
+    ] {
+        let contents = read(&format!("x,y,z,{names}\n0,0,0,{colour}"), Purpose::Points);
+        assert_eq!(
+            contents.unwrap().colours.unwrap(),
+            [[255, 128, 0]],
+            "{names}"
+        );
+    }
+}
+
+#[test]
+fn a_stray_bright_value_is_clamped_and_darkens_nothing() {
+    for (usual, stray) in [
+        ("0.235,0.549,0.196", "1.02"),
+        ("0.235,0.549,0.196", "255"),
+        ("60,140,50", "70000"),
+    ] {
+        let rows = format!("0,0,0,{usual}\n").repeat(20);
+        let contents = read(
+            &format!("x,y,z,r,g,b\n{rows}0,0,0,{stray},0,0"),
+            Purpose::Points,
+        );
+        assert_eq!(
+            contents.unwrap().colours.unwrap()[19..],
+            [[60, 140, 50], [255, 0, 0]]
+        );
+    }
+    let rows = "0,0,0,0,0,0\n".repeat(100);
+    let mostly_black = read(
+        &format!("x,y,z,r,g,b\n{rows}0,0,0,32768,0,0"),
+        Purpose::Points,
+    );
+    assert_eq!(mostly_black.unwrap().colours.unwrap()[100], [128, 0, 0]);
+}
+
+#[test]
+fn an_empty_optional_column_is_absent() {
+    let contents = read(
+        "x,y,z,intensity,r,g,b\n0,0,0,,,,\n1,1,1,NaN,,,",
+        Purpose::Points,
+    )
+    .unwrap();
+    assert_eq!((contents.intensities, contents.colours), (None, None));
+    let contents = read("x,y,z,intensity\n0,0,0,\n1,1,1,5", Purpose::Points).unwrap();
+    assert_eq!(contents.intensities.unwrap(), [0.0, 5.0]);
+}
+
+#[test]
+fn no_class_vanishes_because_of_its_spelling() {
+    for header in ["label,x,y,z\n", ""] {
+        let text = format!(
+            "{header}#1 lot,1.5,2.5,3.5\n# a note, or two\n#todo\ninf,1.5,2.5,3.5\n\"# 2\",1.5,2.5,3.5"
+        );
+        let labels = read(&text, LABELS).unwrap().labels;
+        assert_eq!(
+            Vec::from_iter(labels.iter().map(|label| label.name.to_string())),
+            ["# 2", "#1 lot", "inf"]
+        );
+    }
+    let commented_out = read("x,y,z,label\n#1,2,3,a\n1,2,3,b", LABELS).unwrap();
+    assert_eq!(commented_out.positions.len(), 1);
+}
+
+#[test]
 fn errors_name_their_cause() {
     for (text, cause) in [
         ("a,b,c\n1,2,3", "no header that names"),
@@ -82,7 +157,18 @@ fn errors_name_their_cause() {
         ),
         ("x\0,\0y\0,\0z\0", "save it as UTF-8"),
         ("x,y,z\n1,2,3", "no column `label` or `class`"),
-        ("x,y,z,class,label", "more than one column `label`"),
+        (
+            "x,y,z,class,label",
+            "(`class`, `label`); name one with --label-field",
+        ),
+        (
+            "x,y,z,intensity,label\n1,2,3,high,a",
+            "`high` in the column `intensity`",
+        ),
+        (
+            "label,x,y,z\n# 2,1,2,3",
+            "line 2: this is either a comment or",
+        ),
         ("x,y,z,r,g,label", "no column `b` or `blue`"),
         (
             "x,y,z,label\n1,2,3,a\n1,5,2,3,a",

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use pointbench::internals::formats::{
-    Classified, Contents, FormatError, OutputFormat, PointFile, Purpose,
+    Classified, Contents, FormatError, OutputFormat, PointFile, Purpose, is_valid,
 };
 use pointbench::internals::support::random::{Generator, generator};
 use rand::Rng;
@@ -126,6 +126,14 @@ fn a_header_that_promises_too_much_is_refused_at_once() {
             "promises 900000000 points",
         ),
         (
+            replaced("scans.ptx", "7\n10\n", "7\n900000000\n"),
+            "promises 6300000050 points",
+        ),
+        (
+            replaced("rows.npy", "(120, 6), }  ", "(90000000,6)}"),
+            "promises 90000000 points",
+        ),
+        (
             with_valid_checksums(replaced("scans.e57", scan, "recordCount=\"99\"")),
             "damaged or cut off",
         ),
@@ -180,7 +188,29 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
     let rounds =
         std::env::var("POINTBENCH_FUZZ_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     let workspace = workspace();
-    for (name, original) in samples::all() {
+    let [scan, labels] = samples::kitti();
+    workspace.write("scan.label", &labels);
+    let with_crs = |id, payload: &[u8]| {
+        let mut builder = samples::las_header(4, 6, false);
+        builder
+            .vlrs
+            .insert(0, samples::vlr("LASF_Projection", id, payload));
+        samples::las(builder, |_| 1)
+    };
+    let keys = [1_u16, 1, 0, 2, 3072, 0, 1, 2263, 4096, 0, 1, 5703].map(u16::to_le_bytes);
+    let others = [
+        ("scan.bin", scan),
+        ("utf16.txt", samples::utf16(&samples::csv(true))),
+        (
+            "wkt.las",
+            with_crs(
+                2112,
+                br#"COMPD_CS["",PROJCS["",UNIT["foot",0.3048]],VERT_CS["",UNIT["metre",1]]]"#,
+            ),
+        ),
+        ("keys.las", with_crs(34735, keys.as_flattened())),
+    ];
+    for (name, original) in samples::all().into_iter().chain(others) {
         for round in 0..rounds {
             let (mut bytes, mut random) = (original.clone(), generator(0, name, round));
             (0..random.random_range(1..4)).for_each(|_| mutate(&mut bytes, &mut random));
@@ -209,13 +239,27 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
                         labels: &vec![Some(0); points],
                         confidences: &vec![1.0; points],
                     };
-                    let output =
-                        workspace.path(["out.las", "out.laz", "out.csv"][round as usize % 3]);
-                    classified
-                        .write(&output, OutputFormat::of(&output).unwrap())
-                        .unwrap();
+                    let output = workspace
+                        .path(["out.las", "out.laz", "out.csv", "out.ply"][round as usize / 5 % 4]);
+                    if let Err(error) =
+                        classified.write(&output, OutputFormat::of(&output).unwrap())
+                    {
+                        // Only this copies the elements and properties that reading skips.
+                        assert!(
+                            name.ends_with("ply") && output.ends_with("out.ply"),
+                            "{error}"
+                        );
+                        assert_contains(&error.to_string(), &[name]);
+                        continue;
+                    }
                     let (_, again) = read(&output, Purpose::Labels(None)).unwrap();
-                    assert_eq!(again.labelled().count(), points, "{name}, round {round}");
+                    let is_visible = |point: &usize| is_valid(&contents.positions[*point]);
+                    let mut visible = (0..points).filter(is_visible);
+                    assert_eq!(again.positions.len(), points, "{name}, round {round}");
+                    assert!(
+                        visible.all(|point| again.label_of(point).is_some()),
+                        "{name}, round {round}"
+                    );
                 }
                 Ok(_) => (),
             }

@@ -3,8 +3,8 @@
 use pointbench::internals::formats::{Contents, PointFile, Purpose, is_valid};
 
 use super::samples::{self, POINTS};
-use super::{column, text, try_label, workspace};
-use crate::support::Workspace;
+use super::{column, error, text, try_label, workspace};
+use crate::support::{Workspace, assert_contains};
 
 const OUTPUTS: [&str; 4] = ["out.las", "out.laz", "out.ply", "out.csv"];
 
@@ -52,7 +52,8 @@ fn invalid_points_keep_their_places_and_get_no_class() {
     workspace.write("grid.pcd", &samples::pcd("binary", &invalid));
     workspace.write("text.pcd", &samples::pcd("ascii", &invalid));
     workspace.write("grid.e57", &samples::e57(&invalid));
-    for input in ["grid.pcd", "text.pcd", "grid.e57"] {
+    workspace.write("grid.ptx", &samples::ptx(&invalid));
+    for input in ["grid.pcd", "text.pcd", "grid.e57", "grid.ptx"] {
         for output in OUTPUTS {
             let counts = try_label(&workspace, [input, "clicks.csv", output]).unwrap();
             assert_eq!(counts.without_class, invalid.len());
@@ -60,10 +61,7 @@ fn invalid_points_keep_their_places_and_get_no_class() {
             let expected =
                 |point| (!invalid.contains(&point)).then(|| samples::class(point).to_owned());
             assert!((0..POINTS).all(|point| name_of(&contents, point) == expected(point)));
-            assert_eq!(
-                is_valid(&contents.positions[60]),
-                output.starts_with("out.la")
-            );
+            assert!(!is_valid(&contents.positions[60]));
         }
     }
     workspace.stdout("suggest grid.pcd --labels clicks.csv --method forest -n 200 -o next.csv");
@@ -120,5 +118,191 @@ fn a_catalogue_takes_a_classified_file_of_any_format() {
         );
         workspace.write("catalogue.toml", &entry);
         assert_eq!(workspace.load("mine").unwrap().class_sizes(), [80, 40]);
+    }
+}
+
+fn points(workspace: &Workspace, name: &str) -> Contents {
+    Contents::read(&PointFile::open(&workspace.path(name), Purpose::Points).unwrap()).unwrap()
+}
+
+#[test]
+fn ply_keeps_its_other_properties_and_elements() {
+    let workspace = workspace();
+    workspace.write("clicks.csv", "x,y,z,label\n0,0,0,ground\n");
+    let header = |format: &str, comment: &str, label: [&str; 2]| {
+        format!(
+            "ply\nformat {format} 1.0\ncomment by hand\n{comment}element camera 1\nproperty short id\nelement vertex 1\n\
+             property double x\nproperty double y\nproperty double z\n{}property float confidence\nproperty int64 time\n\
+             property ushort scalar_Classification\n{}element face 1\nproperty list uchar int vertex_indices\nend_header\n",
+            label[0], label[1]
+        )
+    };
+    let input = |format| {
+        header(format, "", ["property uchar label\n", ""])
+            .replacen("ply", "ply ", 1)
+            .into_bytes()
+    };
+    let time = (1_i64 << 60) + 1;
+    let before: [&[u8]; 2] = [&(-2_i16).to_le_bytes(), &[0; 24]];
+    let others: [&[u8]; 3] = [
+        &0.5_f32.to_le_bytes(),
+        &time.to_le_bytes(),
+        &9_u16.to_le_bytes(),
+    ];
+    let face: [&[u8]; 3] = [&[2], &0_i32.to_le_bytes(), &258_i32.to_le_bytes()];
+    let values = [&before[..], &[&[5]], &others, &face].concat();
+    let swapped = Vec::from_iter(values.iter().flat_map(|value| value.iter().rev().copied()));
+
+    let added = "property int label\nproperty float pointbench_confidence\n";
+    let output = header(
+        "binary_little_endian",
+        "comment class 2 \"ground\"\n",
+        ["", added],
+    );
+    let prediction: [&[u8]; 2] = [&2_i32.to_le_bytes(), &1_f32.to_le_bytes()];
+    let expected = [
+        &[output.as_bytes()][..],
+        &before,
+        &others,
+        &prediction,
+        &face,
+    ]
+    .concat()
+    .concat();
+    for (format, body) in [
+        (
+            "ascii",
+            format!("-2\n0 0 0 5 0.5 {time} 9.0\n2 0 258\n").into_bytes(),
+        ),
+        ("binary_little_endian", values.concat()),
+        ("binary_big_endian", swapped),
+    ] {
+        workspace.write("in.ply", &[input(format), body].concat());
+        for [from, to] in [["in.ply", "out.ply"], ["out.ply", "again.ply"]] {
+            try_label(&workspace, [from, "clicks.csv", to]).unwrap();
+            assert_eq!(
+                std::fs::read(workspace.path(to)).unwrap(),
+                expected,
+                "{format}, {to}"
+            );
+        }
+        assert_eq!(name_of(&read(&workspace, "out.ply"), 0).unwrap(), "ground");
+    }
+}
+
+#[test]
+fn a_kitti_scan_finds_its_labels() {
+    let (workspace, [scan, labels]) = (workspace(), samples::kitti());
+    for folder in ["velodyne", "labels"] {
+        std::fs::create_dir(workspace.path(folder)).unwrap();
+    }
+    workspace.write("velodyne/0.bin", &scan);
+    try_label(&workspace, ["velodyne/0.bin", "clicks.csv", "out.csv"]).unwrap();
+    assert_eq!(
+        column(&workspace, "out.csv", "label"),
+        column(&workspace, "truth.csv", "label")
+    );
+    assert_contains(
+        &error(&workspace, "score out.csv velodyne/0.bin"),
+        &["0.bin", "labels/0.label"],
+    );
+    workspace.write("labels/0.label", &labels);
+    for name in ["velodyne/0.bin", "labels/0.label"] {
+        let contents = read(&workspace, name);
+        assert_eq!(
+            [0, 119].map(|point| name_of(&contents, point).unwrap()),
+            ["40", "50"]
+        );
+        assert_eq!(contents.record(100).intensity, Some(0.5));
+    }
+    workspace.write("labels/0.label", &labels[4..]);
+    assert_contains(
+        &error(&workspace, "score out.csv velodyne/0.bin"),
+        &["120 points", "476 bytes"],
+    );
+}
+
+#[test]
+fn the_labels_of_a_matrix_are_never_taken_for_an_attribute() {
+    let workspace = workspace();
+    for (row, colour, intensity, label) in [
+        (&[1.0_f32, 2.0, 3.0, 0.25][..], None, Some(0.25), None),
+        (&[1.0, 2.0, 3.0, 4.0], None, None, Some("4")),
+        (
+            &[1.0, 2.0, 3.0, 10.0, 20.0, 30.0, 4.0],
+            Some([10, 20, 30]),
+            None,
+            Some("4"),
+        ),
+        (&[1.0, 2.0, 3.0, 0.6, 0.8, 0.0], None, None, None),
+    ] {
+        let (shape, data) = (
+            format!("(1, {})", row.len()),
+            row.iter().flat_map(|value| value.to_le_bytes()),
+        );
+        workspace.write("in.npy", &samples::npy("'<f4'", false, &shape, data));
+        let point = points(&workspace, "in.npy").record(0);
+        assert_eq!(
+            (point.position, point.colour, point.intensity),
+            ([1.0, 2.0, 3.0], colour, intensity)
+        );
+        if let Some(label) = label {
+            assert_eq!(name_of(&read(&workspace, "in.npy"), 0).unwrap(), label);
+        }
+    }
+}
+
+#[test]
+fn each_e57_scan_is_scaled_by_its_own_intensity_limits() {
+    use e57::{E57Writer, Record, RecordDataType, RecordName, RecordValue};
+
+    let workspace = workspace();
+    let mut writer = E57Writer::from_file(workspace.path("in.e57"), "file").unwrap();
+    for max in [Some(1.0), Some(2048.0), None] {
+        let intensity = Record {
+            name: RecordName::Intensity,
+            data_type: RecordDataType::Single {
+                min: max.map(|_| 0.0),
+                max,
+            },
+        };
+        let fields = vec![
+            Record::CARTESIAN_X_F32,
+            Record::CARTESIAN_Y_F32,
+            Record::CARTESIAN_Z_F32,
+            intensity,
+        ];
+        let mut scan = writer.add_pointcloud("scan", fields).unwrap();
+        let values = [0.0, 0.0, 0.0, 0.25 * max.unwrap_or(1.0)];
+        scan.add_point(values.map(RecordValue::Single).to_vec())
+            .unwrap();
+        scan.finalize().unwrap();
+    }
+    writer.finalize().unwrap();
+    assert_eq!(points(&workspace, "in.e57").intensities.unwrap(), [0.25; 3]);
+}
+
+#[test]
+fn an_unknown_format_is_named_as_such() {
+    let workspace = workspace();
+    let noise = Vec::from_iter((0..1600_u32).map(|at| (at * at * 7 + 3) as u8));
+    for (name, bytes, cause) in [
+        (
+            "cloud.csv.gz",
+            &b"\x1f\x8b\x08"[..],
+            "its format is a gzip archive",
+        ),
+        (
+            "cloud.bin",
+            b"CCB2\0\0\0\0\0\0\0\0\0\0\0\0",
+            "its format is CloudCompare's BIN",
+        ),
+        ("mesh.obj", b"v 1.5 2.5 3.5\n", "its format is OBJ"),
+        ("noise.dat", &noise, "its format is unknown"),
+        ("noise.bin", &noise, "not a KITTI scan"),
+    ] {
+        workspace.write(name, bytes);
+        let message = try_label(&workspace, [name, "clicks.csv", "out.csv"]).unwrap_err();
+        assert_contains(&message, &[name, cause]);
     }
 }

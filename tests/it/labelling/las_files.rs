@@ -5,7 +5,7 @@ use std::fs;
 use pointbench::internals::formats::{Contents, PointFile, Purpose};
 
 use super::samples::{self, las_header, vlr};
-use super::{try_label, workspace};
+use super::{column, try_label, workspace};
 use crate::support::{Workspace, assert_contains, data_dir, real_scene};
 
 fn read(workspace: &Workspace, name: &str) -> (las::Header, Vec<las::Point>) {
@@ -85,6 +85,85 @@ fn only_the_class_changes_in_every_version_and_point_format() {
             }
         }
     }
+}
+
+#[test]
+fn las_1_5_is_written_as_1_5() {
+    let (workspace, input) = (workspace(), samples::las_1_5());
+    workspace.write("in.las", &input);
+    try_label(&workspace, ["in.las", "clicks.csv", "out.laz"]).unwrap();
+    let output = fs::read(workspace.path("out.laz")).unwrap();
+    assert_eq!(
+        (&output[24..26], &output[375..393]),
+        (&[1, 5][..], &input[375..393])
+    );
+}
+
+#[test]
+fn withheld_and_noise_points_are_hidden_and_written_back_unchanged() {
+    let workspace = workspace();
+    let hidden = [(3, 7), (4, 18), (5, 9), (6, 2)];
+    let class = |point| {
+        let usual = if samples::class(point) == "ground" {
+            2
+        } else {
+            6
+        };
+        hidden
+            .iter()
+            .find(|other| other.0 == point)
+            .map_or(usual, |other| other.1)
+    };
+    for (version, format) in [(2, 1), (4, 6)] {
+        let header = las_header(version, format, false);
+        workspace.write(
+            "in.las",
+            &samples::las_with_withheld(header, class, |point| [5, 6].contains(&point)),
+        );
+        // As clicks, they are no classes.
+        let counts = try_label(&workspace, ["in.las", "in.las", "out.las"]).unwrap();
+        let clicks = Vec::from_iter(
+            counts
+                .classes
+                .iter()
+                .map(|class| (class.clicks, class.points)),
+        );
+        assert_eq!(
+            (clicks, counts.hidden, counts.without_class),
+            (vec![(76, 76), (40, 40)], 4, 0)
+        );
+        let ((_, old), (_, new)) = (read(&workspace, "in.las"), read(&workspace, "out.las"));
+        for (point, _) in hidden {
+            let mut expected = old[point].clone();
+            expected.extra_bytes.extend([0; 4]);
+            assert_eq!(new[point], expected);
+        }
+        try_label(&workspace, ["in.las", "clicks.csv", "out.csv"]).unwrap();
+        assert_eq!(
+            column(&workspace, "out.csv", "label")[2..8],
+            ["ground", "7", "18", "", "", "ground"]
+        );
+        assert_eq!(column(&workspace, "out.csv", "x")[3], "500003.25");
+        for files in ["out.las truth.csv", "truth.csv in.las", "out.csv in.las"] {
+            assert_contains(
+                &workspace.stdout(&format!("score {files}")),
+                &[" 76 ", "mean_f 100.00"],
+            );
+        }
+    }
+}
+
+#[test]
+fn a_class_that_the_user_numbers_7_is_not_noise() {
+    let workspace = workspace();
+    workspace.write("clicks.csv", &samples::clicks("7", "18"));
+    for output in ["out.las", "out.csv"] {
+        try_label(&workspace, ["cloud.csv", "clicks.csv", output]).unwrap();
+    }
+    assert_contains(
+        &workspace.stdout("score out.las out.csv"),
+        &[" 80 ", "mean_f 100.00"],
+    );
 }
 
 #[test]

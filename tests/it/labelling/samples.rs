@@ -183,6 +183,107 @@ pub fn e57(invalid: &[usize]) -> Vec<u8> {
     file.into_inner()
 }
 
+/// Two scans, of which the second is rotated by 90°. The points that are `invalid` are missing returns.
+pub fn ptx(invalid: &[usize]) -> String {
+    let [x0, y0, z0] = CORNER;
+    let scan = |points: std::ops::Range<usize>, [cos, sin]: [f64; 2]| {
+        let axes = |end| format!("{cos} {sin} 0{end}\n{} {cos} 0{end}\n0 0 1{end}\n", -sin);
+        let (columns, origin) = (points.len() / 10, format!("{x0} {y0} {z0}"));
+        let row = |point| {
+            let ([x, y, z], [r, g, b]) = (position(point), colour(point));
+            let (x, y, z) = (x - x0, y - y0, z - z0);
+            if invalid.contains(&point) {
+                return "0 0 0 0.5\n".to_owned();
+            }
+            format!(
+                "{} {} {z} 0.5 {r} {g} {b}\n",
+                cos * x + sin * y,
+                cos * y - sin * x
+            )
+        };
+        let rows = String::from_iter(points.map(row));
+        format!(
+            "{columns}\n10\n{origin}\n{}{}{origin} 1\n{rows}",
+            axes(""),
+            axes(" 0")
+        )
+    };
+    scan(0..50, [1.0, 0.0]) + &scan(50..POINTS, [0.0, 1.0])
+}
+
+/// An NPY file with this header and data.
+pub fn npy(
+    descr: &str,
+    is_fortran: bool,
+    shape: &str,
+    data: impl IntoIterator<Item = u8>,
+) -> Vec<u8> {
+    let order = if is_fortran { "True" } else { "False" };
+    let header = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}, }}  \n");
+    let length = (header.len() as u16).to_le_bytes();
+    [
+        b"\x93NUMPY\x01\x00",
+        &length[..],
+        header.as_bytes(),
+        &Vec::from_iter(data),
+    ]
+    .concat()
+}
+
+/// Rows of `x y z r g b`, stored by row or by column.
+fn npy_matrix(is_fortran: bool) -> Vec<u8> {
+    let value = |at: usize| {
+        let (point, column) = if is_fortran {
+            (at % POINTS, at / POINTS)
+        } else {
+            (at / 6, at % 6)
+        };
+        [position(point), colour(point).map(f64::from)].as_flattened()[column]
+    };
+    let data = (0..6 * POINTS).map(value).flat_map(f64::to_le_bytes);
+    npy("'<f8'", is_fortran, "(120, 6)", data)
+}
+
+fn npy_structured() -> Vec<u8> {
+    let descr = "[('X', '>f8'), ('Y', '>f8'), ('Z', '>f8'), ('Red', '|u1'), ('Green', '|u1'), ('Blue', '|u1')]";
+    let row = |point| {
+        [
+            position(point).map(f64::to_be_bytes).as_flattened(),
+            &colour(point),
+        ]
+        .concat()
+    };
+    npy(descr, false, "(120,)", (0..POINTS).flat_map(row))
+}
+
+/// A KITTI scan, which has no colour, and its labels.
+pub fn kitti() -> [Vec<u8>; 2] {
+    let row = |point| {
+        let [x, y, z] = position(point);
+        [x as f32, y as f32, z as f32, point as f32 / 200.0].map(f32::to_le_bytes)
+    };
+    let label = |point| (7_u32 << 16 | if point < FIRST_ON_ROOF { 40 } else { 50 }).to_le_bytes();
+    [
+        (0..POINTS).flat_map(row).flatten().collect(),
+        (0..POINTS).flat_map(label).collect(),
+    ]
+}
+
+/// As Excel saves "Unicode text".
+pub fn utf16(text: &str) -> Vec<u8> {
+    let text = format!("\u{feff}{}", text.replace(',', "\t").replace('\n', "\r\n"));
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+/// LAS 1.5 adds 18 bytes for GPS times to the header of 1.4. The `las` crate keeps them as padding.
+pub fn las_1_5() -> Vec<u8> {
+    let mut builder = las_header(4, 7, false);
+    builder.padding = (1..=18).collect();
+    let mut file = las(builder, |_| 1);
+    file[25] = 5;
+    file
+}
+
 pub fn vlr(user_id: &str, record_id: u16, data: &[u8]) -> las::Vlr {
     las::Vlr {
         user_id: user_id.to_owned(),
@@ -214,6 +315,14 @@ pub fn las_header(minor_version: u8, format: u8, is_compressed: bool) -> las::Bu
 
 /// Every attribute that the format has varies from point to point.
 pub fn las(builder: las::Builder, class: impl Fn(usize) -> u8) -> Vec<u8> {
+    las_with_withheld(builder, class, |_| false)
+}
+
+pub fn las_with_withheld(
+    builder: las::Builder,
+    class: impl Fn(usize) -> u8,
+    is_withheld: impl Fn(usize) -> bool,
+) -> Vec<u8> {
     let format = builder.point_format;
     let mut writer =
         las::Writer::new(Cursor::new(Vec::new()), builder.into_header().unwrap()).unwrap();
@@ -232,7 +341,7 @@ pub fn las(builder: las::Builder, class: impl Fn(usize) -> u8) -> Vec<u8> {
             classification: Classification::new(class(point)).unwrap(),
             is_synthetic: point % 2 == 0,
             is_key_point: point % 3 == 0,
-            is_withheld: point % 5 == 0,
+            is_withheld: is_withheld(point),
             user_data: point as u8,
             gps_time: format.has_gps_time.then_some(point as f64 / 7.0),
             color: format.has_color.then_some(las::Color { red, green, blue }),
@@ -258,6 +367,11 @@ pub fn all() -> Vec<(&'static str, Vec<u8>)> {
         ("binary.pcd", pcd("binary", &[])),
         ("packed.pcd", pcd("binary_compressed", &[])),
         ("scans.e57", e57(&[])),
+        ("scans.ptx", ptx(&[]).into_bytes()),
+        ("rows.npy", npy_matrix(false)),
+        ("columns.npy", npy_matrix(true)),
+        ("fields.npy", npy_structured()),
+        ("newest.las", las_1_5()),
         ("old.las", las(las_header(2, 3, false), |_| 1)),
         ("old.laz", las(las_header(2, 3, true), |_| 1)),
         ("new.las", las(las_header(4, 7, false), |_| 1)),
