@@ -4,7 +4,7 @@ use std::io;
 
 use rayon::prelude::*;
 
-use super::error::{Cause, Result, ensure};
+use super::error::{Cause, Result, invalid};
 use super::label::Legend;
 use super::point_file::CHANGED;
 use super::{PointFile, Ranges};
@@ -64,23 +64,35 @@ impl<Out: FnMut(&[u8]) -> io::Result<()>> RowWriter<'_, Out> {
         (self.out)(bytes).map_err(Cause::Write)
     }
 
-    /// Writes the next `rows`. `encode` appends the bytes of one.
-    pub fn write<Row: Send>(
+    /// Writes the next `count` rows. `encode` appends the bytes of the one with the given index among them.
+    pub fn write(
         &mut self,
-        rows: impl IndexedParallelIterator<Item = Row>,
-        encode: impl Fn(&mut Vec<u8>, Row, Prediction) + Sync,
+        count: usize,
+        encode: impl Fn(&mut Vec<u8>, usize, Prediction) + Sync,
     ) -> Result<()> {
-        let (labels, confidences) = (self.classified.labels, self.classified.confidences);
-        let range = self.written..self.written + rows.len();
-        ensure(range.end <= labels.len().min(confidences.len()), CHANGED)?;
+        let range = self.written..self.written + count;
         self.written = range.end;
-        let append = |mut bytes, (row, point): (Row, usize)| {
-            let class = labels[point].map(usize::from);
-            encode(&mut bytes, row, (class, confidences[point]));
+        let (labels, confidences) = (self
+            .classified
+            .labels
+            .get(range.clone())
+            .zip(self.classified.confidences.get(range)))
+        .ok_or_else(|| invalid(CHANGED))?;
+        let encode_chunk = |first: usize| {
+            let mut bytes = Vec::with_capacity(64 * CHUNK_ROWS);
+            for row in first..count.min(first + CHUNK_ROWS) {
+                encode(
+                    &mut bytes,
+                    row,
+                    (labels[row].map(usize::from), confidences[row]),
+                );
+            }
             bytes
         };
-        let buffer = || Vec::with_capacity(64 * CHUNK_ROWS);
-        let chunks = rows.zip(range).fold_chunks(CHUNK_ROWS, buffer, append);
+        let chunks = (0..count)
+            .into_par_iter()
+            .step_by(CHUNK_ROWS)
+            .map(encode_chunk);
         for chunk in chunks.collect::<Vec<_>>() {
             self.write_other(&chunk)?;
         }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::reader::is_valid;
 
-const CHUNK_POINTS: usize = 1 << 14;
+const CHUNK_POINTS: usize = 1 << 11;
 
 /// What a writer must know of all the points before it writes the first.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -70,26 +70,22 @@ impl Ranges {
 }
 
 /// The range is inferred from the values, as many files hold 8 bits in a 16-bit field. It is the smallest of 1, 255
-/// and 65,535 whose double holds nine tenths of the points that are not black, so stray bright values do not matter.
+/// and 65,535 whose double holds nine tenths of the values above 0, so stray bright values do not matter.
 fn colour_factor(colours: &[[f32; 3]]) -> Option<f32> {
     const THRESHOLDS: [f32; 4] = [f32::NEG_INFINITY, 0.0, 2.0, 510.0];
     let count = |chunk: &[[f32; 3]]| {
-        let mut counts = [0_u32; 4];
-        for [red, green, blue] in chunk {
-            for (count, &limit) in counts.iter_mut().zip(&THRESHOLDS) {
-                *count += u32::from((*red > limit) | (*green > limit) | (*blue > limit));
-            }
-        }
-        counts
+        let values = chunk.as_flattened();
+        let above = |limit: f32| values.iter().map(move |&value| u32::from(value > limit));
+        THRESHOLDS.map(|limit| u64::from(above(limit).sum::<u32>()))
     };
-    let sum = |a: [u32; 4], b: [u32; 4]| std::array::from_fn(|index| a[index] + b[index]);
-    let [present, lit, above_float, above_byte] = colours
+    let sum = |a: [u64; 4], b: [u64; 4]| std::array::from_fn(|index| a[index] + b[index]);
+    let [present, positive, above_float, above_byte] = colours
         .par_chunks(CHUNK_POINTS)
         .map(count)
         .reduce_with(sum)?;
-    (present > 0).then_some(if above_float <= lit / 10 {
+    (present > 0).then_some(if above_float <= positive / 10 {
         65535.0
-    } else if above_byte <= lit / 10 {
+    } else if above_byte <= positive / 10 {
         257.0
     } else {
         1.0

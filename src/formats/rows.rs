@@ -150,7 +150,11 @@ pub(super) fn parse_block<T: Default + Send>(
     rows: &[Row],
     parse: impl Fn(&str) -> Result<T, RowError> + Sync,
 ) -> Result<Vec<T>> {
-    let parse = |row: &Row| parse(&String::from_utf8_lossy(row.bytes));
+    // Validating is much faster than a lossy conversion that finds nothing to replace.
+    let parse = |row: &Row| match str::from_utf8(row.bytes) {
+        Ok(line) => parse(line),
+        Err(_) => parse(&String::from_utf8_lossy(row.bytes)),
+    };
     try_collect(rows.par_iter(), parse)
         .map_err(|(index, error)| Cause::Line(rows[index].line, error.to_string()))
 }

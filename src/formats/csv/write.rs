@@ -3,8 +3,6 @@
 use std::io::Write;
 use std::path::Path;
 
-use rayon::prelude::*;
-
 use super::escape::{guarded, record};
 use crate::formats::classified::Prediction;
 use crate::formats::error::{Cause, Result};
@@ -74,15 +72,16 @@ pub(in crate::formats) fn write_csv(classified: &Classified, out: &mut impl Writ
     let mut writer = classified.row_writer(|bytes| out.write_all(bytes));
     if let Some(reader) = text {
         return reader.for_each_csv_block(source.path(), &mut |records| {
-            writer.write(records.par_iter(), |row, record, prediction| {
-                row.extend(record);
+            writer.write(records.len(), |row, index, prediction| {
+                row.extend(&records[index]);
                 push_prediction(row, prediction);
             })
         });
     }
     // Hand-written: numbers need no quotes, and the csv crate would add over a third to the time.
     source.for_each_block(&mut |points| {
-        writer.write(points.par_iter(), |row, point, prediction| {
+        writer.write(points.len(), |row, index, prediction| {
+            let point = &points[index];
             push_position(row, point.position);
             if has_colour {
                 for channel in ranges.colour_u8(point.colour) {

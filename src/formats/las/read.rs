@@ -5,11 +5,11 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::chunks::Chunks;
-use super::fields::{self, NO_CLASS, PointFormat, get};
+use super::fields::{self, NO_CLASS, PointFormat};
 use super::header::Header;
 use super::{extra_bytes, vlr};
 use crate::formats::asprs::NOISE_CODES;
-use crate::formats::binary::{self, Scalar};
+use crate::formats::binary::{self, Scalar, unsigned};
 use crate::formats::crs::{geotiff, wkt};
 use crate::formats::error::{Result, invalid};
 use crate::formats::label::{Code, Legend};
@@ -77,6 +77,26 @@ impl Reader {
             || self.is_noise[usize::from(record[class_at] & class_bits)]
     }
 
+    #[inline(always)]
+    fn point(&self, record: &[u8], (scales, offsets): &([f64; 3], [f64; 3])) -> FilePoint {
+        let word = |at| f32::from(unsigned::<2>(record, at) as u16);
+        let coordinate = |axis: usize| {
+            f64::from(unsigned::<4>(record, 4 * axis) as i32) * scales[axis] + offsets[axis]
+        };
+        let (class_at, class_bits) = self.format.class();
+        let (class, is_hidden) = (record[class_at] & class_bits, self.is_hidden(record));
+        let is_label = !is_hidden && self.min_label.is_some_and(|min| class >= min);
+        FilePoint {
+            position: [coordinate(0), coordinate(1), coordinate(2)],
+            colour: (self.format.colour())
+                .map_or([f32::NAN; 3], |at| [word(at), word(at + 2), word(at + 4)]),
+            intensity: word(fields::INTENSITY),
+            label: is_label.then(|| Code::Number(class.into())),
+            line: None,
+            hidden: is_hidden.then_some(class),
+        }
+    }
+
     /// Passes the uncompressed records to `sink` a block at a time.
     pub(super) fn for_each_raw_block(
         &self,
@@ -108,24 +128,8 @@ impl PointReader for Reader {
     }
 
     fn for_each_block(&self, path: &Path, sink: Sink) -> Result<()> {
-        let (format, (scales, offsets)) = (self.header.format(), self.header.scales_and_offsets());
-        let (class_at, class_bits) = format.class();
-        let point = |record: &[u8]| {
-            let word = |at| f32::from(u16::from_le_bytes(get(record, at)));
-            let integer = |axis: usize| f64::from(i32::from_le_bytes(get(record, 4 * axis)));
-            let class = record[class_at] & class_bits;
-            let is_hidden = self.is_hidden(record);
-            let is_label = !is_hidden && self.min_label.is_some_and(|min| class >= min);
-            FilePoint {
-                position: std::array::from_fn(|axis| integer(axis) * scales[axis] + offsets[axis]),
-                colour: (format.colour())
-                    .map_or([f32::NAN; 3], |at| [at, at + 2, at + 4].map(word)),
-                intensity: word(fields::INTENSITY),
-                label: is_label.then_some(Code::Number(class.into())),
-                line: None,
-                hidden: is_hidden.then_some(class),
-            }
-        };
+        let transform = self.header.scales_and_offsets();
+        let point = |record: &[u8]| self.point(record, &transform);
         self.for_each_raw_block(path, |records| {
             let records = records.par_chunks_exact(self.header.record_length());
             let Some((scalar, offset)) = self.label_field else {

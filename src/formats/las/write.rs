@@ -5,7 +5,6 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
 use laz::{LazVlr, LazVlrBuilder, ParLasZipCompressor};
-use rayon::prelude::*;
 
 use super::conversion::Conversion;
 use super::extra_bytes;
@@ -116,8 +115,9 @@ fn write_records(
     let (source, mut writer) = (classified.source, classified.row_writer(out));
     if let Some(reader) = source.reader::<Reader>() {
         return reader.for_each_raw_block(source.path(), |records| {
-            let records = records.par_chunks_exact(reader.header.record_length());
-            writer.write(records, |bytes, original, prediction| {
+            let stride = reader.header.record_length();
+            writer.write(records.len() / stride, |bytes, index, prediction| {
+                let original = &records[index * stride..][..stride];
                 let record = push_record(bytes, original, length);
                 if !reader.is_hidden(original) {
                     classify(record, prediction);
@@ -127,7 +127,8 @@ fn write_records(
     }
     let conversion = Conversion::new(classified);
     source.for_each_block(&mut |points| {
-        writer.write(points.par_iter(), |bytes, point, prediction| {
+        writer.write(points.len(), |bytes, index, prediction| {
+            let point = &points[index];
             let record = push_record(bytes, &[], length);
             conversion.fill(record, point);
             classify(record, prediction);
@@ -136,6 +137,7 @@ fn write_records(
 }
 
 /// Appends `original`, padded with zeros to `length`, and returns the new record.
+#[inline]
 fn push_record<'a>(bytes: &'a mut Vec<u8>, original: &[u8], length: usize) -> &'a mut [u8] {
     let start = bytes.len();
     bytes.extend(original);

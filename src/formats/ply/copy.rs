@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 
-use rayon::prelude::*;
 use serde_ply::PlyFormat;
 
 use super::element::{Element, Property};
@@ -85,21 +84,19 @@ fn copy_binary(
         for first in (0..element.count).step_by(block_records(stride)) {
             bytes.resize(block_records(stride).min(element.count - first) * stride, 0);
             file.read_exact(&mut bytes)?;
-            writer.write(
-                bytes.par_chunks_exact(stride),
-                |out, mut row, prediction| {
-                    for property in &element.properties {
-                        let value;
-                        (value, row) = row.split_at(property.scalar.size());
-                        match (property.is_kept, is_big_endian) {
-                            (true, false) => out.extend(value),
-                            (true, true) => out.extend(value.iter().rev()),
-                            (false, _) => (),
-                        }
+            writer.write(bytes.len() / stride, |out, index, prediction| {
+                let mut row = &bytes[index * stride..];
+                for property in &element.properties {
+                    let value;
+                    (value, row) = row.split_at(property.scalar.size());
+                    match (property.is_kept, is_big_endian) {
+                        (true, false) => out.extend(value),
+                        (true, true) => out.extend(value.iter().rev()),
+                        (false, _) => (),
                     }
-                    push_prediction(out, classified, prediction);
-                },
-            )?;
+                }
+                push_prediction(out, classified, prediction);
+            })?;
         }
     }
     Ok(())
@@ -150,8 +147,8 @@ fn copy_text(
                 let encoded =
                     rows::parse_block(own, |line| encode_line(&element.properties, line))?;
                 if index == reader.vertex_index {
-                    writer.write(encoded.par_iter(), |out, row, prediction| {
-                        out.extend(row);
+                    writer.write(encoded.len(), |out, index, prediction| {
+                        out.extend(&encoded[index]);
                         push_prediction(out, classified, prediction);
                     })?;
                 } else {

@@ -2,8 +2,6 @@
 
 use std::io::Write;
 
-use rayon::prelude::*;
-
 use super::copy::copy;
 use super::element::{Element, Property, UNITS_COMMENT};
 use super::header::{push_prediction, write_header};
@@ -47,7 +45,8 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
 
     let mut writer = classified.row_writer(|bytes| out.write_all(bytes));
     source.for_each_block(&mut |points| {
-        writer.write(points.par_iter(), |bytes, point, prediction| {
+        writer.write(points.len(), |bytes, index, prediction| {
+            let point = &points[index];
             bytes.extend(point.position.map(f64::to_le_bytes).as_flattened());
             if ranges.has_colour() {
                 bytes.extend(ranges.colour_u8(point.colour));

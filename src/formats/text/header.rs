@@ -85,10 +85,10 @@ impl Header {
         let width = table[0].len();
         let column = |at: usize| table.iter().filter_map(move |row| Some(&**row.get(at)?));
 
-        let is_decimal =
-            |field: &str| field.parse::<f64>().is_ok() && field.parse::<i64>().is_err();
+        let is_number = |field: &str| field.parse().is_ok_and(f64::is_finite);
+        let is_decimal = |field: &str| is_number(field) && field.parse::<i64>().is_err();
         let has_decimals = |at: usize| column(at).any(is_decimal);
-        let has_words = |at: usize| column(at).all(|field| field.parse::<f64>().is_err());
+        let has_words = |at: usize| column(at).all(|field| !is_number(field));
         let is_integer = |at: usize| column(at).all(|field| rows::integer(field).is_some());
         let is_colour = |red: usize| {
             let value = |field: &Cow<str>| field.parse().unwrap_or(f64::NAN);
