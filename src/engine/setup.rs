@@ -22,7 +22,12 @@ pub struct Declared {
     pub hashes: Settings,
     /// The note under its row.
     pub caveat: Option<&'static str>,
+    /// Whether it makes no use of the labelled points.
+    pub ignores_labels: bool,
     pub(super) needs_colour: bool,
+    pub(super) needs_z_up: bool,
+    /// The scale at which it works, if it needs metres.
+    pub(super) radius: Option<f32>,
 }
 
 impl Setup<'_> {
@@ -36,9 +41,24 @@ impl Setup<'_> {
         self.declared.caveat = Some(text);
     }
 
+    /// Says that the method makes no use of the labelled points with these settings, so renders do not mark them.
+    pub fn ignore_labels(&mut self) {
+        self.declared.ignores_labels = true;
+    }
+
     /// Makes the method "not applicable" on a cloud without colour.
     pub fn require_colour(&mut self) {
         self.declared.needs_colour = true;
+    }
+
+    /// Makes the method refuse a cloud that plainly does not have z up.
+    pub fn require_z_up(&mut self) {
+        self.declared.needs_z_up = true;
+    }
+
+    /// Makes the method refuse a cloud that is plainly not in metres, given that it works at the scale of `radius`.
+    pub fn require_metres(&mut self, radius: f64) {
+        self.declared.radius = Some(radius as f32);
     }
 }
 

@@ -119,11 +119,11 @@ fn the_streets_four_cameras_show_the_colours_of_its_points() {
     assert_eq!(cloud.cameras.len(), 4 * 40 / 5);
     for camera in &cloud.cameras[12..16] {
         let (picture, lens) = (
-            image::develop(&camera.photo).unwrap(),
+            image::decode(&camera.photo).unwrap(),
             Lens::new(camera.viewpoint),
         );
         let agrees = |(&point, colour): (_, &[u8; 3])| {
-            let place = lens.place(point);
+            let place = lens.camera_coordinates(point);
             let shown = picture[lens.pixel(place).filter(|_| place[2] < 8.0)?];
             Some((0..3).all(|part| shown[part].abs_diff(colour[part]) < 45))
         };
@@ -266,7 +266,8 @@ fn weights_that_cannot_be_had_are_named_before_any_run() {
         String::from_utf8(exit.stderr).unwrap()
     };
     assert_contains(&download(), &[&server.url, "404"]);
-    let name = "timm/vgg16.tv_in1k/resolve/main/model.safetensors";
+    let name =
+        "timm/vgg16.tv_in1k/resolve/b8d8aa2dd860af9233c8c67385a8097fd6c35d3f/model.safetensors";
     server
         .state()
         .files
@@ -276,6 +277,35 @@ fn weights_that_cannot_be_had_are_named_before_any_run() {
     assert!(!workspace.path(cached).exists());
     workspace.write(cached, "damaged since its download");
     assert_contains(&download(), &[cached, "is damaged: delete it"]);
+}
+
+#[test]
+fn the_variables_of_hugging_face_are_honoured() {
+    let workspace =
+        Workspace::new("datasets = ['yard']\nmethods = ['multiview']\n[set]\nlabels = 3");
+    let server = Server::start();
+    let errors_with = |name: &str, value: &str| {
+        let mut program = workspace.program(RUN);
+        program
+            .env("POINTBENCH_OFFLINE", "0")
+            .env("HF_ENDPOINT", &server.url)
+            .env(name, value);
+        String::from_utf8(program.output().unwrap().stderr).unwrap()
+    };
+    assert_contains(
+        &errors_with("HF_HUB_OFFLINE", "True"),
+        &["downloads are off"],
+    );
+    assert!(!errors_with("HF_TOKEN", "secret").contains("secret"));
+    assert_eq!(
+        server.state().authorizations,
+        [Some("bearer secret".to_owned())]
+    );
+
+    let blob = "hf/hub/models--timm--vgg16.tv_in1k/blobs/57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8";
+    workspace.write(blob, "not the weights");
+    assert_contains(&errors_with("HF_HOME", "hf"), &[blob, "is damaged"]);
+    assert_eq!(server.state().authorizations.len(), 1);
 }
 
 #[test]
@@ -304,7 +334,7 @@ fn no_image_of_a_scene_trains_its_network() {
         .iter()
         .chain(&real_scene("kitti-08").cloud().cameras)
     {
-        let own = image::develop(&camera.photo).unwrap();
+        let own = image::decode(&camera.photo).unwrap();
         assert!(all.iter().all(|annotated| annotated.image != own));
     }
 }

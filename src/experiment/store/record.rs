@@ -20,7 +20,7 @@ pub struct RunKey {
     pub seed: u64,
     /// The kind of device.
     pub device: String,
-    /// The hash of the program's source.
+    /// The fingerprint of the method's code.
     pub build: String,
 }
 
@@ -35,6 +35,12 @@ pub struct Run {
     pub changed: Settings,
     /// Those, the ones that are swept, and the ones that are always shown.
     pub shown: Settings,
+    /// What the experiment calls its row, if it names it.
+    #[serde(default)]
+    pub name: Option<String>,
+    /// Whether the method makes no use of the labelled points.
+    #[serde(default)]
+    pub ignores_labels: bool,
     /// What the method wants a reader to know.
     pub caveat: Option<String>,
     /// Its status, if it cannot be done: `not applicable` or `not run`, a colon, and the reason.
@@ -42,7 +48,7 @@ pub struct Run {
 }
 
 /// A scene, as reports describe it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SceneSummary {
     /// Its name in the catalogue.
     pub name: String,
@@ -54,7 +60,13 @@ pub struct SceneSummary {
     pub credit: Option<String>,
     /// If it takes the place of a paper's scene, what a reader of its scores must know.
     pub stand_in: Option<String>,
-    /// If its files are not there, how to get them. It then has no points, classes or hash.
+    /// Whether defaults were chosen on it.
+    #[serde(default)]
+    pub is_tuning: bool,
+    /// If its files can come in several forms, which one was read.
+    #[serde(default)]
+    pub note: Option<String>,
+    /// If its files are missing or damaged, what to do. Without an earlier result it then has no points, classes or hash.
     pub missing: Option<String>,
     /// How many points it has.
     pub points: usize,
@@ -67,8 +79,12 @@ pub struct SceneSummary {
 pub struct Manifest {
     /// The heading of the tables.
     pub title: String,
-    /// The build that planned the runs. A run of another build was accepted on request.
+    /// The build that planned the runs, in version 0.1.0, which had one for all methods.
+    #[serde(default)]
     pub build: String,
+    /// The fingerprint of each method when the runs were planned.
+    #[serde(default)]
+    pub builds: BTreeMap<String, String>,
     /// Whether the report draws each row's labels on its scene.
     pub has_renders: bool,
     /// Whether it gives the precision, recall and IoU of each class.
@@ -80,6 +96,13 @@ pub struct Manifest {
     pub traced: Vec<String>,
     /// The runs, done or not.
     pub runs: Vec<Run>,
+}
+
+impl Manifest {
+    /// Whether `run` was made by other code than that which planned it.
+    pub fn is_from_another_build(&self, run: &Run) -> bool {
+        *self.builds.get(&run.key.method).unwrap_or(&self.build) != run.key.build
+    }
 }
 
 /// How a run ended.
