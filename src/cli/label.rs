@@ -40,12 +40,17 @@ pub(super) fn run(arguments: &Arguments, registry: &Registry) -> Result<(), CliE
 fn table(counts: Counts) -> String {
     let mut classes = counts.classes;
     let has_codes = classes.iter().any(|class| class.code.is_some());
-    classes.extend((counts.without_class > 0).then(|| ClassCount {
-        name: "(no class)".to_owned(),
-        code: None,
-        clicks: 0,
-        points: counts.without_class,
-    }));
+    for (name, points) in [
+        ("(no class)", counts.without_class),
+        ("(withheld or noise)", counts.hidden),
+    ] {
+        classes.extend((points > 0).then(|| ClassCount {
+            name: name.to_owned(),
+            code: None,
+            clicks: 0,
+            points,
+        }));
+    }
     let total: usize = classes.iter().map(|class| class.points).sum();
     let row = |class: ClassCount| {
         [

@@ -9,6 +9,7 @@ use super::console::tell;
 use super::error::CliError;
 use crate::datasets::{Catalogue, DataFolders, DatasetError, cache_dir};
 use crate::engine::{Context, Registry};
+use crate::formats::{Axes, Unit, Up};
 use crate::labelling::{LabelError, Request};
 use crate::nn::{Device, DeviceChoice};
 use crate::support::progress::Progress;
@@ -93,14 +94,39 @@ impl Hardware {
     }
 }
 
+/// How to read a cloud's coordinates.
+#[derive(Args)]
+pub(super) struct Coordinates {
+    /// The unit of the coordinates [default: what the file declares, or else m]
+    #[arg(long, value_name = "UNIT")]
+    units: Option<Unit>,
+    /// The axis that points up [default: z]
+    #[arg(long, value_name = "AXIS")]
+    up: Option<Up>,
+}
+
+impl Coordinates {
+    pub fn axes(&self) -> Axes {
+        Axes {
+            units: self.units,
+            up: self.up,
+        }
+    }
+}
+
 /// What `label` and `suggest` have in common.
 #[derive(Args)]
 pub(super) struct Labelling {
-    /// The cloud: LAS, LAZ, PLY, PCD, E57, or text such as CSV, XYZ and PTS
+    /// The cloud: LAS, LAZ, PLY, PCD, E57, PTX, NPY, KITTI's BIN, or text such as CSV, XYZ and PTS
     cloud: PathBuf,
     /// CSV of `x,y,z,label`, a CloudCompare picking list, or a cloud with a few classified points; may be repeated
     #[arg(long, value_name = "CLICKS")]
     labels: Vec<PathBuf>,
+    /// The column or property of the labels in CLICKS [default: label, class or classification]
+    #[arg(long, value_name = "NAME")]
+    label_field: Option<String>,
+    #[command(flatten)]
+    coordinates: Coordinates,
     /// A TOML file of photographs with their calibration, for `multiview` and `hybrid`
     #[arg(long, value_name = "FILE")]
     cameras: Option<PathBuf>,
@@ -142,6 +168,8 @@ impl Labelling {
         Ok(work(Request {
             cloud: &self.cloud,
             clicks: &self.labels,
+            label_field: self.label_field.as_deref(),
+            axes: self.coordinates.axes(),
             cameras: self.cameras.as_deref(),
             method,
             settings: &self.set,

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::console::{print, tell};
 use super::error::CliError;
-use super::options::Threads;
+use super::options::{Coordinates, Threads};
 use crate::labelling::{Comparison, score};
 use crate::report::aligned;
 
@@ -16,13 +16,24 @@ pub(super) struct Arguments {
     predicted: PathBuf,
     /// The same points in the same order, with their true labels; those without one are left out
     truth: PathBuf,
+    /// The column or property of the labels, in each file that has it; if given twice, of PREDICTED and then of TRUTH
+    #[arg(long, value_name = "NAME")]
+    label_field: Vec<String>,
+    #[command(flatten)]
+    coordinates: Coordinates,
     #[command(flatten)]
     threads: Threads,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     arguments.threads.start()?;
-    let Comparison { classes, confusion } = score(&arguments.predicted, &arguments.truth, &tell)?;
+    let Comparison { classes, confusion } = score(
+        &arguments.predicted,
+        &arguments.truth,
+        &arguments.label_field,
+        arguments.coordinates.axes(),
+        &tell,
+    )?;
     let row = |(class, name): (usize, String)| {
         let (scores, points) = (
             confusion.class(class),

@@ -6,7 +6,7 @@ use glam::{DMat3, DVec3};
 use serde::Deserialize;
 
 use super::rows::MAX_COORDINATE;
-use super::{FormatError, image};
+use super::{FormatError, Transform, image};
 use crate::cloud::{Camera, Pose, Viewpoint};
 
 #[derive(Deserialize)]
@@ -30,14 +30,15 @@ struct Entry {
     rotation: [[f64; 3]; 3],
 }
 
-/// Reads the cameras of the file at `path` and the headers of their images. Their poses are for a cloud
-/// whose origin is zero: see [`Camera::in_cloud_at`].
-pub fn read(path: &Path) -> Result<Vec<Camera>, FormatError> {
+/// Reads the cameras of the file at `path` and the headers of their images, and applies their cloud's `transform`.
+/// Their poses are for a cloud whose origin is zero: see [`Camera::in_cloud_at`].
+pub fn read(path: &Path, transform: Transform) -> Result<Vec<Camera>, FormatError> {
     let File { camera: entries } = super::toml::read(path)?;
     if entries.is_empty() {
         return Err(FormatError::content(path, "it has no [[camera]]"));
     }
-    let camera = |(entry, number): (Entry, usize)| {
+    let camera = |(mut entry, number): (Entry, usize)| {
+        entry.convert(transform);
         let file = path.with_file_name("").join(&entry.image);
         let error = |cause: &dyn std::fmt::Display| {
             let name = entry.image.display();
@@ -51,6 +52,13 @@ pub fn read(path: &Path) -> Result<Vec<Camera>, FormatError> {
 }
 
 impl Entry {
+    fn convert(&mut self, transform: Transform) {
+        self.position = transform.apply(self.position);
+        let columns =
+            [0, 1, 2].map(|column| transform.rotate(self.rotation.map(|row| row[column])));
+        self.rotation = [0, 1, 2].map(|row| columns.map(|column| column[row]));
+    }
+
     fn viewpoint(&self, size: [usize; 2]) -> Result<Viewpoint, String> {
         let require =
             |is_met: bool, rule: &str| is_met.then_some(()).ok_or_else(|| rule.to_owned());
@@ -86,5 +94,30 @@ impl Entry {
             distortion: self.distortion,
             cloud_to_camera: to_eye.then(&Pose::from(rotation).inverse()),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::Up;
+
+    #[test]
+    fn a_converted_camera_sees_the_converted_cloud_as_before() {
+        let text = "image = ''\nfocal = [9, 9]\ncentre = [4, 4]\nposition = [100, 200, 300]\n\
+                    rotation = [[0, 0, 1], [1, 0, 0], [0, 1, 0]]";
+        let mut entry: Entry = toml::from_str(text).unwrap();
+        let seen = |entry: &Entry, point: [f64; 3]| {
+            let pose = entry.viewpoint([8, 8]).unwrap().cloud_to_camera;
+            pose.apply(DVec3::from(point))
+        };
+        let transform = Transform {
+            scales: [0.01; 3],
+            up: Up::Y,
+        };
+        let point = [700.0, -50.0, 20.0];
+        let before = seen(&entry, point);
+        entry.convert(transform);
+        assert!(seen(&entry, transform.apply(point)).abs_diff_eq(before * 0.01, 1e-9));
     }
 }

@@ -10,6 +10,7 @@ use e57::{
 
 use super::error::{Cause, Result, ensure, invalid};
 use super::reader::{FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count};
+use super::units::Units;
 use crate::support::panics;
 
 const BLOCK_POINTS: usize = 1 << 16;
@@ -38,6 +39,8 @@ impl PointReader for Reader {
         Metadata {
             has_colour: self.scans.iter().any(PointCloud::has_color),
             has_intensity: self.scans.iter().any(PointCloud::has_intensity),
+            units: Units::Lengths([1.0; 3]),
+            has_z_up: true,
             ..Metadata::default()
         }
     }

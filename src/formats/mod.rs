@@ -46,4 +46,4 @@ pub use output::OutputFormat;
 pub use point_file::PointFile;
 pub use ranges::Ranges;
 pub use reader::{Purpose, Record, is_valid};
-pub use units::{Axes, Frame, Unit, Units, Up, describe_units};
+pub use units::{Axes, Transform, Unit, Units, Up, describe_units};

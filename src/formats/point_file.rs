@@ -8,8 +8,9 @@ use std::time::SystemTime;
 
 use super::error::{FormatError, Result, ensure};
 use super::reader::{Input, Metadata, PointReader, Purpose, Sink};
-use super::units::Units;
+use super::units::{Axes, Units};
 use super::{detect, text};
+use crate::cloud::Frame;
 
 const HEAD_BYTES: u64 = 1 << 20;
 pub(super) const CHANGED: &str = "it was changed while it was in use";
@@ -59,6 +60,14 @@ impl PointFile {
         &self.metadata.units
     }
 
+    /// What it or the user has stated about its coordinates.
+    pub fn frame(&self, axes: Axes) -> Frame {
+        Frame {
+            has_known_units: axes.units.is_some() || self.units().scales().is_some(),
+            has_known_up: axes.up.is_some() || self.metadata.has_z_up,
+        }
+    }
+
     /// Whether pointbench wrote it.
     pub fn is_own_output(&self) -> bool {
         self.metadata.is_own_output
@@ -67,6 +76,17 @@ impl PointFile {
     /// Whether it has the field that it was opened for with [`Purpose::Labels`].
     pub fn has_label_field(&self) -> bool {
         self.metadata.has_label_field
+    }
+
+    /// Checks that at least one of `files`, which were opened for the labels in `field`, has that field.
+    pub fn check_label_field(files: &[&Self], field: Option<&str>) -> Result<(), FormatError> {
+        match (files.first(), field) {
+            (Some(file), Some(field)) if !files.iter().any(|file| file.has_label_field()) => {
+                let cause = format!("it has no column or field `{field}` to take the labels from");
+                Err(FormatError::content(&file.path, cause))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A note for the user about how it is read.

@@ -41,6 +41,7 @@ impl PointReader for Reader {
         Metadata {
             has_colour: true,
             has_intensity: true,
+            has_z_up: true,
             ..Metadata::default()
         }
     }

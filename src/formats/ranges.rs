@@ -24,16 +24,20 @@ impl Ranges {
         colours: &[[f32; 3]],
         intensities: &[f32],
     ) -> Option<Self> {
-        let valid = positions.par_iter().copied().filter(is_valid);
         let widen = |[low, high]: [[f64; 3]; 2], [other_low, other_high]: [[f64; 3]; 2]| {
             [
                 std::array::from_fn(|axis| low[axis].min(other_low[axis])),
                 std::array::from_fn(|axis| high[axis].max(other_high[axis])),
             ]
         };
+        let of_chunk = |chunk: &[[f64; 3]]| {
+            let valid = chunk.iter().copied().filter(is_valid);
+            valid.map(|position| [position; 2]).reduce(widen)
+        };
+        let bounds = positions.par_chunks(CHUNK_POINTS).filter_map(of_chunk);
         let extremes = extreme(intensities, f32::min).zip(extreme(intensities, f32::max));
         Some(Self {
-            bounds: valid.map(|position| [position; 2]).reduce_with(widen)?,
+            bounds: bounds.reduce_with(widen)?,
             colour_factor: colour_factor(colours),
             intensities: extremes.map(Into::into),
         })

@@ -88,6 +88,8 @@ pub(super) struct Metadata {
     /// Whether pointbench wrote it.
     pub is_own_output: bool,
     pub units: Units,
+    /// Whether the format prescribes that z is up.
+    pub has_z_up: bool,
     pub legend: Legend,
     pub remark: Option<String>,
     /// How many points to reserve memory for. It is 0 unless the file's length confirms the count.

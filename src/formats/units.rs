@@ -50,8 +50,8 @@ pub enum Up {
 pub struct Axes {
     /// The unit of all three axes. It overrides what the file declares.
     pub units: Option<Unit>,
-    /// The vertical axis.
-    pub up: Up,
+    /// The vertical axis. Without one, z is up.
+    pub up: Option<Up>,
 }
 
 /// What a file declares about its coordinates.
@@ -72,7 +72,7 @@ pub enum Units {
 
 /// The conversion from a file's coordinates to metres with z up.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Frame {
+pub struct Transform {
     /// Metres per unit of the file's x, y and z.
     pub scales: [f64; 3],
     /// The file's vertical axis.
@@ -120,7 +120,7 @@ impl Units {
     }
 }
 
-impl Frame {
+impl Transform {
     /// That of a file in metres with z up.
     pub const IDENTITY: Self = Self {
         scales: [1.0; 3],
@@ -132,7 +132,7 @@ impl Frame {
         let given = axes.units.map(|unit| [unit.metres(); 3]);
         Self {
             scales: given.or(declared.scales()).unwrap_or([1.0; 3]),
-            up: axes.up,
+            up: axes.up.unwrap_or_default(),
         }
     }
 

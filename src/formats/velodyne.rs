@@ -7,6 +7,7 @@ use super::binary::{self, open_at, read_at};
 use super::error::{Result, ensure, invalid};
 use super::label::Code;
 use super::reader::{FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count};
+use super::units::Units;
 
 /// The format has no header, so other data is recognised by values that no scan has.
 const MAX_VALUE: f32 = 1e7;
@@ -66,6 +67,8 @@ impl PointReader for Reader {
         Metadata {
             has_intensity: true,
             capacity: self.count,
+            units: Units::Lengths([1.0; 3]),
+            has_z_up: true,
             ..Metadata::default()
         }
     }

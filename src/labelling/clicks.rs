@@ -1,10 +1,12 @@
 //! The points that a user has labelled, as their files give them.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::error::{LabelError, check_class_count};
-use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, csv, is_valid};
+use crate::formats::{
+    Axes, Code, Contents, FormatError, Label, PointFile, Purpose, Transform, Units, asprs, csv,
+    describe_units, is_valid,
+};
 
 /// In letters.
 const MAX_NAME_LENGTH: usize = 100;
@@ -19,6 +21,7 @@ pub(super) struct Clicks<'a> {
 }
 
 pub(super) struct Click<'a> {
+    /// In metres with z up.
     pub position: [f64; 3],
     /// An index into [`Clicks::classes`].
     pub class: usize,
@@ -29,64 +32,25 @@ pub(super) struct Click<'a> {
 }
 
 impl<'a> Clicks<'a> {
-    pub fn read(paths: &'a [PathBuf], note: &dyn Fn(&str)) -> Result<Self, LabelError> {
-        // At first a click's class is an index into the labels of all the files.
-        let (mut list, mut labels, mut numbers) = (Vec::new(), Vec::new(), BTreeMap::new());
-        let mut answers = Vec::new();
-        for path in paths {
-            let file = PointFile::open(path, Purpose::Labels(None))?;
-            let contents = Contents::read(&file)?;
-            let background = background(&file, &contents);
-            if let Some(label) = background {
-                let (path, code) = (path.display(), &contents.labels[label].name);
-                note(&format!(
-                    "{path}: most points have class {code}, which is taken to mean no label"
-                ));
+    /// Reads the clicks on a `cloud` with these declared units and these options.
+    pub fn read(
+        paths: &'a [PathBuf],
+        field: Option<&str>,
+        cloud: (&Units, Axes),
+        note: &dyn Fn(&str),
+    ) -> Result<Self, LabelError> {
+        let open = |path: &PathBuf| PointFile::open(path, Purpose::Labels(field));
+        let files: Vec<_> = paths.iter().map(open).collect::<Result<_, _>>()?;
+        PointFile::check_label_field(&Vec::from_iter(&files), field)?;
+        let (mut clicks, mut answers) = (Self::default(), Vec::new());
+        for (path, file) in paths.iter().zip(&files) {
+            let count = clicks.add(path, file, transform(file, cloud)?, note)?;
+            if csv::has_suggestions(file) {
+                answers.push((path, count));
             }
-            let earlier = list.len();
-            let points = contents.positions.iter().enumerate();
-            for (rank, (point, &position)) in points.filter(|(_, at)| is_valid(at)).enumerate() {
-                let Some(label) = contents
-                    .label_of(point)
-                    .filter(|&label| Some(label) != background)
-                else {
-                    continue;
-                };
-                let click = Click {
-                    position,
-                    class: labels.len() + label,
-                    rank,
-                    file: path,
-                    line: contents.line_of(point),
-                };
-                let Label { name, number } = &contents.labels[label];
-                if matches!(name, Code::Word(name) if name.chars().count() > MAX_NAME_LENGTH) {
-                    return Err(
-                        click.fault(format!("a class name may have {MAX_NAME_LENGTH} letters"))
-                    );
-                }
-                let known = numbers.entry(name.clone()).or_insert(*number);
-                *known = known.or(*number);
-                list.push(click);
-            }
-            if list.len() == earlier {
-                return Err(FormatError::content(path, "none of its points has a label").into());
-            }
-            if csv::has_suggestions(&file) {
-                answers.push((path, list.len() - earlier));
-            }
-            check_class_count(path, numbers.len())?;
-            labels.extend(contents.labels);
         }
-        let classes = Vec::from_iter(
-            numbers
-                .into_iter()
-                .map(|(name, number)| Label { name, number }),
-        );
-        for click in &mut list {
-            click.class = classes.partition_point(|class| class.name < labels[click.class].name);
-        }
-        for (one, other) in lookalikes(&classes) {
+        clicks.check_commented_out()?;
+        for (one, other) in lookalikes(&clicks.classes) {
             note(&format!(
                 "`{one}` and `{other}` are two classes; is one of them mistyped?"
             ));
@@ -101,12 +65,102 @@ impl<'a> Clicks<'a> {
                 path.display()
             ));
         }
-        let suggested = answers.iter().map(|answer| answer.1).sum();
-        Ok(Self {
-            classes,
-            list,
-            suggested,
-        })
+        clicks.suggested = answers.iter().map(|answer| answer.1).sum();
+        Ok(clicks)
+    }
+
+    /// Adds the clicks of `file`, and returns their number.
+    fn add(
+        &mut self,
+        path: &'a Path,
+        file: &PointFile,
+        transform: Transform,
+        note: &dyn Fn(&str),
+    ) -> Result<usize, LabelError> {
+        let contents = Contents::read(file)?;
+        let background = background(file, &contents);
+        if let Some(label) = background {
+            let (path, code) = (path.display(), &contents.labels[label].name);
+            note(&format!(
+                "{path}: most points have class {code}, which is taken to mean no label"
+            ));
+        }
+        // The classes so far are followed by those of this file that have clicks, and then all are merged.
+        let (earlier, mut class_of) = (self.list.len(), vec![None; contents.labels.len()]);
+        let points = contents.positions.iter().enumerate();
+        for (rank, (point, &position)) in points.filter(|(_, at)| is_valid(at)).enumerate() {
+            let Some(label) = contents
+                .label_of(point)
+                .filter(|&label| Some(label) != background)
+            else {
+                continue;
+            };
+            let class = *class_of[label].get_or_insert_with(|| {
+                self.classes.push(contents.labels[label].clone());
+                self.classes.len() - 1
+            });
+            let click = self.list.push_mut(Click {
+                position: transform.apply(position),
+                class,
+                rank,
+                file: path,
+                line: contents.line_of(point),
+            });
+            if matches!(&self.classes[class].name, Code::Word(name) if name.chars().count() > MAX_NAME_LENGTH)
+            {
+                return Err(click.fault(format!("a class name may have {MAX_NAME_LENGTH} letters")));
+            }
+        }
+        if self.list.len() == earlier {
+            return Err(FormatError::content(path, "none of its points has a label").into());
+        }
+        let merged;
+        (self.classes, merged) = asprs::merge(&self.classes);
+        self.list
+            .iter_mut()
+            .for_each(|click| click.class = merged[click.class]);
+        check_class_count(path, self.classes.len())?;
+        Ok(self.list.len() - earlier)
+    }
+
+    /// `#ground` beside `ground` is more likely a row that was commented out than a class.
+    fn check_commented_out(&self) -> Result<(), LabelError> {
+        for (index, class) in self.classes.iter().enumerate() {
+            let name = class.name.to_string();
+            if let Some(plain) = name.strip_prefix('#').map(Code::parse)
+                && self.classes.iter().any(|other| other.name == plain)
+                && let Some(click) = self.list.iter().find(|click| click.class == index)
+            {
+                return Err(click.fault(format!(
+                    "`{name}` is either a class or a click on `{plain}` that was commented out; delete the line, or rename the class"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Clicks are in the coordinates of their cloud, unless their `file` declares other units.
+fn transform(file: &PointFile, (declared, axes): (&Units, Axes)) -> Result<Transform, FormatError> {
+    let cloud = Transform::new(declared, axes);
+    // People write `ft` for both kinds of foot, whose difference would move map coordinates by metres.
+    let agree =
+        |a: [f64; 3], b: [f64; 3]| (0..3).all(|axis| (a[axis] / b[axis] - 1.0).abs() < 1e-4);
+    let is_other = |own: &[f64; 3]| {
+        !agree(*own, cloud.scales) && !declared.scales().is_some_and(|scales| agree(*own, scales))
+    };
+    match file.units().scales().filter(is_other) {
+        None => Ok(cloud),
+        Some(scales) if axes.units.is_some() || declared.scales().is_some() => {
+            Ok(Transform { scales, ..cloud })
+        }
+        Some(scales) => {
+            let units = describe_units(scales);
+            let cause = format!(
+                "it is in {units}, and the cloud declares no unit; give the cloud's with --units"
+            );
+            Err(FormatError::content(file.path(), cause))
+        }
     }
 }
 

@@ -1,41 +1,11 @@
 //! The numbers that stand for classes in LAS and PLY.
 
-use crate::formats::{Code, Label};
-
-/// The standard classes of LAS 1.4. The first name is the standard's, or near it.
-const ASPRS: [(u32, &[&str]); 16] = [
-    (1, &["unclassified", "other"]),
-    (2, &["ground", "terrain"]),
-    (3, &["low vegetation", "grass"]),
-    (4, &["medium vegetation", "bush", "shrub"]),
-    (
-        5,
-        &["high vegetation", "vegetation", "tree", "trees", "foliage"],
-    ),
-    (6, &["building", "buildings", "roof", "facade"]),
-    (7, &["low point", "noise", "low noise"]),
-    (9, &["water"]),
-    (10, &["rail"]),
-    (11, &["road surface", "road"]),
-    (13, &["wire guard"]),
-    (14, &["wire conductor", "wire", "power line"]),
-    (15, &["transmission tower", "pylon"]),
-    (16, &["wire structure connector", "insulator"]),
-    (17, &["bridge deck", "bridge"]),
-    (18, &["high noise"]),
-];
+use crate::formats::{Code, Label, asprs};
 
 /// LAS leaves the codes from here on to its users.
 const FIRST_USER_CODE: u32 = 64;
 /// The old point formats have no such codes, so there the reserved ones are taken, from the top.
 const FIRST_RESERVED_CODE: u32 = 19;
-
-/// The ASPRS code of a name, and how far the name is from the standard's.
-pub(super) fn standard(name: &Code) -> Option<(u32, usize)> {
-    let name = name.to_string().replace(['_', '-'], " ");
-    (ASPRS.iter())
-        .find_map(|(code, names)| Some((*code, names.iter().position(|other| *other == name)?)))
-}
 
 /// A distinct code up to `largest` for each of `classes`, or else the class that has none.
 pub(super) fn assign(classes: &[Label], largest: u32) -> Result<Vec<u32>, &Label> {
@@ -47,7 +17,9 @@ pub(super) fn assign(classes: &[Label], largest: u32) -> Result<Vec<u32>, &Label
             Code::Number(code) => claims.push((0, class, code)),
             Code::Word(_) => {
                 claims.extend(label.number.map(|code| (1, class, code)));
-                claims.extend(standard(&label.name).map(|(code, rank)| (2 + rank, class, code)));
+                claims.extend(
+                    asprs::standard(&label.name).map(|(code, rank)| (2 + rank, class, code)),
+                );
             }
         }
     }

@@ -28,6 +28,8 @@ pub struct Counts {
     pub classes: Vec<ClassCount>,
     /// The invalid points, and those that the method left open.
     pub without_class: usize,
+    /// The points that are withheld or noise, which no method saw.
+    pub hidden: usize,
 }
 
 /// One class of a labelled cloud.
@@ -110,7 +112,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
         ];
         save_artifacts(&output.artifacts, folder, &others.concat())?;
     }
-    Ok(count(&task, &codes, classified.labels))
+    Ok(count(&task, &codes, classified.labels, scan.hidden))
 }
 
 impl Destinations<'_> {
@@ -135,7 +137,7 @@ impl Destinations<'_> {
     }
 }
 
-fn count(task: &Task, codes: &[u32], labels: &[Option<Class>]) -> Counts {
+fn count(task: &Task, codes: &[u32], labels: &[Option<Class>], hidden: usize) -> Counts {
     let empty = |(class, name): (usize, &String)| ClassCount {
         name: name.clone(),
         code: codes.get(class).copied(),
@@ -151,7 +153,10 @@ fn count(task: &Task, codes: &[u32], labels: &[Option<Class>]) -> Counts {
         .flatten()
         .for_each(|&class| classes[usize::from(class)].points += 1);
     Counts {
-        without_class: labels.len() - classes.iter().map(|class| class.points).sum::<usize>(),
+        hidden,
+        without_class: labels.len()
+            - hidden
+            - classes.iter().map(|class| class.points).sum::<usize>(),
         classes,
     }
 }

@@ -12,7 +12,7 @@ use crate::engine::{
     Context, LabelledPoint, MethodEntry, MethodError, Output, Prepared, Resources, SceneInfo, Task,
     execute,
 };
-use crate::formats::{Code, FormatError, Label, PointFile, Purpose, cameras};
+use crate::formats::{Axes, Code, FormatError, Label, PointFile, Purpose, Transform, cameras};
 
 /// A cloud, and how to label it.
 #[derive(Clone, Copy)]
@@ -21,6 +21,10 @@ pub struct Request<'a> {
     pub cloud: &'a Path,
     /// Files of labelled points. There may be none if the method needs no labels.
     pub clicks: &'a [PathBuf],
+    /// The column or property of the clicks' labels, if it is not the usual one.
+    pub label_field: Option<&'a str>,
+    /// The units and the vertical axis of the cloud, its clicks and its cameras.
+    pub axes: Axes,
     /// A [camera file](crate::formats::cameras), if there are photographs of the cloud.
     pub cameras: Option<&'a Path>,
     /// The method.
@@ -37,7 +41,7 @@ pub struct Request<'a> {
 pub(super) struct Checked<'a> {
     request: Request<'a>,
     method: Prepared,
-    /// In the coordinates of the cloud's file.
+    /// In metres with z up, but not yet relative to the cloud's origin.
     cameras: Vec<Camera>,
     pub clicks: Clicks<'a>,
     pub file: PointFile,
@@ -79,10 +83,15 @@ impl<'a> Request<'a> {
         if self.clicks.is_empty() && self.method.needs_labels {
             return Err(LabelError::NoClicks(name()));
         }
-        let mut clicks = Clicks::read(self.clicks, self.context.on_note)?;
+        let mut clicks = Clicks::read(
+            self.clicks,
+            self.label_field,
+            (file.units(), self.axes),
+            self.context.on_note,
+        )?;
         let cameras = self
             .cameras
-            .map(cameras::read)
+            .map(|path| cameras::read(path, Transform::new(file.units(), self.axes)))
             .transpose()?
             .unwrap_or_default();
         let scene = SceneInfo {
@@ -122,7 +131,7 @@ impl<'a> Checked<'a> {
             file,
         } = self;
         request.context.progress().start("reading", 1);
-        let mut scan = Scan::read(file, request.context.on_note)?;
+        let mut scan = Scan::read(file, request.axes, request.context.on_note)?;
         let origin = scan.cloud.origin;
         scan.cloud.cameras = cameras
             .into_iter()

@@ -3,20 +3,23 @@
 use super::LabelError;
 use crate::cloud::Cloud;
 use crate::datasets::load_cloud;
-use crate::formats::{PointFile, Ranges, is_valid};
+use crate::formats::{Axes, PointFile, Ranges, Transform, is_valid};
 
 pub(super) struct Scan {
     pub file: PointFile,
     pub ranges: Ranges,
+    pub transform: Transform,
+    /// How many points are withheld or noise.
+    pub hidden: usize,
     /// The valid points of the file.
     pub cloud: Cloud,
-    /// For each invalid point, how many valid ones come before it.
+    /// For each invalid or hidden point, how many valid ones come before it.
     gaps: Vec<u32>,
 }
 
 impl Scan {
-    pub fn read(file: PointFile, note: &dyn Fn(&str)) -> Result<Self, LabelError> {
-        let mut contents = load_cloud(&file, note)?;
+    pub fn read(file: PointFile, axes: Axes, note: &dyn Fn(&str)) -> Result<Self, LabelError> {
+        let mut contents = load_cloud(&file, axes, note)?;
         let (mut gaps, positions) = (Vec::new(), &mut contents.positions);
         for (index, position) in positions.iter().enumerate() {
             if !is_valid(position) {
@@ -29,13 +32,16 @@ impl Scan {
             .map(|values| of_valid(values, positions));
         positions.retain(is_valid);
         Ok(Self {
-            file,
+            transform: Transform::new(file.units(), axes),
+            hidden: contents.hidden.len(),
             ranges: contents.ranges,
             cloud: Cloud {
+                frame: file.frame(axes),
                 colours,
                 intensities,
                 ..Cloud::centred(positions)
             },
+            file,
             gaps,
         })
     }

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::codes;
 use super::error::{LabelError, check_class_count};
 use crate::cloud::Class;
-use crate::formats::{Code, Contents, FormatError, Label, PointFile, Purpose, is_valid};
+use crate::formats::{
+    Axes, Code, Contents, FormatError, Label, PointFile, Purpose, Transform, asprs, is_valid,
+};
 use crate::metrics::Confusion;
 
 /// In metres. Another program may have rounded the coordinates of both ends of a distance to centimetres.
@@ -21,9 +22,13 @@ pub struct Comparison {
 }
 
 /// Compares two files that have the same points in the same order, in any formats.
+///
+/// `fields` name the labels: one for whichever file has it, or one for each file.
 pub fn score(
     predicted: &Path,
     truth: &Path,
+    fields: &[String],
+    axes: Axes,
     note: &dyn Fn(&str),
 ) -> Result<Comparison, LabelError> {
     let mismatch = |cause| LabelError::Mismatch {
@@ -31,24 +36,44 @@ pub fn score(
         truth: truth.to_owned(),
         cause,
     };
-    let [answers, key] =
-        [predicted, truth].map(|path| PointFile::open(path, Purpose::Labels(None)));
-    let (answers, key) = (answers?, key?);
-    let (answers, key) = (read(&answers)?, read(&key)?);
-    check_same_points(&answers.positions, &key.positions).map_err(mismatch)?;
+    if fields.len() > 2 {
+        return Err(mismatch(
+            "--label-field may be given once, or once for each file".to_owned(),
+        ));
+    }
+    let files = open(predicted, truth, fields)?;
+    let (answers, key) = (read(&files[0])?, read(&files[1])?);
+    // Output in a format without units has the same numbers as its input, and a converted copy the same metres.
+    let positions = [&answers.positions[..], &key.positions];
+    let in_metres = files
+        .each_ref()
+        .map(|file| Transform::new(file.units(), axes));
+    check_same_points(positions, [Transform::IDENTITY; 2])
+        .or_else(|cause| check_same_points(positions, in_metres).map_err(|_| cause))
+        .map_err(mismatch)?;
     check_class_count(truth, key.labels.len())?;
 
-    let mut classes = key.labels.clone();
-    classes.sort();
+    let is_scored =
+        |&(point, _): &(usize, usize)| answers.hidden.binary_search(&(point as u32)).is_err();
+    let scored = || key.labelled().filter(is_scored);
+    let (mut is_true, mut is_predicted) = (
+        vec![false; key.labels.len()],
+        vec![false; answers.labels.len()],
+    );
+    for (point, label) in scored() {
+        is_true[label] = true;
+        if let Some(label) = answers.label_of(point) {
+            is_predicted[label] = true;
+        }
+    }
+    let classes = (0..key.labels.len()).filter(|&label| is_true[label]);
+    let classes = Vec::from_iter(classes.map(|label| key.labels[label].clone()));
     let class_of =
         |file: &Contents| Vec::from_iter(file.labels.iter().map(|label| matching(label, &classes)));
     let (answered, actual) = (class_of(&answers), class_of(&key));
-    let unmatched = answers
-        .labels
-        .iter()
-        .zip(&answered)
-        .filter(|(_, class)| class.is_none());
-    let unmatched = list(unmatched.map(|(label, _)| label));
+    let unmatched =
+        (0..answered.len()).filter(|&label| is_predicted[label] && answered[label].is_none());
+    let unmatched = list(unmatched.map(|label| &answers.labels[label]));
     if answered.iter().all(Option::is_none) {
         let others = list(classes.iter());
         return Err(mismatch(format!(
@@ -60,7 +85,7 @@ pub fn score(
             "the truth has no class {unmatched}, so such labels count as wrong"
         ));
     }
-    let pairs = key.labelled().filter_map(|(point, label)| {
+    let pairs = scored().filter_map(|(point, label)| {
         Some((
             actual[label]?,
             answers.label_of(point).and_then(|label| answered[label]),
@@ -70,6 +95,23 @@ pub fn score(
         confusion: Confusion::count(classes.len(), pairs),
         classes: classes.iter().map(|class| class.name.to_string()).collect(),
     })
+}
+
+fn open(predicted: &Path, truth: &Path, fields: &[String]) -> Result<[PointFile; 2], FormatError> {
+    let open = |path, field| PointFile::open(path, Purpose::Labels(field));
+    let [first, last] = [fields.first(), fields.last()].map(|field| field.map(String::as_str));
+    let (answers, key) = (open(predicted, first)?, open(truth, last)?);
+    if fields.len() > 1 {
+        PointFile::check_label_field(&[&answers], first)?;
+        PointFile::check_label_field(&[&key], last)?;
+        return Ok([answers, key]);
+    }
+    PointFile::check_label_field(&[&key, &answers], first)?;
+    // Our output keeps the fields of its input, and the truth must not be scored against its own copy.
+    if first.is_some() && answers.is_own_output() && key.has_label_field() {
+        return Ok([open(predicted, None)?, key]);
+    }
+    Ok([answers, key])
 }
 
 fn read(file: &PointFile) -> Result<Contents, FormatError> {
@@ -87,11 +129,7 @@ fn read(file: &PointFile) -> Result<Contents, FormatError> {
 /// The class of the same name. Where either has only a number, the one with the same code.
 fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
     let is_bare = |label: &Label| matches!(label.name, Code::Number(_));
-    let code = |label: &Label| {
-        label
-            .number
-            .or_else(|| Some(codes::standard(&label.name)?.0))
-    };
+    let code = |label: &Label| asprs::code_of(label).map(|(code, _)| code);
     let by_code = |class: &Label| (is_bare(label) || is_bare(class)) && code(label) == code(class);
     let by_name = classes.iter().position(|class| class.name == label.name);
     by_name
@@ -100,7 +138,10 @@ fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
 }
 
 /// The whole cloud may have been moved, and its coordinates may have been kept as `f32`.
-fn check_same_points(ones: &[[f64; 3]], others: &[[f64; 3]]) -> Result<(), String> {
+fn check_same_points(
+    [ones, others]: [&[[f64; 3]]; 2],
+    transforms: [Transform; 2],
+) -> Result<(), String> {
     if ones.len() != others.len() {
         return Err(format!(
             "they have {} and {} points",
@@ -108,12 +149,13 @@ fn check_same_points(ones: &[[f64; 3]], others: &[[f64; 3]]) -> Result<(), Strin
             others.len()
         ));
     }
-    let pairs = ones.iter().zip(others).enumerate();
+    let convert = |(&one, &other)| (transforms[0].apply(one), transforms[1].apply(other));
+    let pairs = ones.iter().zip(others).map(convert).enumerate();
     let mut pairs = pairs.filter(|(_, (one, other))| is_valid(one) && is_valid(other));
     let Some((_, first)) = pairs.next() else {
         return Ok(());
     };
-    let differs = |(one, other): (&[f64; 3], &[f64; 3])| {
+    let differs = |(one, other): ([f64; 3], [f64; 3])| {
         (0..3).any(|axis| {
             let rounding = f64::from(f32::EPSILON) * one[axis].abs().max(other[axis].abs());
             let error = (one[axis] - first.0[axis]) - (other[axis] - first.1[axis]);

@@ -36,7 +36,10 @@ pub(super) fn snap(clicks: &Clicks, scan: &Scan) -> Result<Vec<LabelledPoint>, L
     };
     let found: Vec<_> = clicks.list.par_iter().map(nearest).collect();
 
-    let [low, high] = scan.ranges.bounds;
+    let [low, high] = scan
+        .ranges
+        .bounds
+        .map(|corner| scan.transform.apply(corner));
     let diagonal = (0..3)
         .map(|axis| (high[axis] - low[axis]).powi(2))
         .sum::<f64>()

@@ -15,6 +15,7 @@ pub fn suggest(request: Request, count: usize, output: &Path) -> Result<Vec<usiz
             FormatError::content(output, "suggestions are CSV, so end the name in .csv").into(),
         );
     }
+    check_no_answers(output)?;
     let loaded = request.check()?.load()?;
     let points = experiment::suggest(
         &loaded.task(),
@@ -28,6 +29,18 @@ pub fn suggest(request: Request, count: usize, output: &Path) -> Result<Vec<usiz
             .into_iter()
             .map(|point| loaded.scan.index_in_file(point)),
     );
+    // The user may have saved answers while the method ran.
+    check_no_answers(output)?;
     csv::write_points(output, &loaded.scan.file, &indices)?;
     Ok(indices)
+}
+
+/// Only unanswered suggestions may be replaced: anything else in the file is the user's work.
+fn check_no_answers(output: &Path) -> Result<(), FormatError> {
+    let has_content = output.metadata().is_ok_and(|found| found.len() > 0);
+    if has_content && !csv::is_unanswered(output) {
+        let cause = "it holds answers or other data, which new suggestions would overwrite; give the answers as a further --labels, and choose another name for -o";
+        return Err(FormatError::content(output, cause));
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::classes::ClassMap;
-use crate::cloud::{Class, Cloud};
+use crate::cloud::{Class, Cloud, Frame};
 use crate::datasets::{DatasetError, Scene};
 use crate::formats::Record;
 
@@ -14,6 +14,7 @@ pub(super) struct Labelled {
     colours: Vec<[u8; 3]>,
     intensities: Vec<f32>,
     truth: Vec<Class>,
+    pub frame: Frame,
 }
 
 impl Extend<(Record, Class)> for Labelled {
@@ -43,6 +44,7 @@ impl Labelled {
         let cloud = Cloud {
             colours: Some(self.colours).filter(|colours| !colours.is_empty()),
             intensities: Some(self.intensities).filter(|values| !values.is_empty()),
+            frame: self.frame,
             ..Cloud::from_coordinates(&self.coordinates)
         };
         Scene::new(name, cloud, &classes.names(), self.truth)

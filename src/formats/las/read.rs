@@ -122,6 +122,7 @@ impl PointReader for Reader {
             is_own_output: !legend.0.is_empty(),
             units: units(&self.header),
             legend: self.label_field.map_or(legend, |_| Legend::default()),
+            has_z_up: true,
             remark: None,
             capacity: if self.chunks.is_none() { count } else { 0 },
         }

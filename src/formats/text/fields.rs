@@ -29,6 +29,11 @@ pub(super) fn split(line: &str, separator: char) -> impl Iterator<Item = &str> {
     std::iter::from_fn(next_field)
         .filter(move |field| separator != ' ' || !field.is_empty())
         .map(|field| {
+            let is_bare =
+                |end: Option<&u8>| end.is_some_and(|&byte| byte > b'"' && byte.is_ascii());
+            if is_bare(field.as_bytes().first()) && is_bare(field.as_bytes().last()) {
+                return field;
+            }
             let field = field.trim();
             let inner = field
                 .strip_prefix('"')

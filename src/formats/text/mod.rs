@@ -207,11 +207,12 @@ impl Reader {
                 _ => word(fields[column])?,
             };
         }
-        let axes = self.columns.position.map(text);
+        let [x, y, z] = self.columns.position;
+        let axes = [&*text(x), &*text(y), &*text(z)];
         if axes.iter().all(|axis| axis.eq_ignore_ascii_case("nan")) {
             return Ok(point);
         }
-        point.position = rows::position(axes.each_ref().map(|axis| &**axis))?;
+        point.position = rows::position(axes)?;
         if let Some(colour) = self.columns.colour {
             point.colour = colour.read(|column| match colour {
                 Colour::Channels(_) => rows::channel(&text(column)).map(f64::from),

@@ -155,6 +155,8 @@ fn answers_to_suggestions_are_known_by_their_columns() {
         let request = Request {
             cloud: &workspace.path("cloud.csv"),
             clicks: &Vec::from_iter(files.iter().map(|file| workspace.path(file))),
+            label_field: None,
+            axes: Default::default(),
             cameras: None,
             method: &checks,
             settings: &[],
@@ -168,4 +170,68 @@ fn answers_to_suggestions_are_known_by_their_columns() {
         };
         label(request, destinations).unwrap();
     }
+}
+
+#[test]
+fn a_code_and_its_name_are_one_class() {
+    let workspace = workspace();
+    let clicks = samples::clicks("ground", "building");
+    workspace.write(
+        "clicks.csv",
+        &format!("{clicks}500005.25,5400003.5,100,2\n500000.25,5400000.5,100,2.0\n"),
+    );
+    let counts = try_label(&workspace, ["cloud.csv", "clicks.csv", "out.las"]).unwrap();
+    let classes = counts
+        .classes
+        .iter()
+        .map(|class| (class.name.as_str(), class.code, class.clicks));
+    assert_eq!(
+        Vec::from_iter(classes),
+        [("building", Some(6), 1), ("ground", Some(2), 2)]
+    );
+
+    workspace.write("more.csv", &samples::clicks("2", "6"));
+    workspace
+        .stdout("label cloud.csv --labels more.csv --labels clicks.csv --method forest -o out.csv");
+    assert_eq!(column(&workspace, "out.csv", "label")[35], "ground");
+
+    workspace.write(
+        "mixed.csv",
+        &samples::csv(true)
+            .replacen("ground", "2", 30)
+            .replace("building", "6"),
+    );
+    assert_contains(
+        &workspace.stdout("score out.las mixed.csv"),
+        &[" 80 ", "mean_f 100.00"],
+    );
+    for classes in [
+        "",
+        ", classes = [{ name = 'building' }, { name = 'low', codes = [2] }]",
+    ] {
+        workspace.write(
+            "catalogue.toml",
+            &format!("[mine]\nradius = 1\nsource.cloud = {{ file = 'mixed.csv'{classes} }}"),
+        );
+        assert_eq!(workspace.load("mine").unwrap().class_sizes(), [40, 80]);
+    }
+}
+
+#[test]
+fn a_click_that_may_be_commented_out_is_refused() {
+    let workspace = workspace();
+    workspace.write("clicks.csv", "label,x,y,z\nground,1,2,3\n#ground,4,5,6\n");
+    let message = try_label(&workspace, ["cloud.csv", "clicks.csv", "out.csv"]).unwrap_err();
+    assert_contains(&message, &["line 3", "commented out"]);
+}
+
+#[test]
+fn utf16_clicks_are_read() {
+    let workspace = workspace();
+    workspace.write(
+        "clicks.txt",
+        &samples::utf16(&samples::clicks("ground", "façade")),
+    );
+    try_label(&workspace, ["cloud.csv", "clicks.txt", "out.csv"]).unwrap();
+    assert_eq!(column(&workspace, "out.csv", "label")[119], "façade");
 }

@@ -235,3 +235,88 @@ fn every_command_has_an_example_and_completions() {
         assert_contains(&script, &[command]);
     }
 }
+
+#[test]
+fn suggest_never_overwrites_answers() {
+    let workspace = workspace();
+    let suggest = "suggest cloud.csv --labels clicks.csv --method forest -n 2 -o next.csv";
+    workspace.stdout(suggest);
+    let first = text(&workspace, "next.csv");
+    workspace.write(
+        "next.csv",
+        &first.replace('\n', ",\n").replacen("z,", "z,label", 1),
+    );
+    workspace.stdout(suggest);
+    assert_eq!(text(&workspace, "next.csv"), first);
+
+    let answered = first.replace('\n', ",ground\n");
+    let with_header = answered.replacen("ground", "label", 1);
+    for work in [
+        with_header.clone().into_bytes(),
+        samples::utf16(&with_header),
+        answered.replacen(",ground", "", 1).into_bytes(),
+        samples::clicks("ground", "building").into_bytes(),
+    ] {
+        workspace.write("next.csv", &work);
+        assert_contains(
+            &error(&workspace, suggest),
+            &["next.csv", "answers", "another name"],
+        );
+        assert_eq!(fs::read(workspace.path("next.csv")).unwrap(), work);
+    }
+}
+
+#[test]
+fn label_field_chooses_among_several_fields() {
+    let workspace = workspace();
+    let two = samples::csv(true).replace('\n', ",9,ground\n");
+    workspace.write(
+        "two.csv",
+        &two.replacen("9,ground", "Classification,guess", 1),
+    );
+    let label = "label two.csv --labels two.csv --labels clicks.csv --method forest -o out.csv";
+    for command in [label, "score truth.csv two.csv"] {
+        assert_contains(
+            &error(&workspace, command),
+            &["two.csv", "`classification`", "--label-field"],
+        );
+        assert_contains(
+            &error(&workspace, &format!("{command} --label-field lable")),
+            &["`lable`"],
+        );
+        workspace.stdout(&format!("{command} --label-field label"));
+    }
+    assert_contains(
+        &error(&workspace, "score truth.csv truth.csv --label-field guess"),
+        &["`guess`"],
+    );
+    for (arguments, accuracy) in [
+        ("truth.csv two.csv --label-field label", "100.00"),
+        ("two.csv truth.csv --label-field guess", "66.67"),
+        (
+            "two.csv two.csv --label-field guess --label-field label",
+            "66.67",
+        ),
+        // Our output has a copy of `guess`, which is not its prediction.
+        ("out.csv two.csv --label-field guess", "66.67"),
+    ] {
+        assert_contains(
+            &workspace.stdout(&format!("score {arguments}")),
+            &[&format!("overall_accuracy {accuracy}")],
+        );
+    }
+
+    let mut descriptor = [0; 192];
+    descriptor[2] = 1;
+    descriptor[4..9].copy_from_slice(b"Truth");
+    let mut header = samples::las_header(4, 6, false);
+    header.vlrs.push(samples::vlr("LASF_Spec", 4, &descriptor));
+    workspace.write("extra.las", &samples::las(header, |_| 1));
+    for field in ["truth", "user_data"] {
+        workspace.write("catalogue.toml", &format!("[mine]\nradius = 1\nsource.cloud = {{ file = 'extra.las', label_field = '{field}' }}"));
+        assert_eq!(
+            workspace.load("mine").unwrap().class_sizes(),
+            [1; samples::POINTS]
+        );
+    }
+}

@@ -6,6 +6,7 @@ mod damage;
 mod formats;
 mod las_files;
 mod samples;
+mod units;
 
 use std::fs;
 
@@ -28,6 +29,8 @@ fn try_label(workspace: &Workspace, [cloud, clicks, out]: [&str; 3]) -> Result<C
     let request = Request {
         cloud: &workspace.path(cloud),
         clicks: &[workspace.path(clicks)],
+        label_field: None,
+        axes: Default::default(),
         cameras: None,
         method: &method("nearest", nearest),
         settings: &[],
