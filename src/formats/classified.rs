@@ -11,7 +11,7 @@ use super::{PointFile, Ranges};
 use crate::cloud::Class;
 
 /// How many rows one thread encodes at a time.
-const CHUNK_ROWS: usize = 2048;
+const CHUNK_ROWS: usize = 8192;
 
 /// A class and a confidence for each point of a file.
 #[derive(Clone, Copy)]

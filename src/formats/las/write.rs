@@ -118,9 +118,13 @@ fn write_records(
             let stride = reader.header.record_length();
             writer.write(records.len() / stride, |bytes, index, prediction| {
                 let original = &records[index * stride..][..stride];
-                let record = push_record(bytes, original, length);
+                let start = bytes.len();
+                bytes.extend(original);
+                if stride < length {
+                    bytes.extend(0_f32.to_le_bytes());
+                }
                 if !reader.is_hidden(original) {
-                    classify(record, prediction);
+                    classify(&mut bytes[start..], prediction);
                 }
             })
         });
@@ -129,20 +133,13 @@ fn write_records(
     source.for_each_block(&mut |points| {
         writer.write(points.len(), |bytes, index, prediction| {
             let point = &points[index];
-            let record = push_record(bytes, &[], length);
+            let start = bytes.len();
+            bytes.resize(start + length, 0);
+            let record = &mut bytes[start..];
             conversion.fill(record, point);
             classify(record, prediction);
         })
     })
-}
-
-/// Appends `original`, padded with zeros to `length`, and returns the new record.
-#[inline]
-fn push_record<'a>(bytes: &'a mut Vec<u8>, original: &[u8], length: usize) -> &'a mut [u8] {
-    let start = bytes.len();
-    bytes.extend(original);
-    bytes.resize(start + length, 0);
-    &mut bytes[start..]
 }
 
 /// Writes everything that precedes the points.
