@@ -26,7 +26,7 @@ const LENGTHS: [(&str, f64); 8] = [
 /// A unit of length that the user can name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-#[expect(missing_docs, reason = "clap would list each comment in --help")]
+#[allow(missing_docs, reason = "clap would list each comment in --help")]
 pub enum Unit {
     M,
     Ft,
@@ -38,7 +38,7 @@ pub enum Unit {
 /// The axis of a file that points up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "clap would list each comment in --help")]
+#[allow(missing_docs, reason = "clap would list each comment in --help")]
 pub enum Up {
     #[default]
     Z,
