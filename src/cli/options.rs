@@ -1,6 +1,6 @@
 //! The options that several subcommands have.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum, value_parser};
 use indicatif::MultiProgress;
@@ -11,6 +11,7 @@ use crate::datasets::{Catalogue, DataFolders, DatasetError, cache_dir};
 use crate::engine::{Context, Registry};
 use crate::formats::{Axes, Unit, Up};
 use crate::labelling::{LabelError, Request};
+use crate::methods::external::External;
 use crate::nn::{Device, DeviceChoice};
 use crate::support::progress::Progress;
 
@@ -133,7 +134,7 @@ pub(super) struct Labelling {
     /// The folder that holds the training images `kitti` and `camvid` [default: ./data]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// One of the methods below
+    /// One that `pointbench methods` lists, or FILE.py
     #[arg(long, value_name = "NAME", default_value = "multiscale")]
     method: String,
     /// The seed of the method's random choices
@@ -153,7 +154,11 @@ impl Labelling {
         registry: &Registry,
         work: impl FnOnce(Request) -> Result<T, LabelError>,
     ) -> Result<T, CliError> {
-        let method = registry.get(&self.method)?;
+        let external =
+            External::python(&self.method, Path::new("")).map(|(name, file)| file.entry(&name));
+        let method = external
+            .as_ref()
+            .map_or_else(|| registry.get(&self.method), Ok)?;
         let device = method.device(&self.hardware.start()?);
         if method.uses_device {
             announce(&device);

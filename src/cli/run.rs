@@ -14,6 +14,7 @@ use crate::experiment::store::{Outcome, Run, Store};
 
 use crate::experiment::{
     Experiment, Harness, MAX_RUNS, Overrides, Plan, Preset, RunCounts, Runner, Shard,
+    with_external_methods,
 };
 use crate::report::{aligned, has_finished_report, key_values};
 
@@ -28,7 +29,7 @@ pub(super) struct Arguments {
     /// Use this scene instead; may be repeated
     #[arg(long = "dataset", value_name = "NAME")]
     datasets: Vec<String>,
-    /// Use this method instead; may be repeated
+    /// Use this method or FILE.py instead; may be repeated
     #[arg(long = "method", value_name = "NAME")]
     methods: Vec<String>,
     /// Make N label draws, with the seeds 0 to N-1
@@ -63,7 +64,7 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         experiments,
         out,
         datasets,
-        methods,
+        mut methods,
         seeds,
         set,
         preset,
@@ -74,7 +75,8 @@ pub(super) fn run(arguments: Arguments, registry: Registry) -> Result<(), CliErr
         data,
         hardware,
     } = arguments;
-    let experiments = Experiment::find_all(&experiments)?;
+    let mut experiments = Experiment::find_all(&experiments)?;
+    let registry = with_external_methods(registry, &mut experiments, &mut methods)?;
     let harness = Harness {
         registry,
         catalogue: data.catalogue()?,

@@ -106,7 +106,7 @@ impl Reader {
     pub fn read<T: Value>(&mut self, field: Field<T>) -> T {
         let given = self
             .given
-            .get(field.parameter.name)
+            .get(&field.parameter.name)
             .and_then(|text| T::parse(text));
         debug_assert!(
             field.parameter.parse(&field.default.text()).is_ok(),
@@ -146,7 +146,7 @@ impl Params {
     pub(super) fn update(&mut self, config: &impl Config) {
         let updated = Self::of(config);
         for (parameter, value) in &mut self.0 {
-            *value = updated.get(parameter.name).unwrap_or(value).clone();
+            *value = updated.get(&parameter.name).unwrap_or(value).clone();
         }
     }
 }
@@ -161,7 +161,7 @@ impl<T: Value> Field<T> {
     /// A field that accepts every value of its type.
     pub fn new(name: &'static str, help: &'static str, default: T) -> Self {
         let parameter = Parameter {
-            name,
+            name: name.to_owned(),
             is_always_shown: false,
             help: help.trim(),
             domain: T::domain(),
@@ -183,7 +183,7 @@ impl<T: Value> Field<T> {
 
     /// Gives it a key other than its name.
     pub fn key(mut self, key: &'static str) -> Self {
-        self.parameter.name = key;
+        self.parameter.name = key.to_owned();
         self
     }
 

@@ -16,7 +16,7 @@ pub(super) const AUTO: &str = "auto";
 #[derive(Debug, Clone, PartialEq)]
 pub struct Parameter {
     /// Its key in `--set` and in experiment files.
-    pub name: &'static str,
+    pub name: String,
     /// Whether tables show its value even where that is the default.
     pub is_always_shown: bool,
     /// One line for `--help`.
@@ -41,6 +41,8 @@ pub enum Domain {
     Choice(Vec<&'static str>),
     /// Any text that is not empty.
     Text,
+    /// The same for a key that nothing declares, in which a comma separates the values of a sweep.
+    Any,
 }
 
 /// Why a setting was refused.
@@ -51,12 +53,12 @@ pub enum ParameterError {
     Unknown(#[from] UnknownName),
     /// One key was given two values where only one can be used.
     #[error("`{0}` is set twice: give it one value")]
-    Repeated(&'static str),
+    Repeated(String),
     /// Not a number, or outside the range.
     #[error("`{name}` must be {valid}, not `{given}`")]
     Invalid {
         /// The key.
-        name: &'static str,
+        name: String,
         /// The valid values, in words.
         valid: String,
         /// The text that was given.
@@ -65,15 +67,28 @@ pub enum ParameterError {
 }
 
 impl Parameter {
+    /// A key that a method takes without declaring it. It has no default, so it is shown wherever it is set.
+    pub(super) fn undeclared(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            is_always_shown: false,
+            help: "",
+            domain: Domain::Any,
+            default: String::new(),
+            has_scene_default: false,
+            paper: None,
+        }
+    }
+
     /// Its default on a scene that has these defaults of its own.
     pub fn default_on<'a>(&'a self, scene: &'a Settings) -> &'a str {
-        let own = scene.get(self.name).filter(|_| self.has_scene_default);
+        let own = scene.get(&self.name).filter(|_| self.has_scene_default);
         own.unwrap_or(&self.default)
     }
 
     /// Its value in its method's paper, where that is not the default. A scene can have such values of its own.
     pub(crate) fn in_paper_on<'a>(&'a self, scene: &'a Settings) -> Option<&'a String> {
-        scene.get(self.name).or(self.paper.as_ref())
+        scene.get(&self.name).or(self.paper.as_ref())
     }
 
     /// The values in `text`, which are separated by commas unless they are free text, such as a path.
@@ -102,17 +117,17 @@ impl Parameter {
                 let integer = text.parse().ok().filter(|integer| range.contains(integer));
                 integer.as_ref().map(usize::to_string)
             }
-            Domain::Text => (!text.is_empty()).then(|| text.to_owned()),
+            Domain::Text | Domain::Any => (!text.is_empty()).then(|| text.to_owned()),
             Domain::Choice(choices) => {
                 let choice = choices
                     .iter()
                     .find(|choice| choice.eq_ignore_ascii_case(text));
-                let unknown = || UnknownName::new(self.name, text, choices);
+                let unknown = || UnknownName::new(&self.name, text, choices);
                 Some(choice.ok_or_else(unknown)?.to_string())
             }
         };
         value.ok_or_else(|| ParameterError::Invalid {
-            name: self.name,
+            name: self.name.clone(),
             valid: self.domain.to_string(),
             given: text.to_owned(),
         })
@@ -146,7 +161,7 @@ impl fmt::Display for Domain {
             }
             Self::IntegerOrAuto(range) => format!("{AUTO} or {}", Self::Integer(range.clone())),
             Self::Choice(choices) => choices.join(" or "),
-            Self::Text => "a name or a path".to_owned(),
+            Self::Text | Self::Any => "a name or a path".to_owned(),
         })
     }
 }
@@ -173,15 +188,15 @@ impl Params {
             let key = key.as_ref();
             let Some((parameter, value)) = self.0.iter_mut().find(|entry| entry.0.name == key)
             else {
-                let valid = self.0.iter().map(|entry| entry.0.name);
+                let valid = self.0.iter().map(|entry| &entry.0.name);
                 return Err(UnknownName::new("key", key, valid).into());
             };
             *value = parameter.parse(text.as_ref())?;
             if given
-                .insert(parameter.name, value.clone())
+                .insert(parameter.name.clone(), value.clone())
                 .is_some_and(|earlier| earlier != *value)
             {
-                return Err(ParameterError::Repeated(parameter.name));
+                return Err(ParameterError::Repeated(parameter.name.clone()));
             }
         }
         Ok(self)
@@ -194,7 +209,7 @@ impl Params {
             .iter()
             .filter(|(parameter, value)| is_wanted(parameter, value));
         wanted
-            .map(|(parameter, value)| (parameter.name.to_owned(), value.clone()))
+            .map(|(parameter, value)| (parameter.name.clone(), value.clone()))
             .collect()
     }
 

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::error::MethodError;
 use super::method::Method;
 use super::output::Output;
-use super::parameter::{Parameter, Params, Settings};
+use super::parameter::{Domain, Parameter, Params, Settings};
 use super::plausibility::{check_units, check_vertical};
 use super::setup::{Declared, Resources, SceneInfo, Setup};
 use super::task::Task;
@@ -66,7 +66,9 @@ pub struct MethodEntry {
     /// As [`Method::HAS_ARTIFACTS`].
     pub has_artifacts: bool,
     pub(crate) parameters: Vec<Parameter>,
-    /// The hash of the code that can change its labels. Only built-in methods have one.
+    /// Whether it also takes keys that it does not declare.
+    pub(crate) takes_any_key: bool,
+    /// The hash of the code that can change its labels. A library user's method has none.
     pub(crate) fingerprint: Option<&'static str>,
     prepare: PrepareFn,
 }
@@ -88,6 +90,7 @@ impl MethodEntry {
             has_artifacts: false,
             parameters: Parameter::all_of::<C>(),
             fingerprint: None,
+            takes_any_key: false,
             prepare: Box::new(move |params, setup| {
                 let mut config = params.config();
                 let run = prepare(&mut config, setup)?;
@@ -116,6 +119,20 @@ impl MethodEntry {
         Params::defaults(&self.parameters, &Settings::new())
     }
 
+    /// Its parameters. If it takes any key, they include those of `keys` that it does not declare.
+    pub(crate) fn parameters_with<'a>(
+        &self,
+        keys: impl Iterator<Item = &'a str>,
+    ) -> Vec<Parameter> {
+        let mut parameters = self.parameters.clone();
+        for key in keys.filter(|_| self.takes_any_key) {
+            if parameters.iter().all(|parameter| parameter.name != key) {
+                parameters.push(Parameter::undeclared(key));
+            }
+        }
+        parameters
+    }
+
     /// Does [`Method::prepare`] with these `params`. A panic becomes an error.
     pub fn prepare(
         &self,
@@ -127,6 +144,9 @@ impl MethodEntry {
         let mut setup = Setup {
             scene,
             resources,
+            settings: params.settings(|parameter, _| {
+                parameter.domain == Domain::Any || self.parameters.contains(parameter)
+            }),
             declared: Declared::default(),
         };
         let run = caught(|| (self.prepare)(&mut params, &mut setup))?;

@@ -12,6 +12,8 @@ pub struct Setup<'a> {
     /// The scene. Its points may not have been read yet.
     pub scene: SceneInfo,
     pub(crate) resources: &'a Resources,
+    /// The values of the method's keys as text, for a method that takes keys which its config lacks.
+    pub(crate) settings: Settings,
     pub(super) declared: Declared,
 }
 

@@ -59,8 +59,11 @@ pub enum ExperimentError {
         /// The method.
         method: String,
         /// The key.
-        key: &'static str,
+        key: String,
     },
+    /// An outside method has the name of another method.
+    #[error("two methods are called `{0}`: rename the file or the command")]
+    MethodName(String),
     /// A file that a method would read is not valid.
     #[error(transparent)]
     Input(#[from] MethodError),

@@ -108,7 +108,17 @@ impl<'a> Grid<'a> {
             // Variants come last, because plots and renders show only the first rows.
             let rows = methods.iter().map(|&method| (method, None)).chain(variants);
             for (method, variant) in rows {
-                let declared = declared(dataset, method)?;
+                let sections = [
+                    Some(&experiment.set),
+                    experiment.method.get(&method.name),
+                    variant.map(|variant| &variant.set),
+                ];
+                let keys = sections
+                    .into_iter()
+                    .flatten()
+                    .flat_map(IndexMap::keys)
+                    .chain(overrides.set.iter().map(|(key, _)| key));
+                let declared = declared(dataset, method, keys)?;
                 let axes = axes(
                     experiment,
                     overrides,
@@ -194,7 +204,7 @@ fn check_keys<'a>(
     declared: &[Parameter],
     origin: &str,
 ) -> Result<(), ExperimentError> {
-    let valid = || declared.iter().map(|parameter| parameter.name);
+    let valid = || declared.iter().map(|parameter| &parameter.name);
     match keys.find(|key| valid().all(|name| name != *key)) {
         Some(key) => Err(unknown(origin, UnknownName::new("key", key, valid()))),
         None => Ok(()),
@@ -213,7 +223,7 @@ fn check_file_keys(
         .collect();
     let of_all: Vec<_> = methods
         .iter()
-        .flat_map(|method| method.parameters.clone())
+        .flat_map(|method| method.parameters_with(experiment.set.keys().map(String::as_str)))
         .chain(common.clone())
         .collect();
     check_keys(experiment.set.keys(), &of_all, &section(experiment, "set"))?;
@@ -247,7 +257,11 @@ fn check_file_keys(
         let method = find(name, &origin)?;
         check_keys(
             settings.keys(),
-            &[method.parameters.clone(), common.clone()].concat(),
+            &[
+                method.parameters_with(settings.keys().map(String::as_str)),
+                common.clone(),
+            ]
+            .concat(),
             &origin,
         )?;
     }
@@ -271,9 +285,15 @@ fn choose<T>(
         .collect()
 }
 
-fn declared(dataset: &Dataset, method: &MethodEntry) -> Result<Vec<Parameter>, ExperimentError> {
+/// The parameters of a row, given the `keys` that are set for it.
+fn declared<'a>(
+    dataset: &Dataset,
+    method: &MethodEntry,
+    keys: impl Iterator<Item = &'a String>,
+) -> Result<Vec<Parameter>, ExperimentError> {
     let mut declared = [dataset.parameters(), Parameter::all_of::<DrawConfig>()].concat();
-    for parameter in method.parameters.clone() {
+    let own_keys = keys.filter(|&key| declared.iter().all(|parameter| parameter.name != *key));
+    for parameter in method.parameters_with(own_keys.map(String::as_str)) {
         if declared.iter().any(|other| other.name == parameter.name) {
             return Err(ExperimentError::KeyInUse {
                 method: method.name.clone(),
@@ -290,7 +310,7 @@ fn axes<'a>(
     experiment: &'a Experiment,
     overrides: &'a Overrides,
     (dataset, method, variant): (&Dataset, &str, Option<&'a Variant>),
-    declared: &[Parameter],
+    declared: &'a [Parameter],
 ) -> IndexMap<&'a str, Axis> {
     let mut axes = IndexMap::new();
     for (settings, name) in [
@@ -313,7 +333,7 @@ fn axes<'a>(
         let given = overrides
             .set
             .iter()
-            .filter(|(key, _)| key == parameter.name);
+            .filter(|(key, _)| *key == parameter.name);
         let values = Vec::from_iter(
             given
                 .flat_map(|(_, text)| parameter.split(text))
@@ -321,7 +341,7 @@ fn axes<'a>(
         );
         if !values.is_empty() {
             axes.insert(
-                parameter.name,
+                &parameter.name,
                 Axis {
                     values,
                     origin: "--set".to_owned(),
@@ -334,7 +354,7 @@ fn axes<'a>(
                 vec![value.clone()],
                 format!("scene `{}`, `paper`", dataset.name),
             );
-            axes.entry(parameter.name)
+            axes.entry(&parameter.name)
                 .or_insert(Axis { values, origin });
         }
     }

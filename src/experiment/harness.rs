@@ -232,8 +232,8 @@ impl Harness {
             changed: changed.clone(),
             shown: params.settings(|parameter, _| {
                 parameter.is_always_shown
-                    || changed.contains_key(parameter.name)
-                    || swept.iter().any(|key| key == parameter.name)
+                    || changed.contains_key(&parameter.name)
+                    || swept.contains(&parameter.name)
             }),
             name: name.clone(),
             ignores_labels: prepared.is_some_and(|prepared| prepared.declared.ignores_labels),

@@ -4,6 +4,7 @@ mod active_learning;
 mod artifacts;
 mod draw;
 mod error;
+mod external;
 mod grid;
 mod harness;
 
@@ -21,6 +22,7 @@ pub mod store;
 pub use active_learning::suggest;
 pub use draw::{Draw, DrawConfig, LABELS, TooManyLabels};
 pub use error::{ExperimentError, MAX_RUNS};
+pub use external::with_external_methods;
 pub use grid::Overrides;
 pub use harness::Harness;
 pub use preset::Preset;

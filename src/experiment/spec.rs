@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::ExperimentError;
 use crate::formats;
+use crate::methods::external::CommandSpec;
 use crate::support::names::UnknownName;
 
 macro_rules! built_in {
@@ -46,6 +47,9 @@ pub struct Experiment {
     /// What errors call it.
     #[serde(skip)]
     pub(super) origin: String,
+    /// The folder of its file.
+    #[serde(skip)]
+    pub(super) folder: PathBuf,
     pub(super) title: Option<String>,
     pub(super) datasets: Vec<String>,
     /// None stands for every registered method.
@@ -76,6 +80,9 @@ pub struct Experiment {
     /// What tables and plots call the rows of a method, by its name.
     #[serde(default)]
     pub(super) names: IndexMap<String, String>,
+    /// Methods that are programs, by name.
+    #[serde(default)]
+    pub(super) command: IndexMap<String, CommandSpec>,
     /// Further rows, for changing one thing at a time.
     #[serde(default)]
     pub(super) variant: Vec<Variant>,
@@ -186,6 +193,7 @@ impl Experiment {
         Ok(Self {
             name,
             origin: given,
+            folder: name_or_path.with_file_name(""),
             ..experiment
         })
     }

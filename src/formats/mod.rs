@@ -3,6 +3,7 @@
 //! A [`PointFile`] is a cloud in any format. [`Contents`] holds its points, and [`Classified`] writes them with classes.
 
 pub mod archive;
+pub mod array;
 pub mod asprs;
 mod binary;
 pub mod cameras;

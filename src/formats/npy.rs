@@ -28,15 +28,15 @@ const TO_JSON: [(&str, &str); 7] = [
 ];
 
 #[derive(Deserialize)]
-struct Header {
-    descr: DataType,
-    fortran_order: bool,
-    shape: Vec<u64>,
+pub(super) struct Header {
+    pub descr: DataType,
+    pub fortran_order: bool,
+    pub shape: Vec<u64>,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum DataType {
+pub(super) enum DataType {
     /// Such as `<f4`.
     Plain(String),
     /// The name and the type of each field.
@@ -127,7 +127,7 @@ fn product(sizes: &[u64]) -> u64 {
 }
 
 /// The header, and the offset of the data. The header is a Python literal that differs from JSON only in punctuation.
-fn read_header(head: &[u8]) -> Option<(Header, u64)> {
+pub(super) fn read_header(head: &[u8]) -> Option<(Header, u64)> {
     let (start, length) = match head.get(..12)?[6] {
         1 => (10, unsigned::<2>(head, 8)),
         _ => (12, unsigned::<4>(head, 8)),
@@ -148,7 +148,7 @@ fn read_header(head: &[u8]) -> Option<(Header, u64)> {
 }
 
 /// The type, and whether it is big-endian.
-fn scalar(name: &str) -> Result<(Scalar, bool)> {
+pub(super) fn scalar(name: &str) -> Result<(Scalar, bool)> {
     let scalar = match *name.as_bytes() {
         [_, b'i', size @ (b'1' | b'2' | b'4' | b'8')] => Scalar::Signed((size - b'0').into()),
         [_, b'u' | b'b', size @ (b'1' | b'2' | b'4' | b'8')] => {

@@ -9,8 +9,8 @@ use super::snap::snap;
 use crate::cloud::Camera;
 use crate::datasets::in_view;
 use crate::engine::{
-    Context, LabelledPoint, MethodEntry, MethodError, Output, Prepared, Resources, SceneInfo, Task,
-    execute,
+    Context, LabelledPoint, MethodEntry, MethodError, Output, Params, Prepared, Resources,
+    SceneInfo, Settings, Task, execute,
 };
 use crate::formats::{Axes, Code, FormatError, Label, PointFile, Purpose, Transform, cameras};
 
@@ -74,7 +74,11 @@ impl<'a> Request<'a> {
     /// Reads the clicks and the cloud's header, and prepares the method.
     pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
         let name = || self.method.name.clone();
-        let params = self.method.defaults().with(self.settings.iter().cloned());
+        let declared = self
+            .method
+            .parameters_with(self.settings.iter().map(|(key, _)| key.as_str()));
+        let params =
+            Params::defaults(&declared, &Settings::new()).with(self.settings.iter().cloned());
         let params = params.map_err(|error| LabelError::Setting(name(), error))?;
         let file = PointFile::open(self.cloud, Purpose::Points)?;
         if let Some(note) = file.remark() {

@@ -3,6 +3,7 @@
 mod colour;
 pub mod cost;
 pub mod crf;
+pub mod external;
 pub mod forest;
 mod hybrid;
 pub mod knowledge;

@@ -14,7 +14,7 @@ fn help_lists_every_method_and_key() {
     for method in Registry::built_in().iter() {
         assert_contains(&help, &[&method.name, &method.summary]);
         for parameter in method.defaults().parameters() {
-            assert_contains(&help, &[parameter.name, parameter.help]);
+            assert_contains(&help, &[&parameter.name, parameter.help]);
         }
     }
 }

@@ -21,6 +21,7 @@ mod multiview;
 mod networks;
 mod oakland;
 mod outputs;
+mod own_methods;
 mod readme;
 mod runner;
 mod safety;

@@ -1,0 +1,160 @@
+//! Outside methods: a Python file or any command, run in a process of its own. docs/own-methods.md has the protocol.
+
+mod process;
+mod protocol;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use serde::Deserialize;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::config;
+use crate::engine::{Context, MethodEntry, MethodError, Output, Radius, Settings, Setup, Task};
+use crate::support::files::FileError;
+
+/// Calls `segment` in the user's file, and speaks the protocol for it.
+const RUNNER: &str = include_str!("runner.py");
+/// Stands for a fingerprint. Raise it when a change to the protocol can change a method's labels.
+const PROTOCOL_VERSION: &str = "external-1";
+
+config! {
+    struct ExternalConfig {
+        radius: Radius;
+        /// Seconds after which the method is stopped; 0 is no limit
+        timeout: f64 = 0.0, range(0.0..=1e9);
+    }
+}
+
+/// An outside method.
+#[derive(Debug, Clone, PartialEq)]
+pub enum External {
+    /// A file with the function `segment`.
+    Python(PathBuf),
+    /// A program, and the folder that it runs in.
+    Command(CommandSpec, PathBuf),
+}
+
+/// A `[command.NAME]` of an experiment file.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CommandSpec {
+    /// The program and its arguments. The task's folder is appended.
+    run: Vec<String>,
+    /// Further files whose content decides its labels. Those that `run` names count already.
+    #[serde(default)]
+    files: Vec<PathBuf>,
+}
+
+/// The hash of an outside method's code, with the source of a Python file.
+#[derive(Clone)]
+struct Code {
+    hash: String,
+    source: Vec<u8>,
+}
+
+impl External {
+    /// The method's name and the method, if `name` is the path of a Python file, from `folder`.
+    pub fn python(name: &str, folder: &Path) -> Option<(String, Self)> {
+        let path = folder.join(name);
+        path.extension()?.eq_ignore_ascii_case("py").then_some(())?;
+        Some((path.file_stem()?.display().to_string(), Self::Python(path)))
+    }
+
+    /// Its entry for a registry. It takes any key.
+    pub fn entry(self, name: &str) -> MethodEntry {
+        let mut entry = MethodEntry::new(
+            name,
+            move |config: &mut ExternalConfig, setup: &mut Setup| {
+                let code = setup
+                    .resources
+                    .inputs
+                    .get_or_compute(self.clone(), Self::read)?;
+                setup.hash_input("source_hash", &code.hash);
+                setup.caveat("an outside method: it chooses its own device, and its time includes starting its process");
+                let timeout =
+                    (config.timeout > 0.0).then(|| Duration::from_secs_f64(config.timeout));
+                let (method, params) = (self.clone(), setup.settings.clone());
+                Ok(move |task: &Task, context: &Context| {
+                    method.run(&code, &params, timeout, task, context)
+                })
+            },
+        );
+        entry.summary = "An outside method".to_owned();
+        entry.takes_any_key = true;
+        entry.fingerprint = Some(PROTOCOL_VERSION);
+        entry
+    }
+
+    fn read(&self) -> Result<Code, FileError> {
+        let read = |path: &Path| fs::read(path).map_err(FileError::reading(path));
+        let (source, files) = match self {
+            Self::Python(path) => (read(path)?, Vec::new()),
+            Self::Command(CommandSpec { run, files }, folder) => {
+                let named = run
+                    .iter()
+                    .map(|word| folder.join(word))
+                    .filter(|path| path.is_file());
+                (
+                    format!("{run:?}").into_bytes(),
+                    named
+                        .chain(files.iter().map(|file| folder.join(file)))
+                        .collect(),
+                )
+            }
+        };
+        let mut hash = Xxh3::new();
+        hash.update(&source);
+        for file in files {
+            hash.update(&xxhash_rust::xxh3::xxh3_128(&read(&file)?).to_le_bytes());
+        }
+        Ok(Code {
+            hash: format!("{:032x}", hash.digest128()),
+            source,
+        })
+    }
+
+    fn run(
+        &self,
+        code: &Code,
+        params: &Settings,
+        timeout: Option<Duration>,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        let temporary = tempfile::Builder::new().prefix("pointbench-").tempdir();
+        let temporary = temporary.map_err(FileError::writing(&env::temp_dir()))?;
+        let folder = temporary.path();
+        protocol::write_task(folder, task, params, context.seed())?;
+        let (words, working_folder): (Vec<OsString>, _) = match self {
+            Self::Python(path) => {
+                // It runs this copy, which is what was hashed, whatever happens to the user's file meanwhile.
+                protocol::write(&folder.join("method.py"), &code.source)?;
+                protocol::write(&folder.join("runner.py"), RUNNER.as_bytes())?;
+                let python = env::var_os("POINTBENCH_PYTHON").filter(|python| !python.is_empty());
+                (
+                    vec![
+                        python.unwrap_or("python3".into()),
+                        folder.join("runner.py").into(),
+                        path.into(),
+                    ],
+                    Path::new(""),
+                )
+            }
+            Self::Command(spec, home) => (
+                spec.run.iter().map(OsString::from).collect(),
+                home.as_path(),
+            ),
+        };
+        process::run(&words, working_folder, folder, timeout).map_err(MethodError::failed)?;
+        // A command reads its own files, so they must be as they were hashed.
+        if matches!(self, Self::Command(..)) && self.read()?.hash != code.hash {
+            return Err(MethodError::failed(
+                "its files changed after the command started",
+            ));
+        }
+        protocol::read_answer(folder, task)
+    }
+}
