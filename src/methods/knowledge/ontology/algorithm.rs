@@ -6,7 +6,7 @@ use oxigraph::model::{NamedNode, Term};
 
 use super::order::topological_sort;
 use super::rules::ancestors;
-use super::settings::{Formula, read_formulas};
+use super::settings::{FILTERS, Formula, read_formulas};
 use crate::methods::knowledge::error::{KnowledgeError, Result};
 use crate::methods::knowledge::graph::Graph;
 use crate::methods::knowledge::terms::{kb, name, text};
@@ -60,6 +60,14 @@ impl Implementation {
     /// Whether it makes segments. The others run once, before or after all of those.
     pub fn is_segmenter(self) -> bool {
         !matches!(self, VoxelGrid | Normals | Ground | NearestObject)
+    }
+
+    fn optional_settings(self) -> Vec<&'static str> {
+        match self {
+            Ground => vec!["headroom"],
+            VoxelGrid | Normals | NearestObject => Vec::new(),
+            _ => [FILTERS.as_flattened(), &["fewestVoxels", "spacingRange"]].concat(),
+        }
     }
 }
 
@@ -120,7 +128,13 @@ fn read_algorithm(graph: &Graph, all: &[NamedNode], node: &NamedNode) -> Result<
         implementation,
         types,
         spaced: spaced.and_then(Result::ok).unwrap_or(kb("Segment")),
-        formulas: read_formulas(graph, node, &given, required, implementation.is_segmenter())?,
+        formulas: read_formulas(
+            graph,
+            node,
+            &given,
+            required,
+            &implementation.optional_settings(),
+        )?,
     })
 }
 

@@ -12,7 +12,7 @@ use crate::methods::knowledge::terms::{kb, number, text};
 type Range = RangeInclusive<f64>;
 
 /// Every setting but the filters, with its valid values.
-const RANGES: [(&str, Range); 12] = [
+const RANGES: [(&str, Range); 13] = [
     ("side", LENGTH),
     ("gap", LENGTH),
     ("step", LENGTH),
@@ -20,6 +20,7 @@ const RANGES: [(&str, Range); 12] = [
     ("width", LENGTH),
     ("tolerance", LENGTH),
     ("spacingRange", LENGTH),
+    ("headroom", LENGTH),
     ("slope", 0.0..=10.0),
     ("angle", 0.0..=90.0),
     ("contrast", 0.0..=442.0),
@@ -77,21 +78,20 @@ impl Formula {
     }
 }
 
-/// The settings of `algorithm`: all that its `implementation` requires, and for a segmenter the optional ones.
+/// The settings of `algorithm`: all that its `implementation` requires, and any of the `optional` ones.
 pub fn read_formulas(
     graph: &Graph,
     algorithm: &NamedNode,
     implementation: &str,
     required: &[&str],
-    is_segmenter: bool,
+    optional: &[&str],
 ) -> Result<BTreeMap<&'static str, Formula>, String> {
     let filters = FILTERS.as_flattened();
-    let optional = [filters, &["fewestVoxels", "spacingRange"]].concat();
     let mut formulas = BTreeMap::new();
     for &setting in RANGES.map(|range| range.0).iter().chain(filters) {
         let is_required = required.contains(&setting);
         match graph.value(algorithm, setting)? {
-            Some(value) if is_required || is_segmenter && optional.contains(&setting) => {
+            Some(value) if is_required || optional.contains(&setting) => {
                 let formula = Formula::read(setting, &value)
                     .map_err(|problem| format!("`{setting}` {problem}"))?;
                 formulas.insert(setting, formula);

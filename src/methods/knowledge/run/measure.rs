@@ -57,7 +57,8 @@ pub fn measure(cloud: &VoxelCloud, voxels: &[u32]) -> Measurements {
     if let Some(intensities) = &cloud.intensities {
         values.push(("hasIntensity", mean(&|voxel| intensities[voxel as usize])));
     }
-    let [x, y, z] = [0, 1, 2].map(|axis| cloud.origin[axis] + f64::from(fit.centroid[axis]));
+    let coordinate = |axis: usize| mean(&|voxel| cloud.input_position(voxel)[axis]);
+    let [x, y, z] = [0, 1, 2].map(|axis| cloud.origin[axis] + f64::from(coordinate(axis)));
     let values = values.into_iter().map(|(name, value)| (name, value.into()));
     let centroid = [("hasX", x), ("hasY", y), ("hasZ", z)];
     Measurements {

@@ -4,8 +4,10 @@ use oxigraph::model::Triple;
 use rayon::prelude::*;
 
 use super::plan::Plan;
-use crate::algorithms::geometry::{Surface, Terrain, Voxels, heights_above_ground, tilt};
-use crate::cloud::Cloud;
+use crate::algorithms::geometry::{
+    Surface, Terrain, Voxels, level_scene, measure_from_own_storey, slope_filter, tilt,
+};
+use crate::cloud::{Cloud, Point};
 use crate::methods::knowledge::error::Result;
 use crate::methods::knowledge::ontology::Implementation::{Ground, Normals, VoxelGrid};
 use crate::methods::knowledge::terms::{double, kb};
@@ -16,6 +18,8 @@ pub const DATA_MAPS: [&str; 4] = ["roughness", "density", "curvature", "noise"];
 pub struct VoxelCloud {
     /// See [`Cloud::origin`].
     pub origin: [f64; 3],
+    /// Where the voxels are in the cloud, if they have been moved to level it.
+    unlevelled: Option<Vec<Point>>,
     /// The voxel of each point.
     pub voxel_of: Vec<u32>,
     /// The number of points per voxel.
@@ -30,43 +34,69 @@ pub struct VoxelCloud {
 impl VoxelCloud {
     /// Runs the preprocessing algorithms, and adds the data's statistics to the graph.
     pub fn new(cloud: &Cloud, plan: &Plan) -> Result<Self> {
-        let voxels = Voxels::new(&cloud.points, plan.required(VoxelGrid)?["side"]);
+        let mut this = Self::voxelise(cloud, None, plan)?;
+        let Some(ground) = plan.single(Ground)? else {
+            let heights = this.surface.points().iter().map(|point| point[2]);
+            let lowest = heights.clone().fold(f32::INFINITY, f32::min);
+            this.elevations = heights.map(|z| z - lowest).collect();
+            return Ok(this);
+        };
+        let [side, slope, step, angle] = ["side", "slope", "step", "angle"].map(|key| ground[key]);
+        let terrain = Terrain { side, slope, step };
+        if let Some(levelled) = level_scene(&cloud.points, &this.surface, terrain)? {
+            drop(this);
+            this = Self::voxelise(cloud, Some(&levelled), plan)?;
+        }
+        let points = this.surface.points();
+        let is_level = |voxel| tilt(this.surface.patch(voxel).normal) <= angle;
+        let mut elevations = slope_filter(points, is_level, terrain)?;
+        if let Some(&headroom) = ground.get("headroom") {
+            measure_from_own_storey(&mut elevations, points, is_level, terrain, headroom)?;
+        }
+        Ok(Self { elevations, ..this })
+    }
+
+    /// Everything but the elevations, from the `levelled` positions of the points if there are any.
+    fn voxelise(cloud: &Cloud, levelled: Option<&[Point]>, plan: &Plan) -> Result<Self> {
+        let points = levelled.unwrap_or(&cloud.points);
+        let voxels = Voxels::new(points, plan.required(VoxelGrid)?["side"]);
         let neighbours = plan.required(Normals)?["neighbours"] as usize;
         let (cells, colours) = (&voxels.cells, cloud.colours.as_ref());
-        let mut this = Self {
+        let this = Self {
             origin: cloud.origin,
+            unlevelled: levelled.map(|_| voxels.means(|point| cloud.points[point])),
             colours: colours.map(|colours| voxels.means(|point| colours[point].map(f32::from))),
             intensities: cloud.intensities.as_ref().and_then(|values| {
                 let means = voxels.means(|point| [values[point]]).into_flattened();
                 let median = median(means.clone());
                 (median > 0.0).then(|| means.iter().map(|mean| mean / median).collect())
             }),
-            voxel_of: Vec::from_iter((0..cloud.points.len()).map(|i| cells.cell_of(i) as u32)),
+            voxel_of: Vec::from_iter((0..points.len()).map(|i| cells.cell_of(i) as u32)),
             sizes: Vec::from_iter((0..cells.count()).map(|i| cells.members(i).len() as u32)),
             surface: Surface::new(voxels.into_centres(), neighbours)?,
             elevations: Vec::new(),
         };
         let record = |name, value: &(dyn Fn(u32) -> f32 + Sync)| {
             let median = median((0..this.count()).into_par_iter().map(value).collect());
-            let fact = Triple::new(kb("data"), kb(name), double(median.into()));
-            plan.graph.add([fact])
+            let fact = |value| Triple::new(kb("data"), kb(name), value);
+            let old = plan
+                .graph
+                .objects(&kb("data"), &kb(name))
+                .into_iter()
+                .map(fact);
+            plan.graph
+                .update(old.collect(), vec![fact(double(median.into()))])
         };
         record("spacing", &|voxel| this.surface.patch(voxel).spacing)?;
         for (map, name) in DATA_MAPS.into_iter().enumerate() {
             record(name, &|voxel| this.characteristics(voxel)[map])?;
         }
-
-        let points = this.surface.points();
-        this.elevations = if let Some(ground) = plan.single(Ground)? {
-            let [side, slope, step, angle] = ["side", "slope", "step", "angle"].map(|k| ground[k]);
-            let is_level = |voxel| tilt(this.surface.patch(voxel).normal) <= angle;
-            heights_above_ground(points, is_level, Terrain { side, slope, step })?
-        } else {
-            let heights = points.iter().map(|point| point[2]);
-            let lowest = heights.clone().fold(f32::INFINITY, f32::min);
-            heights.map(|z| z - lowest).collect()
-        };
         Ok(this)
+    }
+
+    /// Where `voxel` is in the cloud, whether or not that was levelled.
+    pub fn input_position(&self, voxel: u32) -> Point {
+        self.unlevelled.as_deref().unwrap_or(self.surface.points())[voxel as usize]
     }
 
     /// The number of voxels.
