@@ -1,6 +1,7 @@
 //! `pointbench knowledge`
 
 use std::fs;
+use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
@@ -29,20 +30,22 @@ pub(super) enum Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
-    print(&answer(arguments)?)
+    match arguments {
+        Arguments::Explain { graph, segment } => print(&Graph::read(graph)?.explain(segment)?),
+        Arguments::Query { graph, sparql } => Ok(query(graph, sparql)?),
+    }
 }
 
-fn answer(arguments: &Arguments) -> Result<String, KnowledgeError> {
-    match arguments {
-        Arguments::Explain { graph, segment } => Graph::read(graph)?.explain(segment),
-        Arguments::Query { graph, sparql } => {
-            let path = Path::new(sparql);
-            let sparql = if path.is_file() {
-                &fs::read_to_string(path).map_err(FileError::reading(path))?
-            } else {
-                sparql
-            };
-            Graph::read(graph)?.answer(sparql)
-        }
+fn query(graph: &Path, sparql: &str) -> Result<(), KnowledgeError> {
+    let path = Path::new(sparql);
+    let sparql = if path.is_file() {
+        &fs::read_to_string(path).map_err(FileError::reading(path))?
+    } else {
+        sparql
+    };
+    match Graph::read(graph)?.answer(sparql, BufWriter::new(io::stdout())) {
+        // A reader that has had enough, such as `head`, ends the query.
+        Err(KnowledgeError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result,
     }
 }

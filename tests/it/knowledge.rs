@@ -41,11 +41,9 @@ impl Found {
     }
 
     fn ask(&self, pattern: &str) -> bool {
-        self.segmentation
-            .graph
-            .answer(&format!("ASK {{ {pattern} }}"))
-            .unwrap()
-            == "true\n"
+        let (query, mut answer) = (format!("ASK {{ {pattern} }}"), Vec::new());
+        self.segmentation.graph.answer(&query, &mut answer).unwrap();
+        answer == b"true\n"
     }
 
     fn has_run(&self, algorithm: &str) -> bool {
@@ -286,6 +284,123 @@ fn the_semantic3d_ontology_finds_its_classes_in_the_simulated_street() {
         all.iter().all(|(class, &all)| 10 * right[class] > 7 * all),
         "{right:?} of {all:?}"
     );
+}
+
+#[test]
+fn slopes_hills_and_low_noise_change_few_labels() {
+    let scene = street(60_000);
+    let level = scene.cloud();
+    let (sin, cos) = 0.4_f32.atan().sin_cos();
+    let moved = |to: &dyn Fn(Point) -> Point| Cloud {
+        points: level.points.iter().copied().map(to).collect(),
+        ..level.clone()
+    };
+    let mut noisy = level.clone();
+    noisy
+        .points
+        .extend((0..15).map(|i| [0.4 * (i / 4) as f32, 0.4 * (i % 4) as f32, -35.0]));
+    noisy.colours.as_mut().unwrap().extend([[0; 3]; 15]);
+    let clouds = [
+        ("slope", moved(&|[x, y, z]| [x, y, z + 0.4 * x])),
+        (
+            "tilt",
+            moved(&|[x, y, z]| [x, cos * y - sin * z, sin * y + cos * z]),
+        ),
+        (
+            "hills",
+            moved(&|[x, y, z]| [x, y, z + 4.0 * (x / 12.7).sin()]),
+        ),
+        ("noise", noisy),
+    ];
+    for name in ["street", "oakland", "semantic3d"] {
+        let ontology = Ontology::find(name).unwrap();
+        let classes = ontology.classes().join(",");
+        let expected = Found::new(level, &classes, &ontology);
+        for (change, cloud) in &clouds {
+            let found = Found::new(cloud, &classes, &ontology);
+            let changed = (0..60_000).filter(|&point| found.label(point) != expected.label(point));
+            let changed = changed.count();
+            assert!(changed < 1800, "{name}, {change}: {changed} labels changed");
+        }
+    }
+}
+
+#[test]
+fn a_segment_on_a_hill_has_its_place_in_the_input_and_its_height_above_the_ground() {
+    let (mut cloud, at) = on_ground(&[column(20.0, 0.08, 0.0..5.0)]);
+    cloud
+        .points
+        .iter_mut()
+        .for_each(|point| point[2] += 0.4 * point[0]);
+    let found = Found::new(&cloud, "ground,pole", &Ontology::find("street").unwrap());
+    assert_eq!(
+        [found.label(0), found.label(4999), found.label(at[0])],
+        ["ground", "ground", "pole"]
+    );
+    assert!(found.ask(
+        "?pole a street:Post ; kb:hasZ ?z ; kb:hasTop ?top FILTER(ABS(?z - 10.6) < 0.2 && ABS(?top - 5) < 0.2)"
+    ));
+}
+
+#[test]
+fn an_upper_storey_has_its_own_floor_and_table() {
+    let plane = |[columns, rows]: [usize; 2], z: f32| {
+        (0..columns * rows).map(move |i| [0.04 * (i / rows) as f32, 0.04 * (i % rows) as f32, z])
+    };
+    let storey = |z: f32| {
+        [
+            plane([100, 100], z),
+            plane([40, 20], z + 0.75),
+            plane([100, 100], z + 2.8),
+        ]
+    };
+    let cloud = Cloud {
+        points: [0.0, 3.1].into_iter().flat_map(storey).flatten().collect(),
+        ..Cloud::default()
+    };
+    let found = Found::new(
+        &cloud,
+        "floor,table,ceiling",
+        &Ontology::find("indoor").unwrap(),
+    );
+    for first in [0, 20_800] {
+        let labels = [5050, 10_410, 15_850].map(|point| found.label(first + point));
+        assert_eq!(labels, ["floor", "table", "ceiling"]);
+    }
+}
+
+#[test]
+fn nested_relations_reach_one_segment_further_each() {
+    // A row of posts, each near the next, of which only the first is tall.
+    let post = |index: u8| {
+        column(
+            5.5 + f32::from(index),
+            0.08,
+            0.0..if index == 0 { 5.0 } else { 2.0 },
+        )
+    };
+    let (cloud, at) = on_ground(&Vec::from_iter((0..8).map(post)));
+    let tall = "[ owl:onProperty kb:hasTop ; owl:someValuesFrom
+        [ owl:onDatatype xsd:double ; owl:withRestrictions ( [ xsd:minInclusive 4 ] ) ] ]";
+    let mut chain = tall.to_owned();
+    for depth in 1..=3 {
+        chain = format!(
+            "[ owl:intersectionOf ( street:Post [ owl:onProperty kb:isNear ; owl:someValuesFrom {chain} ] ) ]"
+        );
+        let class = format!(
+            ":Far a owl:Class ; kb:label 'far' ; kb:priority 99 ; owl:equivalentClass {chain} ."
+        );
+        let found = Found::new(
+            &cloud,
+            "ground,pole,far",
+            &parse(&format!("{ON_STREET}{class}")),
+        );
+        assert_eq!(
+            at.iter().rposition(|&point| found.label(point) == "far"),
+            Some(depth)
+        );
+        assert_contains(&found.explain(at[depth]), &["Far (Far, priority 99): held"]);
+    }
 }
 
 #[test]

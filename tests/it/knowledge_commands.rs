@@ -1,6 +1,8 @@
 //! The knowledge-based method through the program.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
 use pointbench::Registry;
 
@@ -61,6 +63,21 @@ fn a_kept_graph_can_be_queried_and_asked_why() {
         &["SPARQL: error at 1:"],
     );
     assert_contains(&stderr(&workspace, RUN), &["0 runs done, 2 reused"]);
+}
+
+#[test]
+fn an_endless_query_prints_at_once_and_ends_with_its_reader() {
+    let workspace = Workspace::new(ON_STREET);
+    workspace.write("graph.ttl", include_str!("../../ontologies/street.ttl"));
+    workspace.write("join.rq", "SELECT * { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }");
+    let mut program = workspace.program("knowledge query graph.ttl join.rq");
+    let mut child = program.stdout(Stdio::piped()).spawn().unwrap();
+    let rows = BufReader::new(child.stdout.take().unwrap()).lines();
+    let full = rows
+        .take(100)
+        .filter(|row| row.as_ref().unwrap().split('\t').count() == 9);
+    assert_eq!(full.count(), 100);
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]

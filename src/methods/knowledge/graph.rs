@@ -1,5 +1,6 @@
 //! The triple store: reading Turtle, answering SPARQL, writing Turtle. It has no network access.
 
+use std::io::Write;
 use std::path::Path;
 use std::{fs, thread};
 
@@ -51,24 +52,29 @@ impl Graph {
             let subject = triple.subject.to_string();
             (subject.len(), subject, triple.predicate.clone())
         });
-        write_turtle(triples.into_iter().map(Ok))
+        write_turtle(triples.into_iter().map(Ok), Vec::new())
     }
 
-    /// The result of a user's query: tab-separated values for SELECT and ASK, Turtle for CONSTRUCT and DESCRIBE.
-    pub fn answer(&self, sparql: &str) -> Result<String> {
-        let answer = with_query_limits(sparql, || match self.execute(sparql)? {
-            QueryResults::Boolean(is_true) => Ok(format!("{is_true}\n").into_bytes()),
-            QueryResults::Graph(triples) => write_turtle(triples.map(|triple| Ok(triple?))),
-            QueryResults::Solutions(rows) => {
-                let mut table = QueryResultsSerializer::from_format(QueryResultsFormat::Tsv)
-                    .serialize_solutions_to_writer(Vec::new(), rows.variables().to_vec())?;
-                for row in rows {
-                    table.serialize(&row?)?;
+    /// Writes the result of a user's query, each row as it is found: tab-separated values for SELECT and ASK, and
+    /// Turtle for CONSTRUCT and DESCRIBE.
+    pub fn answer(&self, sparql: &str, mut output: impl Write + Send) -> Result<()> {
+        with_query_limits(sparql, || {
+            match self.execute(sparql)? {
+                QueryResults::Boolean(is_true) => writeln!(output, "{is_true}")?,
+                QueryResults::Graph(triples) => {
+                    write_turtle(triples.map(|triple| Ok(triple?)), &mut output)?;
                 }
-                Ok(table.finish()?)
+                QueryResults::Solutions(rows) => {
+                    let mut table = QueryResultsSerializer::from_format(QueryResultsFormat::Tsv)
+                        .serialize_solutions_to_writer(&mut output, rows.variables().to_vec())?;
+                    for row in rows {
+                        table.serialize(&row?)?;
+                    }
+                    table.finish()?;
+                }
             }
-        })?;
-        Ok(String::from_utf8_lossy(&answer).into_owned())
+            Ok(output.flush()?)
+        })
     }
 
     pub(super) fn select(&self, sparql: &str) -> Result<Vec<QuerySolution>> {
@@ -191,12 +197,12 @@ pub(super) fn parse_turtle(text: &[u8], origin: &str) -> Result<Vec<Triple>> {
         .map_err(|cause| KnowledgeError::invalid(origin, cause))
 }
 
-fn write_turtle(triples: impl Iterator<Item = Result<Triple>>) -> Result<Vec<u8>> {
+fn write_turtle<W: Write>(triples: impl Iterator<Item = Result<Triple>>, output: W) -> Result<W> {
     let mut serializer = RdfSerializer::from_format(RdfFormat::Turtle);
     for (prefix, iri) in PREFIXES {
         serializer = serializer.with_prefix(prefix, iri).expect("a valid IRI");
     }
-    let mut writer = serializer.for_writer(Vec::new());
+    let mut writer = serializer.for_writer(output);
     for triple in triples {
         writer.serialize_triple(&triple?)?;
     }

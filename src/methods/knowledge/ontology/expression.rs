@@ -7,8 +7,8 @@ use oxigraph::model::{NamedNode, Term};
 
 use crate::methods::knowledge::terms::{CORE, kb, name, text};
 
-/// The properties that lead from one segment to another.
-const RELATIONS: &str = "touches isAbove isBelow leansOn isNear hasDistance";
+/// The properties that lead from one segment straight to another.
+const RELATIONS: &str = "touches isAbove isBelow leansOn isNear";
 
 /// A class expression or a data range. It is evaluated in a closed world: what the graph does not assert is false.
 #[derive(Debug, Clone, PartialEq)]
@@ -129,8 +129,31 @@ impl Expression {
     /// The length of the longest chain of relations between segments that it follows.
     pub fn hops(&self) -> usize {
         let inner = self.parts().iter().map(Self::hops).max().unwrap_or(0);
-        let name = self.property().and_then(|p| p.as_str().strip_prefix(CORE));
-        inner + usize::from(RELATIONS.split(' ').any(|relation| Some(relation) == name))
+        let is_hop = |property: &NamedNode| is_relation(property) || *property == kb("hasDistance");
+        inner + usize::from(self.property().is_some_and(is_hop))
+    }
+
+    /// Replaces each filler of a relation that itself follows a relation by the class that `define` makes of it,
+    /// innermost first.
+    ///
+    /// A nested query visits every path, and their number is exponential in the depth. A class is derived once per segment.
+    pub fn name_nested_hops(&mut self, define: &mut impl FnMut(Self) -> NamedNode) {
+        match self {
+            Self::And(parts) | Self::Or(parts) => {
+                parts
+                    .iter_mut()
+                    .for_each(|part| part.name_nested_hops(define));
+            }
+            Self::Not(inner) => inner.name_nested_hops(define),
+            Self::Restriction(property, _, filler) => {
+                filler.name_nested_hops(define);
+                let is_segment = is_relation(property) || *property == kb("assessDistanceOf");
+                if is_segment && filler.hops() > 0 {
+                    **filler = Self::Class(define(*filler.clone()));
+                }
+            }
+            _ => (),
+        }
     }
 
     /// Named classes that a segment must have in order to belong. A segment consists of itself.
@@ -146,6 +169,11 @@ impl Expression {
             _ => Vec::new(),
         }
     }
+}
+
+fn is_relation(property: &NamedNode) -> bool {
+    let name = property.as_str().strip_prefix(CORE);
+    RELATIONS.split(' ').any(|relation| Some(relation) == name)
 }
 
 impl fmt::Display for Expression {

@@ -8,16 +8,14 @@ use super::order::topological_sort;
 use super::parse::Parser;
 use crate::methods::knowledge::error::{KnowledgeError, Result};
 use crate::methods::knowledge::graph::Graph;
-use crate::methods::knowledge::terms::{kb, name, number, owl, text};
+use crate::methods::knowledge::terms::{iri, kb, name, number, owl, text};
 
 const MAX_CLASSES: usize = 1000;
-/// A query's cost multiplies with each relation that it follows.
-const MAX_HOPS: usize = 3;
 
 /// A property and its value.
 pub type Assertion = (NamedNode, Term);
 
-/// A class with an `owl:equivalentClass`.
+/// A class with an `owl:equivalentClass`, or a nested part of such a definition.
 #[derive(Debug, Clone)]
 pub struct Rule {
     pub class: NamedNode,
@@ -46,6 +44,24 @@ impl Rule {
             _ => false,
         })
     }
+
+    /// Leaves it with one hop at most, and returns the rules for its nested parts: `CLASS-part1` and so on.
+    fn split_off_nested_hops(&mut self) -> Vec<Self> {
+        let mut parts = Vec::new();
+        self.definition.name_nested_hops(&mut |definition| {
+            let class = iri(self.class.as_str(), format!("-part{}", parts.len() + 1));
+            parts.push(Self {
+                class: class.clone(),
+                definition,
+                conclusions: vec![(rdf::TYPE.into(), class.clone().into())],
+                object: None,
+                labels: Vec::new(),
+                priority: 0.0,
+            });
+            class
+        });
+        parts
+    }
 }
 
 /// The rules of `graph`, in topological order. `origin_of` names the file of a class.
@@ -54,17 +70,26 @@ pub fn read_rules<'a>(
     origin_of: impl Fn(&NamedNode) -> &'a str,
 ) -> Result<Vec<Rule>> {
     let classes = graph.instances(&owl("Class"));
-    if classes.len() > MAX_CLASSES {
-        return Err(graph.invalid(format!(
-            "an ontology may have at most {MAX_CLASSES} classes"
-        )));
-    }
+    let mut count = classes.len();
     let mut rules = Vec::new();
     for class in &classes {
-        rules.extend(read_rule(graph, &classes, class).map_err(|problem| {
+        if count > MAX_CLASSES {
+            break;
+        }
+        let rule = read_rule(graph, &classes, class).map_err(|problem| {
             let problem = format!("class `{}`: {problem}", name(class));
             KnowledgeError::invalid(origin_of(class), problem)
-        })?);
+        })?;
+        if let Some(mut rule) = rule {
+            let parts = rule.split_off_nested_hops();
+            count += parts.len();
+            rules.extend(parts.into_iter().chain([rule]));
+        }
+    }
+    if count > MAX_CLASSES {
+        return Err(graph.invalid(format!(
+            "an ontology may have at most {MAX_CLASSES} classes, counting one for each nested relation"
+        )));
     }
     topological_sort(&rules, Rule::depends_on, |rule| &rule.class).map_err(|cycle| {
         let advice = "refer to a candidate class, or to the current decision with kb:isTakenFor";
@@ -110,11 +135,6 @@ fn read_rule(
         [definition] => parse(definition)?,
         _ => return Err("it has more than one owl:equivalentClass; use owl:unionOf".to_owned()),
     };
-    if definition.hops() > MAX_HOPS {
-        return Err(format!(
-            "it follows more than {MAX_HOPS} relations in a row; name the inner part as a class"
-        ));
-    }
     // Concluding a class that every member has already would look like a cycle.
     let required = definition.required_classes();
     let is_new = |&to: &&NamedNode| to == class || !(required.contains(&to) || *to == kb("Object"));

@@ -1,5 +1,9 @@
 //! Class expressions on graphs whose answer is known, and ontologies that must be refused.
 
+use oxigraph::model::NamedNode;
+use oxigraph::model::vocab::rdf;
+use oxigraph::sparql::QuerySolution;
+
 use super::*;
 use crate::methods::knowledge::terms::text;
 
@@ -21,15 +25,17 @@ fn members(expression: &str) -> String {
         :b a kb:Line ; kb:hasHeight 1e0 ; kb:touches :a .
         :c a kb:Line ; kb:hasHeight "tall\" } #" ; kb:touches :b ."#;
     let ontology = read(&(defining(expression) + facts)).unwrap();
-    let rule = ontology
-        .rules
-        .iter()
-        .find(|rule| rule.class.as_str() == "urn:test#C");
-    let query = rule
-        .unwrap()
-        .definition
-        .query("<urn:test#a> <urn:test#b> <urn:test#c> <urn:test#d>");
-    let rows = ontology.to_graph().unwrap().select(&query).unwrap();
+    let (graph, mut rows) = (ontology.to_graph().unwrap(), Vec::new());
+    let is_ours = |rule: &&Rule| rule.class.as_str().starts_with("urn:test#C");
+    // The nested parts come first, and the class itself last.
+    for rule in ontology.rules.iter().filter(is_ours) {
+        assert!(rule.definition.hops() <= 1);
+        let subjects = "<urn:test#a> <urn:test#b> <urn:test#c> <urn:test#d>";
+        rows = graph.select(&rule.definition.query(subjects)).unwrap();
+        let member = |row: &QuerySolution| NamedNode::try_from(row[0].clone()).unwrap();
+        let typed = |node| Triple::new(node, rdf::TYPE, rule.class.clone());
+        graph.add(rows.iter().map(member).map(typed)).unwrap();
+    }
     let mut names: Vec<_> = rows.iter().map(|row| text(&row["x0"])).collect();
     names.sort();
     names.concat()
@@ -100,6 +106,15 @@ fn the_deepest_expression_that_is_allowed_is_answered() {
 }
 
 #[test]
+fn nested_relations_are_derived_one_hop_at_a_time() {
+    let hop = "[ owl:onProperty kb:touches ; owl:someValuesFrom ";
+    for (depth, expected) in [(1, "b"), (2, "ac"), (3, "ab"), (4, "abc"), (8, "abc")] {
+        let chain = format!("{}kb:Plane{}", hop.repeat(depth), " ]".repeat(depth));
+        assert_eq!(members(&chain), expected, "{depth} hops");
+    }
+}
+
+#[test]
 fn bad_ontologies_are_refused_by_name() {
     let algorithm = |rest| format!(":x a kb:Algorithm ; kb:implementation \"clusters\" ; {rest} .");
     let nested = format!(
@@ -141,13 +156,6 @@ fn bad_ontologies_are_refused_by_name() {
         (
             defining("_:a") + "_:a owl:complementOf _:a .",
             "or is a cycle",
-        ),
-        (
-            defining(&format!(
-                "{}kb:Line ]]]]",
-                "[ owl:onProperty kb:touches ; owl:allValuesFrom ".repeat(4)
-            )),
-            "more than 3 relations",
         ),
         (defining(&nested), "nested more than 8 deep"),
         (
@@ -230,6 +238,12 @@ fn the_scenes_classes_choose_the_ontology() {
 #[test]
 fn queries_are_bounded_and_reach_no_service() {
     let graph = read("").unwrap().to_graph().unwrap();
+    let answer = |sparql: &str| {
+        let mut output = Vec::new();
+        graph
+            .answer(sparql, &mut output)
+            .map(|()| String::from_utf8(output).unwrap())
+    };
     let nested = |depth| {
         format!(
             "ASK {{ FILTER{}true{} }}",
@@ -237,23 +251,32 @@ fn queries_are_bounded_and_reach_no_service() {
             ")".repeat(depth)
         )
     };
-    assert_eq!(graph.answer(&nested(11)).unwrap(), "true\n");
+    assert_eq!(answer(&nested(11)).unwrap(), "true\n");
     assert_eq!(
-        graph
-            .answer(&format!("ASK {{ FILTER(0{} > 0) }}", "+1".repeat(1000)))
-            .unwrap(),
+        answer(&format!("ASK {{ FILTER(0{} > 0) }}", "+1".repeat(1000))).unwrap(),
         "true\n"
     );
     assert!(
-        graph
-            .answer(&nested(12))
+        answer(&nested(12))
             .unwrap_err()
             .to_string()
             .contains("12 deep")
     );
-    let message = graph
-        .answer("ASK { SERVICE <urn:elsewhere> { ?s ?p ?o } }")
+    let message = answer("ASK { SERVICE <urn:elsewhere> { ?s ?p ?o } }")
         .unwrap_err()
         .to_string();
     assert!(message.contains("is not supported"), "{message}");
+}
+
+#[test]
+fn rows_are_written_as_they_are_found() {
+    let graph = read("").unwrap().to_graph().unwrap();
+    // Over 10¹⁰ rows, of which the output takes the first few.
+    let join = "{ ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }";
+    for form in ["SELECT *", "CONSTRUCT { [] rdf:value ?a }"] {
+        let mut output = [0; 4096];
+        let result = graph.answer(&format!("{form} {join}"), &mut output[..]);
+        assert!(matches!(result, Err(KnowledgeError::Output(_))));
+        assert!(String::from_utf8_lossy(&output).lines().count() > 3 && output[4095] != 0);
+    }
 }
