@@ -26,8 +26,15 @@ const PROTOCOL: Part = Part {
         "src/experiment/draw.rs",
         "src/metrics.rs",
         "src/cloud",
-        "src/algorithms/dijkstra.rs",
-        "src/algorithms/geometry",
+        "src/algorithms/geometry/balls.rs",
+        "src/algorithms/geometry/cells.rs",
+        "src/algorithms/geometry/closest.rs",
+        "src/algorithms/geometry/eigen.rs",
+        "src/algorithms/geometry/entropy.rs",
+        "src/algorithms/geometry/features.rs",
+        "src/algorithms/geometry/fit.rs",
+        "src/algorithms/geometry/kd_tree.rs",
+        "src/algorithms/geometry/nearest.rs",
         "src/support/collections.rs",
         "src/support/random.rs",
         "src/support/simd.rs",
@@ -35,8 +42,13 @@ const PROTOCOL: Part = Part {
     ],
     crates: &["rand", "ndarray", "glam", "nalgebra", "pulp"],
 };
+/// The geometry that Yao's methods do not use.
+const SEGMENTATION: Part = Part {
+    paths: &["src/algorithms/dijkstra.rs", "src/algorithms/geometry"],
+    crates: &[],
+};
 const GRAPH: Part = Part {
-    paths: &["src/algorithms/graph"],
+    paths: &["src/algorithms/dijkstra.rs", "src/algorithms/graph"],
     crates: &[],
 };
 const TREES: Part = Part {
@@ -83,6 +95,7 @@ const MULTIVIEW: Part = Part {
 const KNOWLEDGE: Part = Part {
     paths: &[
         "src/methods/knowledge",
+        "src/formats/asprs.rs",
         "src/algorithms/raster.rs",
         "ontologies",
     ],
@@ -109,13 +122,23 @@ pub const METHODS: [(&str, &[Part]); 11] = [
     ("pseudo", &[PROTOCOL, NETWORKS, POINTNET, PSEUDO]),
     ("pseudo-dist", &[PROTOCOL, NETWORKS, POINTNET, PSEUDO]),
     ("pseudo-dist-rgb", &[PROTOCOL, NETWORKS, POINTNET, PSEUDO]),
-    ("multiview", &[PROTOCOL, NETWORKS, MULTIVIEW]),
-    ("knowledge", &[PROTOCOL, KNOWLEDGE]),
+    ("multiview", &[PROTOCOL, SEGMENTATION, NETWORKS, MULTIVIEW]),
+    ("knowledge", &[PROTOCOL, SEGMENTATION, KNOWLEDGE]),
     (
         "hybrid",
-        &[PROTOCOL, NETWORKS, MULTIVIEW, KNOWLEDGE, HYBRID],
+        &[
+            PROTOCOL,
+            SEGMENTATION,
+            NETWORKS,
+            MULTIVIEW,
+            KNOWLEDGE,
+            HYBRID,
+        ],
     ),
-    ("multiscale", &[PROTOCOL, GRAPH, TREES, MULTISCALE]),
+    (
+        "multiscale",
+        &[PROTOCOL, SEGMENTATION, GRAPH, TREES, MULTISCALE],
+    ),
 ];
 
 /// The fingerprint of each method in the package at `root`.

@@ -3,6 +3,7 @@
 #[path = "../../build/fingerprint.rs"]
 mod fingerprint;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -132,15 +133,42 @@ fn each_fingerprint_covers_all_that_its_method_imports() {
                     ["nn", ..] => "src/nn".to_owned(),
                     _ => continue,
                 };
-                let is_covered = paths
-                    .iter()
-                    .any(|path| path.trim_end_matches(".rs") == module);
+                let is_covered = paths.iter().any(|path| path.starts_with(&module));
                 assert!(
                     is_covered,
                     "{method}: {} uses {module}, so add that in build/fingerprint.rs",
                     file.display()
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn no_method_names_geometry_that_its_fingerprint_leaves_out() {
+    let folder = Path::new("src/algorithms/geometry");
+    let exports = fs::read_to_string(folder.join("mod.rs")).unwrap();
+    for (method, parts) in METHODS {
+        let files = files(Path::new(""), parts).unwrap();
+        let text = String::from_iter(files.iter().map(|file| significant_text(file).unwrap()));
+        let words = HashSet::<_>::from_iter(text.split([' ', '(', ')']));
+        for statement in exports.split(" use ").skip(1) {
+            let (module, names) = statement
+                .split(';')
+                .next()
+                .unwrap()
+                .split_once("::")
+                .unwrap();
+            let is_covered = files
+                .iter()
+                .any(|file| file.with_extension("").starts_with(folder.join(module)));
+            let mut names = names
+                .split(['{', '}', ',', ' ', '\n'])
+                .filter(|name| !name.is_empty());
+            assert!(
+                is_covered || !names.any(|name| words.contains(name)),
+                "{method} uses geometry/{module}"
+            );
         }
     }
 }

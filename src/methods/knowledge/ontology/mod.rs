@@ -161,8 +161,8 @@ impl Ontology {
         Graph::new(&self.origin, self.triples.iter().cloned())
     }
 
-    fn rules_labelled(&self, label: &String) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().filter(|rule| rule.labels.contains(label))
+    fn rules_labelled(&self, label: &str) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.has_label(label))
     }
 }
 

@@ -6,6 +6,7 @@ use oxigraph::model::{NamedNode, Term};
 use super::expression::{Expression, Quantifier};
 use super::order::topological_sort;
 use super::parse::Parser;
+use crate::formats::asprs;
 use crate::methods::knowledge::error::{KnowledgeError, Result};
 use crate::methods::knowledge::graph::Graph;
 use crate::methods::knowledge::terms::{iri, kb, name, number, owl, text};
@@ -26,6 +27,16 @@ pub struct Rule {
     pub object: Option<NamedNode>,
     pub labels: Vec<String>,
     pub priority: f64,
+}
+
+impl Rule {
+    /// Whether it finds the class of this `name`. A number stands for the names of that ASPRS code.
+    pub fn has_label(&self, name: &str) -> bool {
+        let synonyms = name.parse().map_or(&[][..], asprs::names);
+        self.labels
+            .iter()
+            .any(|label| label == name || synonyms.contains(&label.as_str()))
+    }
 }
 
 impl Rule {

@@ -38,7 +38,7 @@ impl<'a> Classifier<'a> {
     pub fn new(graph: &'a Graph, rules: &'a [Rule], names: &[String]) -> Result<Self> {
         let (mut classes, mut is_intrinsic) = (Vec::new(), Vec::new());
         for rule in rules {
-            let class = names.iter().position(|name| rule.labels.contains(name));
+            let class = names.iter().position(|name| rule.has_label(name));
             classes.push(class.map(|class| class as Class));
             // A rule on a network's scores classifies existing segments, and selects no algorithm.
             if class.is_some() && !rule.class.as_str().starts_with(SEEN) {
