@@ -1,6 +1,6 @@
 //! The options that several subcommands have.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum, value_parser};
 use indicatif::MultiProgress;
@@ -9,7 +9,9 @@ use super::console::tell;
 use super::error::CliError;
 use crate::datasets::{Catalogue, DataFolders, DatasetError, cache_dir};
 use crate::engine::{Context, Registry};
+use crate::formats::{Axes, Unit, Up};
 use crate::labelling::{LabelError, Request};
+use crate::methods::external::External;
 use crate::nn::{Device, DeviceChoice};
 use crate::support::progress::Progress;
 
@@ -93,21 +95,46 @@ impl Hardware {
     }
 }
 
+/// How to read a cloud's coordinates.
+#[derive(Args)]
+pub(super) struct Coordinates {
+    /// The unit of the coordinates [default: what the file declares, or else m]
+    #[arg(long, value_name = "UNIT")]
+    units: Option<Unit>,
+    /// The axis that points up [default: z]
+    #[arg(long, value_name = "AXIS")]
+    up: Option<Up>,
+}
+
+impl Coordinates {
+    pub fn axes(&self) -> Axes {
+        Axes {
+            units: self.units,
+            up: self.up,
+        }
+    }
+}
+
 /// What `label` and `suggest` have in common.
 #[derive(Args)]
 pub(super) struct Labelling {
-    /// The cloud: LAS, LAZ, PLY, PCD, E57, or text such as CSV, XYZ and PTS
+    /// The cloud: LAS, LAZ, PLY, PCD, E57, PTX, NPY, KITTI's BIN, or text such as CSV, XYZ and PTS
     cloud: PathBuf,
     /// CSV of `x,y,z,label`, a CloudCompare picking list, or a cloud with a few classified points; may be repeated
     #[arg(long, value_name = "CLICKS")]
     labels: Vec<PathBuf>,
+    /// The column or property of the labels in CLICKS [default: label, class or classification]
+    #[arg(long, value_name = "NAME")]
+    label_field: Option<String>,
+    #[command(flatten)]
+    coordinates: Coordinates,
     /// A TOML file of photographs with their calibration, for `multiview` and `hybrid`
     #[arg(long, value_name = "FILE")]
     cameras: Option<PathBuf>,
     /// The folder that holds the training images `kitti` and `camvid` [default: ./data]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// One of the methods below
+    /// One that `pointbench methods` lists, or FILE.py
     #[arg(long, value_name = "NAME", default_value = "multiscale")]
     method: String,
     /// The seed of the method's random choices
@@ -127,7 +154,11 @@ impl Labelling {
         registry: &Registry,
         work: impl FnOnce(Request) -> Result<T, LabelError>,
     ) -> Result<T, CliError> {
-        let method = registry.get(&self.method)?;
+        let external =
+            External::python(&self.method, Path::new("")).map(|(name, file)| file.entry(&name));
+        let method = external
+            .as_ref()
+            .map_or_else(|| registry.get(&self.method), Ok)?;
         let device = method.device(&self.hardware.start()?);
         if method.uses_device {
             announce(&device);
@@ -142,6 +173,8 @@ impl Labelling {
         Ok(work(Request {
             cloud: &self.cloud,
             clicks: &self.labels,
+            label_field: self.label_field.as_deref(),
+            axes: self.coordinates.axes(),
             cameras: self.cameras.as_deref(),
             method,
             settings: &self.set,

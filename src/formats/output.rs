@@ -4,10 +4,10 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use super::csv::write::write_csv;
+use super::detect::extension;
 use super::error::{Cause, FormatError};
 use super::las::write::{max_code, write_las};
 use super::ply::write::write_ply;
-use super::point_file::extension;
 use super::{Classified, PointFile};
 use crate::support::files::write_atomically_with;
 

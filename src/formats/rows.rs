@@ -1,7 +1,7 @@
 //! Text with one record per line, read in blocks so that memory does not grow with the file.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -24,7 +24,7 @@ pub(super) const SPREADSHEET_ERRORS: [&str; 7] = [
     "#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
 ];
 
-/// A line that is neither empty nor a comment.
+/// A line of a file.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
     /// Counting from 1.
@@ -45,12 +45,22 @@ pub(super) enum RowError {
     Label(String),
     #[error("the colour `{0}` is not a whole number from 0 to 255")]
     Colour(String),
-    #[error("the colour `{0}` is not a number from 0 to 65535")]
+    #[error("the colour `{0}` is negative or not a number")]
     Channel(String),
     #[error("the label `{0}` is not the name of a class")]
     Name(String),
     #[error("`{0}` is not a finite number")]
     Number(String),
+    #[error("`{0}` is not a whole number")]
+    Integer(String),
+    #[error("`{0}` in the column `{1}` is not a finite number")]
+    Column(String, String),
+    #[error("`{0}` is not a value of the type that the header gives the property `{1}`")]
+    Property(String, String),
+    #[error(
+        "this is either a comment or a point of the class `{0}`; delete the line, or put the class in quotes"
+    )]
+    CommentOrClass(String),
     #[error("the line is longer than {BLOCK_BYTES} bytes; is this a text file?")]
     LongLine,
     #[error("the label is not UTF-8 text; save the file as UTF-8")]
@@ -71,10 +81,30 @@ pub(super) fn open(path: &Path) -> Result<File, FileError> {
     File::open(path).map_err(FileError::reading(path))
 }
 
+/// `bytes` as UTF-8. They are transcoded if they start with the byte-order mark of UTF-16.
+pub(super) fn decoded(bytes: impl Read) -> impl Read {
+    let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    builder.utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+pub(super) fn open_text(path: &Path) -> io::Result<impl Read> {
+    File::open(path).map(decoded)
+}
+
 /// Passes the rows of `text` that follow its `header_lines` to `sink` in order, a block at a time.
 pub(super) fn for_each_block(
-    mut text: impl Read,
+    text: impl Read,
     header_lines: usize,
+    sink: impl FnMut(&[Row]) -> Result<()>,
+) -> Result<()> {
+    let keep = |row: Row| row.line > header_lines && holds_record(row.bytes);
+    for_each_block_where(text, keep, sink)
+}
+
+/// The same for the lines that `keep` accepts, be they empty or comments.
+pub(super) fn for_each_block_where(
+    mut text: impl Read,
+    keep: impl Fn(Row) -> bool,
     mut sink: impl FnMut(&[Row]) -> Result<()>,
 ) -> Result<()> {
     let (mut block, mut line, mut follows_return) = (Vec::with_capacity(BLOCK_BYTES), 1, false);
@@ -89,7 +119,7 @@ pub(super) fn for_each_block(
         for end in memchr::memchr2_iter(b'\n', b'\r', &block) {
             let bytes = &block[start..end];
             let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-            if line > header_lines && holds_record(bytes) {
+            if keep(Row { line, bytes }) {
                 rows.push(Row { line, bytes });
             }
             line += usize::from(!(follows_return && start == end && block[end] == b'\n'));
@@ -106,6 +136,7 @@ pub(super) fn for_each_block(
     }
 }
 
+/// Whether `line` is neither empty nor a comment.
 pub(super) fn holds_record(line: &[u8]) -> bool {
     let first = (line.iter()).position(|&byte| !SEPARATORS.contains(&char::from(byte)));
     first.is_some_and(|first| {
@@ -119,7 +150,11 @@ pub(super) fn parse_block<T: Default + Send>(
     rows: &[Row],
     parse: impl Fn(&str) -> Result<T, RowError> + Sync,
 ) -> Result<Vec<T>> {
-    let parse = |row: &Row| parse(&String::from_utf8_lossy(row.bytes));
+    // Validating is much faster than a lossy conversion that finds nothing to replace.
+    let parse = |row: &Row| match str::from_utf8(row.bytes) {
+        Ok(line) => parse(line),
+        Err(_) => parse(&String::from_utf8_lossy(row.bytes)),
+    };
     try_collect(rows.par_iter(), parse)
         .map_err(|(index, error)| Cause::Line(rows[index].line, error.to_string()))
 }
@@ -197,14 +232,40 @@ pub(super) fn colour([red, green, blue]: [&str; 3]) -> Result<[u8; 3], RowError>
     Ok([channel(red)?, channel(green)?, channel(blue)?])
 }
 
-/// Red, green or blue, of any bit depth.
+/// Red, green or blue, of any bit depth. NaN if it is missing.
 pub(super) fn channel(field: &str) -> Result<f32, RowError> {
     // Integers are the usual case, and are much faster to parse.
     let fast = field.parse::<u16>().map(f32::from);
     match fast.or_else(|_| field.parse()) {
-        Ok(value @ 0.0..=65535.0) => Ok(value),
+        // Filtering can leave a float colour slightly below 0.
+        Ok(value) if value > -1.0 => Ok(value),
+        _ if is_missing(field) => Ok(f32::NAN),
         _ => Err(RowError::Channel(excerpt(field))),
     }
+}
+
+/// Whether `field` is one of the ways in which programs write a missing number.
+pub(super) fn is_missing(field: &str) -> bool {
+    let spellings = ["", "nan", "-nan", "na", "n/a", "#n/a", "null"];
+    spellings
+        .iter()
+        .any(|other| field.eq_ignore_ascii_case(other))
+}
+
+/// The bits of a packed colour: an integer, `#rrggbb`, or the float with those bits, which PCL used to write.
+pub(super) fn packed_colour(field: &str) -> Option<f64> {
+    if let Some(digits) = field.strip_prefix('#') {
+        return u32::from_str_radix(digits.get(..6)?, 16)
+            .ok()
+            .map(f64::from);
+    }
+    let value = field.parse::<f64>().ok()?;
+    let is_integer = value.fract() == 0.0 && value.abs() <= u32::MAX.into();
+    Some(if is_integer {
+        value
+    } else {
+        (value as f32).to_bits().into()
+    })
 }
 
 pub(super) fn code(field: &str) -> Result<u32, RowError> {

@@ -1,10 +1,10 @@
-//! Writes classified points as LAS or LAZ. From LAS, only the class and the confidence of a record change.
+//! Writes classified points as LAS or LAZ. From LAS, only the class and the confidence of a record change, and
+//! withheld and noise points keep their class.
 
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
 use laz::{LazVlr, LazVlrBuilder, ParLasZipCompressor};
-use rayon::prelude::*;
 
 use super::conversion::Conversion;
 use super::extra_bytes;
@@ -115,28 +115,31 @@ fn write_records(
     let (source, mut writer) = (classified.source, classified.row_writer(out));
     if let Some(reader) = source.reader::<Reader>() {
         return reader.for_each_raw_block(source.path(), |records| {
-            let records = records.par_chunks_exact(reader.header.record_length());
-            writer.write(records, |bytes, original, prediction| {
-                classify(push_record(bytes, original, length), prediction);
+            let stride = reader.header.record_length();
+            writer.write(records.len() / stride, |bytes, index, prediction| {
+                let original = &records[index * stride..][..stride];
+                let start = bytes.len();
+                bytes.extend(original);
+                if stride < length {
+                    bytes.extend(0_f32.to_le_bytes());
+                }
+                if !reader.is_hidden(original) {
+                    classify(&mut bytes[start..], prediction);
+                }
             })
         });
     }
     let conversion = Conversion::new(classified);
     source.for_each_block(&mut |points| {
-        writer.write(points.par_iter(), |bytes, point, prediction| {
-            let record = push_record(bytes, &[], length);
+        writer.write(points.len(), |bytes, index, prediction| {
+            let point = &points[index];
+            let start = bytes.len();
+            bytes.resize(start + length, 0);
+            let record = &mut bytes[start..];
             conversion.fill(record, point);
             classify(record, prediction);
         })
     })
-}
-
-/// Appends `original`, padded with zeros to `length`, and returns the new record.
-fn push_record<'a>(bytes: &'a mut Vec<u8>, original: &[u8], length: usize) -> &'a mut [u8] {
-    let start = bytes.len();
-    bytes.extend(original);
-    bytes.resize(start + length, 0);
-    &mut bytes[start..]
 }
 
 /// Writes everything that precedes the points.
