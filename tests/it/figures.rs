@@ -14,8 +14,14 @@ fn in_two_rounds(task: &Task, context: &Context) -> Result<Output, MethodError> 
     task.labelled
         .iter()
         .for_each(|given| accepted[given.index] = Some(given.class));
-    for (points, class) in [(0..60, 0), (60..80, 1)] {
-        accepted[points].fill(Some(class));
+    let heights = || task.cloud.points.iter().map(|point| point[2]);
+    let lowest = heights().fold(f32::INFINITY, f32::min);
+    for class in [0, 1] {
+        for (label, height) in accepted.iter_mut().zip(heights()) {
+            if u8::from(height > lowest) == class {
+                *label = Some(class);
+            }
+        }
         context.report(Round {
             accepted: &accepted,
             flags: &[("dropped_k_dist", class == 1)],
