@@ -84,7 +84,7 @@ impl Ontology {
     pub fn covering(classes: &[String]) -> Result<Self> {
         for (name, _) in BUILT_IN {
             let ontology = Self::find(name)?;
-            let is_covered = |class| ontology.rules_labelled(class).next().is_some();
+            let is_covered = |class: &String| ontology.rules_labelled(class).next().is_some();
             if classes.iter().all(is_covered) {
                 return Ok(ontology);
             }
