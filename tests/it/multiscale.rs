@@ -81,8 +81,8 @@ fn one_set_of_defaults_serves_a_street_a_room_and_an_aerial_tile() {
         data_dir().display()
     ));
     let scores = workspace.column("table.csv", "mean_f");
-    for (score, least) in scores.iter().zip([87.0, 75.0, 65.0]) {
-        assert!(score.parse::<f64>().unwrap() > least, "{scores:?}");
+    for (score, min) in scores.iter().zip([87.0, 75.0, 65.0]) {
+        assert!(score.parse::<f64>().unwrap() > min, "{scores:?}");
     }
     assert_eq!(scores.len(), 3);
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::features::{Features, ends};
+use super::features::{Features, min_max};
 use super::grid::Grid;
 use crate::algorithms::geometry::Cells;
 
@@ -12,11 +12,9 @@ const WIDTHS: [(f32, bool); 4] = [(1.0, false), (3.0, true), (9.0, true), (27.0,
 const GAP: f32 = 5.0;
 
 pub(super) fn describe(grid: &Grid, features: &mut Features) {
-    let places: Vec<_> = (0..grid.centres.len())
-        .map(|voxel| grid.flat(voxel))
-        .collect();
+    let plan = Vec::from_iter((0..grid.centres.len()).map(|voxel| grid.plan_position(voxel)));
     for (width, has_stacks) in WIDTHS {
-        let columns = Cells::new(&places, width * grid.side);
+        let columns = Cells::new(&plan, width * grid.side);
         describe_extent(grid, &columns, features);
         if has_stacks {
             describe_stacks(grid, &columns, features);
@@ -28,15 +26,13 @@ pub(super) fn describe(grid: &Grid, features: &mut Features) {
 fn describe_extent(grid: &Grid, columns: &Cells, features: &mut Features) {
     let z = |voxel: usize| grid.centres[voxel][2];
     let all = || (0..columns.count()).into_par_iter();
-    let own = |column| {
-        ends(
-            columns
-                .members(column)
-                .iter()
-                .map(|&voxel| z(voxel as usize)),
-        )
+    let heights = |column| {
+        columns
+            .members(column)
+            .iter()
+            .map(|&voxel| z(voxel as usize))
     };
-    let own: Vec<_> = all().map(own).collect();
+    let own: Vec<_> = all().map(|column| min_max(heights(column))).collect();
     let block = |column| {
         let add = |([low, high], size): ([f32; 2], usize), other: usize| {
             (
@@ -45,32 +41,34 @@ fn describe_extent(grid: &Grid, columns: &Cells, features: &mut Features) {
             )
         };
         let ([low, high], size) = columns.around(column).fold((own[column], 0), add);
-        ([low, high], [grid.soften(high - low), (size as f32).ln()])
+        (
+            [low, high],
+            [grid.log_length(high - low), (size as f32).ln()],
+        )
     };
-    let (ends, sizes): (Vec<_>, Vec<_>) = all().map(block).unzip();
-    features.add(|voxel| grid.soften(z(voxel) - ends[columns.cell_of(voxel)][0]));
-    features.add(|voxel| grid.soften(ends[columns.cell_of(voxel)][1] - z(voxel)));
+    let (extents, sizes): (Vec<_>, Vec<_>) = all().map(block).unzip();
+    features.add(|voxel| grid.log_length(z(voxel) - extents[columns.cell_of(voxel)][0]));
+    features.add(|voxel| grid.log_length(extents[columns.cell_of(voxel)][1] - z(voxel)));
     features.add_by_group(&sizes, |voxel| columns.cell_of(voxel));
 }
 
-/// The height of the unbroken stack that a voxel is in, and the gap under it: a pole has the one, a wire the other.
+/// The height of the contiguous vertical stack that a voxel is in, and the gap under it: a pole has the one, a wire the other.
 fn describe_stacks(grid: &Grid, columns: &Cells, features: &mut Features) {
     let stacks = |column| {
         let members = columns.members(column).iter();
-        let mut heights: Vec<_> = members
-            .map(|&voxel| grid.centres[voxel as usize][2])
-            .collect();
+        let mut heights = Vec::from_iter(members.map(|&voxel| grid.centres[voxel as usize][2]));
         heights.sort_unstable_by(f32::total_cmp);
         let mut below = heights[0];
         let measure = |stack: &[f32]| {
             let (bottom, top) = (stack[0], stack[stack.len() - 1]);
             let gap = bottom - std::mem::replace(&mut below, top);
-            (top, [top - bottom, gap].map(|length| grid.soften(length)))
+            (
+                top,
+                [top - bottom, gap].map(|length| grid.log_length(length)),
+            )
         };
-        heights
-            .chunk_by(|low, high| high - low < GAP * grid.side)
-            .map(measure)
-            .collect()
+        let stacks = heights.chunk_by(|low, high| high - low < GAP * grid.side);
+        stacks.map(measure).collect()
     };
     let stacks: Vec<Vec<_>> = (0..columns.count()).into_par_iter().map(stacks).collect();
     for measure in 0..2 {

@@ -1,10 +1,10 @@
-//! All that the method knows of a cloud before it sees a label.
+//! The voxels, features, graph and segments of a cloud. None of them depends on the labels.
 
 use super::columns;
 use super::config::Part;
 use super::features::Features;
+use super::geodesic::Patches;
 use super::grid::{Appearance, Grid};
-use super::nearness::Patches;
 use super::scales::Scale;
 use super::segments::{self, contrast};
 use crate::algorithms::graph::{Graph, NeighbourGraph, Partition};
@@ -14,7 +14,7 @@ use crate::support::progress::Progress;
 
 const SCALES: usize = 6;
 const GRAPH_NEIGHBOURS: usize = 10;
-/// How fast a neighbour's say in smoothing falls with its contrast.
+/// How fast a neighbour's weight in smoothing falls with its contrast.
 const EDGE_SHARPNESS: f32 = 10.0;
 
 pub(super) struct Description {
@@ -42,28 +42,26 @@ impl Description {
         progress.advance(1);
 
         let mut features = Features::new(grid.centres.len());
-        let traits = {
-            let (finest, next) = (
-                Scale::finest(&grid, &tree, &appearance),
-                Scale::coarser(&grid, &appearance, 1)?,
-            );
+        let descriptors = {
+            let finest = Scale::finest(&grid, &tree, &appearance);
+            let next = Scale::coarser(&grid, &appearance, 1)?;
             finest.describe(&grid, &mut features);
             next.describe(&grid, &mut features);
-            segments::traits(&grid, [&finest, &next], &heights, &appearance)
+            segments::descriptors(&grid, [&finest, &next], &heights, &appearance)
         };
         progress.advance(1);
 
         // Cut pursuit needs the most memory, so it comes before most of the features.
         let graph = NeighbourGraph::new(&tree, GRAPH_NEIGHBOURS)?.into_graph();
         drop(tree);
-        let segments = segments::segments(&graph, &traits)?;
-        let patches = Patches::new(&grid, &graph, &segments, &traits);
+        let segments = segments::segments(&graph, &descriptors)?;
+        let patches = Patches::new(&grid, &graph, &segments, &descriptors);
         progress.advance(1);
 
         appearance
             .channels()
             .for_each(|channel| features.add(|voxel| channel[voxel]));
-        features.add(|voxel| grid.soften(heights[voxel].max(0.0)));
+        features.add(|voxel| grid.log_length(heights[voxel].max(0.0)));
         if omitted != Part::CoarseScales {
             for doublings in 2..SCALES {
                 Scale::coarser(&grid, &appearance, doublings)?.describe(&grid, &mut features);
@@ -74,11 +72,12 @@ impl Description {
         }
         if omitted != Part::SegmentFeatures {
             for partition in [&segments, &segments::objects(&grid, &graph, &heights)] {
-                segments::describe(&grid, partition, &heights, &traits, &mut features);
+                segments::describe(&grid, partition, &heights, &descriptors, &mut features);
             }
         }
-        let graph =
-            graph.reweighted(|a, b| (-EDGE_SHARPNESS * contrast(&traits[a], &traits[b])).exp());
+        let graph = graph.reweighted(|a, b| {
+            (-EDGE_SHARPNESS * contrast(&descriptors[a], &descriptors[b])).exp()
+        });
         Ok(Self {
             grid,
             features,

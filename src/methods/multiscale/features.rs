@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::algorithms::geometry::Fit;
 
-/// A value keeps the upper half of its bits: a tree's random thresholds need no more, and memory is halved.
+/// Values are stored as bfloat16: a tree's random thresholds need no more, and memory is halved.
 pub(super) struct Features {
     voxels: usize,
     columns: Vec<Vec<u16>>,
@@ -50,7 +50,7 @@ impl Features {
         })
     }
 
-    /// The rows of a run of voxels, stored feature by feature, as a forest reads them.
+    /// The rows of a range of voxels, stored feature by feature, as a forest reads them.
     pub fn rows(&self, voxels: Range<usize>) -> Array2<f32> {
         let mut table = Array2::zeros((self.columns.len(), voxels.len()));
         for (mut values, column) in table.rows_mut().into_iter().zip(&self.columns) {
@@ -66,19 +66,19 @@ fn unpack(bits: u16) -> f32 {
     f32::from_bits(u32::from(bits) << 16)
 }
 
-/// The shape of some points, whatever their size. Each measure runs from 0 to 1.
+/// Scale-free features of the covariance of some points. Each runs from 0 to 1.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Shape {
+pub(super) struct Eigenfeatures {
     pub linearity: f32,
     pub planarity: f32,
     pub scattering: f32,
-    /// The vertical part of the normal.
-    pub levelness: f32,
-    /// The vertical part of the main axis.
-    pub uprightness: f32,
+    /// The vertical component of the normal.
+    pub normal_z: f32,
+    /// The vertical component of the main axis.
+    pub axis_z: f32,
 }
 
-impl Shape {
+impl Eigenfeatures {
     pub fn of(fit: &Fit) -> Self {
         let [long, wide, thick] = fit.spread;
         let long = long.max(f32::MIN_POSITIVE);
@@ -86,8 +86,8 @@ impl Shape {
             linearity: fit.linearity(),
             planarity: (wide - thick) / long,
             scattering: thick / long,
-            levelness: fit.normal[2].abs(),
-            uprightness: fit.axis[2].abs(),
+            normal_z: fit.normal[2].abs(),
+            axis_z: fit.axis[2].abs(),
         }
     }
 
@@ -96,14 +96,14 @@ impl Shape {
             self.linearity,
             self.planarity,
             self.scattering,
-            self.levelness,
-            self.uprightness,
+            self.normal_z,
+            self.axis_z,
         ]
     }
 }
 
-/// The least and the greatest of some values.
-pub(super) fn ends(values: impl Iterator<Item = f32>) -> [f32; 2] {
+/// The minimum and the maximum of some values.
+pub(super) fn min_max(values: impl Iterator<Item = f32>) -> [f32; 2] {
     values.fold([f32::MAX, f32::MIN], |[low, high], value| {
         [low.min(value), high.max(value)]
     })

@@ -1,9 +1,10 @@
-//! The voxels that stand for the cloud, at a side that follows from the cloud itself.
+//! The voxel grid on which the method works.
 
 use rayon::prelude::*;
 
 use crate::algorithms::geometry::{GeometryError, KdTree, Voxels};
 use crate::cloud::{Cloud, Point};
+use crate::support::collections::sorted_unique;
 use crate::support::random::mix;
 
 /// The side for a street, in metres. Other sides are this times a power of two in thirds.
@@ -14,13 +15,13 @@ const STEPS: std::ops::Range<i32> = -30..150;
 /// A small scene, such as a room, is at least this many voxels across.
 const VOXELS_ACROSS: f32 = 200.0;
 /// Voxels are finer than the scan if twice the side leaves more than this share of them.
-const MAX_LEFT: f64 = 0.7;
+const MAX_SURVIVING: f64 = 0.7;
 /// Fewer voxels are not worth merging.
 const MIN_VOXELS: usize = 1000;
 /// More would not fit in a laptop's memory.
 const MAX_VOXELS: usize = 6_000_000;
 
-/// The occupied voxels, in an order that keeps neighbours close and owes nothing to the order of the points.
+/// The occupied voxels, in an order that keeps neighbours close and does not depend on the order of the points.
 pub(super) struct Grid {
     pub side: f32,
     pub centres: Vec<Point>,
@@ -74,7 +75,7 @@ impl Grid {
             let means = voxels.means(|point| colours[point].map(f32::from));
             let channel = |channel: usize| {
                 order()
-                    .map(|voxel| opponents(means[voxel])[channel])
+                    .map(|voxel| opponent_colours(means[voxel])[channel])
                     .collect()
             };
             appearance.colour = (0..3).map(channel).collect();
@@ -86,13 +87,13 @@ impl Grid {
         Ok((grid, tree, appearance))
     }
 
-    /// A length as a feature: even within two voxels, and logarithmic beyond.
-    pub fn soften(&self, length: f32) -> f32 {
+    /// A length as a feature: linear within two voxels, and logarithmic beyond.
+    pub fn log_length(&self, length: f32) -> f32 {
         (length / (2.0 * self.side)).asinh()
     }
 
-    /// The voxel's place seen from above.
-    pub fn flat(&self, voxel: usize) -> Point {
+    /// The voxel's position seen from above.
+    pub fn plan_position(&self, voxel: usize) -> Point {
         let [x, y, _] = self.centres[voxel];
         [x, y, 0.0]
     }
@@ -133,8 +134,9 @@ fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
 fn coarsened(points: &[Point], finest: i32) -> f32 {
     let is_coarse_enough = |&step: &i32| {
         let count = occupied(points, side_at(step));
-        let left = || occupied(points, side_at(step + STEPS_PER_DOUBLING));
-        count <= MIN_VOXELS || (count <= MAX_VOXELS && left() as f64 <= MAX_LEFT * count as f64)
+        let surviving = || occupied(points, side_at(step + STEPS_PER_DOUBLING));
+        count <= MIN_VOXELS
+            || (count <= MAX_VOXELS && surviving() as f64 <= MAX_SURVIVING * count as f64)
     };
     side_at(
         (finest..STEPS.end)
@@ -151,18 +153,13 @@ fn occupied(points: &[Point], side: f32) -> usize {
             .iter()
             .fold(0, |hash, x| mix(hash ^ (x / side).floor() as i64 as u64))
     };
-    let mut hashes: Vec<_> = points
-        .par_iter()
-        .map(hash)
-        .filter(|hash| hash & (stride - 1) == 0)
-        .collect();
-    hashes.par_sort_unstable();
-    hashes.dedup();
-    hashes.len() * stride as usize
+    let is_sampled = |hash: &u64| hash & (stride - 1) == 0;
+    let hashes: Vec<_> = points.par_iter().map(hash).filter(is_sampled).collect();
+    sorted_unique(hashes).len() * stride as usize
 }
 
 /// Hue is kept apart from brightness, which shadows change.
-fn opponents([red, green, blue]: [f32; 3]) -> [f32; 3] {
+fn opponent_colours([red, green, blue]: [f32; 3]) -> [f32; 3] {
     let sum = red + green + blue;
     let hue = |difference: f32| 3.0 * difference / (sum + 30.0);
     [

@@ -4,8 +4,8 @@ mod columns;
 mod config;
 mod description;
 mod features;
+mod geodesic;
 mod grid;
-mod nearness;
 mod refinement;
 mod scales;
 mod scores;
@@ -20,7 +20,7 @@ use config::Part;
 use description::Description;
 use refinement::Refinement;
 
-/// The say of the forest that learnt from the first one's labels.
+/// The weight of the second forest, which is trained on the pseudo-labels of the first.
 const SELF_TRAINED_SHARE: f32 = 0.4;
 
 impl Method for Multiscale {
@@ -51,7 +51,7 @@ impl Method for Multiscale {
                 Description::new(cloud, side, omitted, context.progress())
             },
         )?;
-        // Lend each label to some voxels of its segment, and let a forest learn from them.
+        // Copy each label to some voxels of its segment, and train a forest on them.
         context.progress().start("learning", 2);
         let labelled = training::labelled_voxels(task, &description);
         let examples =
@@ -59,30 +59,20 @@ impl Method for Multiscale {
         let mut votes = training::vote(&examples, &description, trees, seed)?;
         // Labels that were picked class by class make rare classes look common. Suggested ones do not.
         let picked = 1.0 - task.suggested as f32 / task.labelled.len() as f32;
-        let refinement = Refinement::new(
-            &description,
-            &labelled,
-            &examples,
-            picked * self.prior as f32,
-            omitted,
-        );
+        let prior = picked * self.prior as f32;
+        let refinement = Refinement::new(&description, &labelled, &examples, prior, omitted);
         context.progress().advance(1);
-        // Let a second forest learn from the refined result, where that is sure.
+        // Self-training: a second forest also learns from the confident part of the refined result.
         if omitted != Part::SelfTraining {
-            let sure = training::with_sure_voxels(
-                &examples,
-                &refinement.apply(votes.clone()).winners(),
-                seed,
-            );
-            let second = training::vote(&sure, &description, trees.div_ceil(2), !seed)?;
+            let predictions = refinement.apply(votes.clone()).predictions();
+            let confident = training::with_pseudo_labels(&examples, &predictions, seed);
+            let second = training::vote(&confident, &description, trees.div_ceil(2), !seed)?;
             votes.update(|voxel, class, first| {
                 first + SELF_TRAINED_SHARE * (second.row(voxel)[class] - first)
             });
         }
         // Refine the votes, and give each point the class of its voxel.
-        Ok(refinement
-            .apply(votes)
-            .output()
-            .spread(&description.grid.voxel_of_point))
+        let by_voxel = refinement.apply(votes).output();
+        Ok(by_voxel.spread(&description.grid.voxel_of_point))
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::features::{Features, Shape, ends};
+use super::features::{Eigenfeatures, Features, min_max};
 use super::grid::{Appearance, Grid};
 use crate::algorithms::geometry::{Fit, GeometryError, KdTree, Voxels, distance};
 
@@ -25,7 +25,7 @@ pub(super) struct Scale {
     side: f32,
     /// By rank in that grid's tree.
     neighbourhoods: Vec<Neighbourhood>,
-    /// How much each of them has in its own cube: points on the finest grid, and else voxels.
+    /// The size of each one's own cube: in points on the finest grid, and in voxels on the others.
     sizes: Vec<u32>,
     rank_of_voxel: Vec<u32>,
     channels: usize,
@@ -76,53 +76,38 @@ impl Scale {
         })
     }
 
-    pub fn shape(&self, voxel: usize) -> Shape {
-        Shape::of(&self.around(voxel).fit)
+    pub fn eigenfeatures(&self, voxel: usize) -> Eigenfeatures {
+        Eigenfeatures::of(&self.around(voxel).fit)
     }
 
     pub fn describe(&self, grid: &Grid, features: &mut Features) {
         let rank = |voxel: usize| self.rank_of_voxel[voxel] as usize;
         let common = |(around, &size): (&Neighbourhood, &u32)| {
-            let [a, b, c, d, e] = Shape::of(&around.fit).values();
-            [
-                a,
-                b,
-                c,
-                d,
-                e,
-                (around.radius / self.side).ln(),
-                around.height / around.radius,
-                (size as f32).ln(),
-            ]
+            let [a, b, c, d, e] = Eigenfeatures::of(&around.fit).values();
+            let log_radius = (around.radius / self.side).ln();
+            let (height, log_size) = (around.height / around.radius, (size as f32).ln());
+            [a, b, c, d, e, log_radius, height, log_size]
         };
-        let groups: Vec<_> = self
-            .neighbourhoods
-            .par_iter()
-            .zip(&self.sizes)
-            .map(common)
-            .collect();
+        let groups = self.neighbourhoods.par_iter().zip(&self.sizes);
+        let groups: Vec<_> = groups.map(common).collect();
         features.add_by_group(&groups, rank);
         for channel in 0..self.channels {
-            let groups: Vec<_> = self
-                .neighbourhoods
-                .iter()
-                .map(|around| around.channels[channel])
-                .collect();
-            features.add_by_group(&groups, rank);
+            let moments = self.neighbourhoods.iter().map(|n| n.channels[channel]);
+            features.add_by_group(&Vec::from_iter(moments), rank);
         }
 
-        // Where the voxel stands in its neighbourhood: off its plane, above its middle, and towards its rim.
-        let place = |voxel| (self.around(voxel), grid.centres[voxel]);
+        // The voxel's offset in its neighbourhood: from the plane, vertically from the centroid, and in all.
+        let locate = |voxel| (self.around(voxel), grid.centres[voxel]);
         features.add(|voxel| {
-            let (around, centre) = place(voxel);
+            let (around, centre) = locate(voxel);
             (around.fit.distance_to_plane(centre) / self.side + 0.02).ln()
         });
         features.add(|voxel| {
-            let (around, centre) = place(voxel);
+            let (around, centre) = locate(voxel);
             (centre[2] - around.fit.centroid[2]) / around.radius
         });
         features.add(|voxel| {
-            let (around, centre) = place(voxel);
+            let (around, centre) = locate(voxel);
             distance(centre, around.fit.centroid) / around.radius
         });
     }
@@ -142,7 +127,7 @@ fn neighbourhoods(tree: &KdTree, channels: &[Vec<f32>]) -> Vec<Neighbourhood> {
         |(), neighbours, around| {
             let ranks = neighbours.iter().map(|neighbour| neighbour.rank as usize);
             let points = ranks.clone().map(|rank| tree.point(rank));
-            let [low, high] = ends(points.clone().map(|point| point[2]));
+            let [low, high] = min_max(points.clone().map(|point| point[2]));
             around.fit = Fit::of(points);
             around.radius = neighbours[neighbours.len() - 1].squared_distance.sqrt();
             around.height = high - low;

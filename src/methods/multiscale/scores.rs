@@ -10,7 +10,7 @@ use crate::cloud::Class;
 use crate::engine::Output;
 
 /// Voxels whose features are unpacked together. They fit a core's own cache.
-const RUN: usize = 512;
+const CHUNK: usize = 512;
 
 /// A row for each voxel. After every step, each row adds up to 1.
 #[derive(Clone)]
@@ -20,24 +20,21 @@ pub(super) struct Scores {
 }
 
 impl Scores {
-    /// Asks for the rows of a run of voxels at a time.
-    pub fn by_runs<E: Send>(
+    /// Asks for the rows of a chunk of voxels at a time.
+    pub fn from_chunks<E: Send>(
         voxels: usize,
         classes: usize,
         rows: impl Fn(Range<usize>) -> Result<Array2<f32>, E> + Sync,
     ) -> Result<Self, E> {
         let mut values = vec![0.0; voxels * classes];
-        values
-            .par_chunks_mut(RUN * classes)
-            .enumerate()
-            .try_for_each(|(run, values)| {
-                let rows = rows(run * RUN..run * RUN + values.len() / classes)?;
-                values
-                    .iter_mut()
-                    .zip(rows)
-                    .for_each(|(value, score)| *value = score);
-                Ok(())
-            })?;
+        let chunks = values.par_chunks_mut(CHUNK * classes).enumerate();
+        chunks.try_for_each(|(chunk, values)| {
+            let rows = rows(chunk * CHUNK..chunk * CHUNK + values.len() / classes)?;
+            for (value, score) in values.iter_mut().zip(rows) {
+                *value = score;
+            }
+            Ok(())
+        })?;
         Ok(Self { values, classes })
     }
 
@@ -81,17 +78,10 @@ impl Scores {
     }
 
     /// The best class of each voxel, with its score.
-    pub fn winners(&self) -> Vec<(Class, f32)> {
-        let Output {
-            labels,
-            confidences,
-            ..
-        } = self.output();
-        labels
-            .into_iter()
-            .flatten()
-            .zip(confidences.into_iter().flatten())
-            .collect()
+    pub fn predictions(&self) -> Vec<(Class, f32)> {
+        let output = self.output();
+        let scores = output.confidences.into_iter().flatten();
+        output.labels.into_iter().flatten().zip(scores).collect()
     }
 
     pub fn row(&self, voxel: usize) -> &[f32] {
@@ -104,13 +94,11 @@ impl Scores {
     }
 
     fn update_rows(&mut self, change: impl Fn(usize, &mut [f32]) + Sync) {
-        self.values
-            .par_chunks_mut(self.classes)
-            .enumerate()
-            .for_each(|(voxel, row)| {
-                change(voxel, row);
-                let sum: f32 = row.iter().sum();
-                row.iter_mut().for_each(|score| *score /= sum);
-            });
+        let rows = self.values.par_chunks_mut(self.classes);
+        rows.enumerate().for_each(|(voxel, row)| {
+            change(voxel, row);
+            let sum: f32 = row.iter().sum();
+            row.iter_mut().for_each(|score| *score /= sum);
+        });
     }
 }

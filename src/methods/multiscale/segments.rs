@@ -1,8 +1,8 @@
-//! Segments of like voxels, objects that stand on the ground, and the features of both.
+//! Segments of similar voxels, objects that stand on the ground, and the features of both.
 
 use rayon::prelude::*;
 
-use super::features::{Features, Shape, ends};
+use super::features::{Eigenfeatures, Features, min_max};
 use super::grid::{Appearance, Grid};
 use super::scales::Scale;
 use crate::algorithms::geometry::{Fit, GeometryError, Terrain, distance, heights_above_ground};
@@ -13,11 +13,11 @@ const CUT_STRENGTH: f64 = 0.02;
 /// In voxels: how far above the ground an object begins, and the widest gap within it.
 const OBJECT_GAP: f32 = 2.5;
 
-/// What changes at the edge of a surface: linearity, scattering, levelness, clearance, colour and intensity.
-pub(super) type Traits = [f32; 8];
+/// What changes at the edge of a surface: linearity, scattering, the normal's z, height, colour and intensity.
+pub(super) type Descriptor = [f32; 8];
 
-/// The squared difference of two voxels' traits.
-pub(super) fn contrast(one: &Traits, other: &Traits) -> f32 {
+/// The squared difference of two voxels' descriptors.
+pub(super) fn contrast(one: &Descriptor, other: &Descriptor) -> f32 {
     one.iter().zip(other).map(|(a, b)| (a - b).powi(2)).sum()
 }
 
@@ -32,43 +32,32 @@ pub(super) fn heights(grid: &Grid) -> Result<Vec<f32>, GeometryError> {
 }
 
 /// The normal comes from the finest scale, to keep edges sharp, and the shape from the next, where it is steadier.
-pub(super) fn traits(
+pub(super) fn descriptors(
     grid: &Grid,
     [finest, next]: [&Scale; 2],
     heights: &[f32],
     appearance: &Appearance,
-) -> Vec<Traits> {
+) -> Vec<Descriptor> {
     let of_voxel = |voxel: usize| {
-        let Shape {
-            linearity,
-            scattering,
-            ..
-        } = next.shape(voxel);
-        let colour = |channel: usize| {
-            appearance
-                .colour
-                .get(channel)
-                .map_or(0.0, |values| 2.0 * values[voxel])
-        };
+        let (coarse, fine) = (next.eigenfeatures(voxel), finest.eigenfeatures(voxel));
+        let channel = |values: Option<&Vec<f32>>| values.map_or(0.0, |values| values[voxel]);
+        let colour = |index: usize| 2.0 * channel(appearance.colour.get(index));
         [
-            linearity,
-            scattering,
-            finest.shape(voxel).levelness * (1.0 - linearity),
+            coarse.linearity,
+            coarse.scattering,
+            fine.normal_z * (1.0 - coarse.linearity),
             (heights[voxel] / (3.0 * grid.side)).clamp(0.0, 1.0),
             colour(0),
             colour(1),
             colour(2),
-            appearance
-                .intensity
-                .as_ref()
-                .map_or(0.0, |values| 0.5 * values[voxel]),
+            0.5 * channel(appearance.intensity.as_ref()),
         ]
     };
     (0..heights.len()).into_par_iter().map(of_voxel).collect()
 }
 
-pub(super) fn segments(graph: &Graph, traits: &[Traits]) -> Result<Partition, GraphError> {
-    cut_pursuit(graph, traits, CUT_STRENGTH)
+pub(super) fn segments(graph: &Graph, descriptors: &[Descriptor]) -> Result<Partition, GraphError> {
+    cut_pursuit(graph, descriptors, CUT_STRENGTH)
 }
 
 /// The ground, and each connected thing above it.
@@ -79,20 +68,21 @@ pub(super) fn objects(grid: &Grid, graph: &Graph, heights: &[f32]) -> Partition 
     })
 }
 
-/// Gives each voxel the shape, size, height and mean traits of its part of `partition`.
+/// Gives each voxel the shape, size, height and mean descriptor of its part of `partition`.
 pub(super) fn describe(
     grid: &Grid,
     partition: &Partition,
     heights: &[f32],
-    traits: &[Traits],
+    descriptors: &[Descriptor],
     features: &mut Features,
 ) {
     let members = partition.groups(0..);
     let measure = |members: &Vec<u32>| {
         let voxels = members.iter().map(|&voxel| voxel as usize);
         let fit = Fit::of(voxels.clone().map(|voxel| grid.centres[voxel]));
-        let [length, width, _] = Fit::of(voxels.clone().map(|voxel| grid.flat(voxel))).spread;
-        let [low, high] = ends(voxels.clone().map(|voxel| heights[voxel]));
+        let [length, width, _] =
+            Fit::of(voxels.clone().map(|voxel| grid.plan_position(voxel))).spread;
+        let [low, high] = min_max(voxels.clone().map(|voxel| heights[voxel]));
         let lengths = [
             4.0 * length,
             4.0 * width,
@@ -101,17 +91,15 @@ pub(super) fn describe(
             high.max(0.0),
             high - low,
         ];
-        let [a, b, c, d, e, f] = lengths.map(|length| grid.soften(length));
-        (
-            Shape::of(&fit).values(),
-            [a, b, c, d, e, f, (voxels.len() as f32).ln()],
-        )
+        let [a, b, c, d, e, f] = lengths.map(|length| grid.log_length(length));
+        let sizes = [a, b, c, d, e, f, (voxels.len() as f32).ln()];
+        (Eigenfeatures::of(&fit).values(), sizes)
     };
-    let (shapes, sizes): (Vec<_>, Vec<_>) = members.par_iter().map(measure).unzip();
+    let (eigenfeatures, sizes): (Vec<_>, Vec<_>) = members.par_iter().map(measure).unzip();
     let part_of = |voxel: usize| partition.segment_of()[voxel] as usize;
-    features.add_by_group(&shapes, part_of);
+    features.add_by_group(&eigenfeatures, part_of);
     features.add_by_group(&sizes, part_of);
-    for means in partition.means(ndarray::aview2(traits)).columns() {
+    for means in partition.means(ndarray::aview2(descriptors)).columns() {
         if means.iter().any(|&mean| mean != 0.0) {
             features.add(|voxel| means[part_of(voxel)] as f32);
         }

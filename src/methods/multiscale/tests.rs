@@ -29,8 +29,8 @@ fn yard() -> Vec<([f64; 3], Class)> {
 
 /// Labels `points`, given the class of those that stand at the `clicks`.
 fn label(points: &[[f64; 3]], clicks: &[([f64; 3], Class)]) -> Output {
-    let find = |&(place, class): &([f64; 3], Class)| LabelledPoint {
-        index: points.iter().position(|&point| point == place).unwrap(),
+    let find = |&(position, class): &([f64; 3], Class)| LabelledPoint {
+        index: points.iter().position(|&point| point == position).unwrap(),
         class,
     };
     let task = Task {
@@ -45,23 +45,23 @@ fn label(points: &[[f64; 3]], clicks: &[([f64; 3], Class)]) -> Output {
 fn label_yard(
     yard: &[([f64; 3], Class)],
     order: &[usize],
-    place: impl Fn([f64; 3]) -> [f64; 3],
+    position: impl Fn([f64; 3]) -> [f64; 3],
 ) -> Vec<Option<Class>> {
     let clicks = [0, 8000, 12_000, 12_400]
         .into_iter()
         .flat_map(|first| &yard[first..first + 4]);
     let clicks: Vec<_> = clicks
-        .map(|&(point, class)| (place(point), class))
+        .map(|&(point, class)| (position(point), class))
         .collect();
     label(
-        &Vec::from_iter(order.iter().map(|&point| place(yard[point].0))),
+        &Vec::from_iter(order.iter().map(|&point| position(yard[point].0))),
         &clicks,
     )
     .labels
 }
 
 #[test]
-fn four_labels_a_class_label_a_yard_in_any_order_place_or_unit() {
+fn four_labels_per_class_label_a_yard_in_any_order_place_or_unit() {
     let yard = yard();
     let mut order: Vec<_> = (0..yard.len()).collect();
     let labels = label_yard(&yard, &order, |point| point);
@@ -70,14 +70,8 @@ fn four_labels_a_class_label_a_yard_in_any_order_place_or_unit() {
         &label_yard(&yard, &order, |point| point.map(|x| x / 0.3048)),
     ] {
         for class in 0..4 {
-            let given = labels
-                .iter()
-                .zip(&yard)
-                .filter(|(_, point)| point.1 == class);
-            let right = given
-                .clone()
-                .filter(|(label, _)| **label == Some(class))
-                .count();
+            let given = labels.iter().zip(&yard).filter(|pair| pair.1.1 == class);
+            let right = given.clone().filter(|pair| *pair.0 == Some(class)).count();
             assert!(right * 10 > given.count() * 9, "class {class}: {right}");
         }
     }
@@ -87,12 +81,7 @@ fn four_labels_a_class_label_a_yard_in_any_order_place_or_unit() {
 
     order.shuffle(&mut generator(1, "multiscale test", 0));
     let shuffled = label_yard(&yard, &order, |point| point);
-    assert!(
-        shuffled
-            .iter()
-            .zip(order)
-            .all(|(&label, point)| label == labels[point])
-    );
+    assert!(shuffled == Vec::from_iter(order.iter().map(|&point| labels[point])));
 }
 
 #[test]
@@ -123,12 +112,7 @@ fn clouds_without_a_shape_get_finite_scores() {
     ] {
         let output = label(&points, &[(points[0], 2)]);
         assert_eq!(output.labels, vec![Some(2); points.len()]);
-        assert!(
-            output
-                .confidences
-                .unwrap()
-                .iter()
-                .all(|score| (0.0..=1.0).contains(score))
-        );
+        let scores = output.confidences.unwrap();
+        assert!(scores.iter().all(|score| (0.0..=1.0).contains(score)));
     }
 }

@@ -11,14 +11,14 @@ use crate::support::random::{Generator, generator};
 
 /// More labels of one class would slow the forest and hardly change it.
 const MAX_LABELS: usize = 2000;
-/// How many other voxels of its segment each label is lent to, and the steps of the random walk to each.
+/// How many other voxels of its segment each label is copied to, and the steps of the random walk to each.
 const COPIES: usize = 4;
 const STEPS: usize = 100;
 
-/// About how many voxels self-training adds, the share of each class that is sure enough, and the power of a class's
+/// About how many voxels self-training adds, the share of each class that is confident enough, and the power of a class's
 /// size that decides its part.
-const SURE_VOXELS: f32 = 3000.0;
-const SURE_SHARE: f32 = 0.8;
+const PSEUDO_LABELS: f32 = 3000.0;
+const CONFIDENT_SHARE: f32 = 0.8;
 const SIZE_POWER: f32 = 0.3;
 
 /// The labelled voxels of each class.
@@ -42,20 +42,17 @@ pub(super) fn examples(
 ) -> Vec<Vec<usize>> {
     let of_class = |(voxels, class): (&Vec<usize>, u64)| {
         let mut random = generator(seed, "multiscale examples", class);
-        let mut examples: Vec<_> = voxels
-            .choose_multiple(&mut random, MAX_LABELS)
-            .copied()
-            .collect();
+        let mut examples = Vec::from_iter(voxels.choose_multiple(&mut random, MAX_LABELS).copied());
         if spread {
             let starts = examples.repeat(COPIES).into_iter();
-            examples.extend(starts.map(|start| wander(start, description, &mut random)));
+            examples.extend(starts.map(|start| random_walk(start, description, &mut random)));
         }
         examples
     };
     labelled.iter().zip(0..).map(of_class).collect()
 }
 
-fn wander(start: usize, description: &Description, random: &mut Generator) -> usize {
+fn random_walk(start: usize, description: &Description, random: &mut Generator) -> usize {
     let segment_of = description.segments.segment_of();
     (0..STEPS).fold(start, |here, _| {
         match description.graph.neighbours(here).choose(random) {
@@ -65,27 +62,30 @@ fn wander(start: usize, description: &Description, random: &mut Generator) -> us
     })
 }
 
-/// Adds to `examples` a sample of the voxels whose class, as the `winners` have it, is surest.
-pub(super) fn with_sure_voxels(
+/// Adds to `examples` a sample of the voxels with the most confident `predictions`.
+pub(super) fn with_pseudo_labels(
     examples: &[Vec<usize>],
-    winners: &[(Class, f32)],
+    predictions: &[(Class, f32)],
     seed: u64,
 ) -> Vec<Vec<usize>> {
     let mut members = vec![Vec::new(); examples.len()];
-    for (voxel, &(class, score)) in winners.iter().enumerate() {
+    for (voxel, &(class, score)) in predictions.iter().enumerate() {
         members[usize::from(class)].push((score, voxel));
     }
     let part = |members: &Vec<_>| (members.len() as f32).powf(SIZE_POWER);
     let total: f32 = members.iter().map(part).sum();
     let mut random = generator(seed, "multiscale self-training", 0);
     let extend = |(mut members, examples): (Vec<(f32, usize)>, &Vec<usize>)| {
-        let wanted = (SURE_VOXELS * part(&members) / total) as usize;
-        let sure = (SURE_SHARE * members.len() as f32) as usize;
-        if sure > 0 {
-            members.select_nth_unstable_by(sure, |a, b| b.0.total_cmp(&a.0));
+        let wanted = (PSEUDO_LABELS * part(&members) / total) as usize;
+        let confident = (CONFIDENT_SHARE * members.len() as f32) as usize;
+        if confident > 0 {
+            members.select_nth_unstable_by(confident, |a, b| b.0.total_cmp(&a.0));
         }
-        let added =
-            (0..wanted).filter_map(|_| members[..sure].choose(&mut random).map(|member| member.1));
+        let added = (0..wanted).filter_map(|_| {
+            members[..confident]
+                .choose(&mut random)
+                .map(|member| member.1)
+        });
         examples.iter().copied().chain(added).collect()
     };
     members.into_iter().zip(examples).map(extend).collect()
@@ -108,13 +108,9 @@ pub(super) fn vote(
         learner: Learner::Extra,
         seed,
     };
-    let forest = Forest::fit(
-        features.select(&examples.concat()).view(),
-        &labels,
-        examples.len(),
-        settings,
-    )?;
-    Scores::by_runs(grid.centres.len(), examples.len(), |voxels| {
+    let rows = features.select(&examples.concat());
+    let forest = Forest::fit(rows.view(), &labels, examples.len(), settings)?;
+    Scores::from_chunks(grid.centres.len(), examples.len(), |voxels| {
         forest.probabilities(features.rows(voxels).view())
     })
 }
