@@ -60,7 +60,7 @@ pub mod internals {
         ($($module:ident),*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
     expose!(
-        algorithms, cloud, datasets, engine, experiment, formats, labelling, methods, nn, report,
-        support
+        algorithms, cloud, datasets, engine, experiment, formats, labelling, methods, metrics, nn,
+        report, support
     );
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use pointbench::internals::experiment::Draw;
-use pointbench::{LabelledPoint, Output, Registry};
 
-use crate::support::{Workspace, assert_contains, data_dir, method, nearest};
+use pointbench::internals::metrics::Confusion;
+use pointbench::{Context, LabelledPoint, Output, Point, Registry, Resources, SceneInfo, execute};
+
+use crate::support::{Workspace, assert_contains, data_dir, method, nearest, real_scene};
 
 #[test]
 fn a_suggested_draw_is_answered_by_the_truth_and_is_as_large_as_a_random_one() {
@@ -68,6 +70,69 @@ fn a_method_without_confidences_cannot_suggest() {
         1
     );
     assert_contains(&workspace.output("scores.csv"), &["no confidences"]);
+}
+
+#[test]
+fn label_prints_the_sizes_in_use() {
+    let workspace = Workspace::new("");
+    let rows = (0..400).map(|n| format!("{},{},0\n", n % 20, n / 20));
+    workspace.write("field.csv", &format!("x,y,z\n{}", String::from_iter(rows)));
+    workspace.write("clicks.csv", "x,y,z,label\n1,1,0,grass\n18,18,0,path\n");
+    for (option, sizes) in [
+        ("", ["of 0.1 m", "to 3.2 m"]),
+        (" --set voxel=0.5", ["of 0.5 m", "to 16 m"]),
+    ] {
+        let exit = workspace.command(&format!(
+            "label field.csv --labels clicks.csv -o out.csv{option}"
+        ));
+        assert!(exit.status.success());
+        assert_contains(&String::from_utf8_lossy(&exit.stderr), &sizes);
+    }
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn more_rooms_or_a_view_through_a_window_cost_a_room_less_than_two_points() {
+    let scene = real_scene("s3dis-sample");
+    let room = scene.cloud();
+    let registry = Registry::built_in();
+    let entry = registry.get("multiscale").unwrap();
+    let info = SceneInfo::new(scene.classes());
+    let multiscale = entry
+        .prepare(&entry.defaults(), info, &Resources::default())
+        .unwrap();
+    let mean_f = |extra: Vec<(Point, [u8; 3])>| {
+        let mut cloud = room.clone();
+        cloud.points.extend(extra.iter().map(|point| point.0));
+        cloud
+            .colours
+            .as_mut()
+            .unwrap()
+            .extend(extra.iter().map(|point| point.1));
+        let score = |seed| {
+            let draw = Draw::new(&scene, 15, seed).unwrap();
+            let mut task = draw.task();
+            task.cloud = &cloud;
+            let execution = execute(&multiscale, &task, &Context::new(seed)).unwrap();
+            let pairs = scene.truth().iter().copied().zip(execution.output.labels);
+            Confusion::count(task.classes.len(), pairs).mean_f()
+        };
+        (0..5).map(score).sum::<f64>() / 5.0
+    };
+    let coloured = room.points.iter().zip(room.colours.as_ref().unwrap());
+    let moved = |shift: f32| {
+        coloured
+            .clone()
+            .map(move |(&[x, y, z], &colour)| ([x + shift, y, z], colour))
+    };
+    let neighbours = [6.3, 12.6, 18.9].into_iter().flat_map(moved).collect();
+    let far_away = moved(8.0)
+        .step_by(30)
+        .map(|(point, colour)| (point.map(|x| 5.0 * x), colour));
+    let alone = mean_f(Vec::new());
+    for score in [mean_f(neighbours), mean_f(far_away.collect())] {
+        assert!(score > alone - 2.0, "{score} against {alone}");
+    }
 }
 
 #[test]

@@ -86,4 +86,14 @@ impl Description {
             patches,
         })
     }
+
+    /// The sizes in use, as a line for the user.
+    pub fn sizes(&self) -> String {
+        let three_digits = |length: f32| format!("{length:.2e}").parse().unwrap_or(length);
+        let finest = three_digits(self.grid.side);
+        let coarsest = three_digits(self.grid.side * 2_f32.powi(SCALES as i32 - 1));
+        format!(
+            "multiscale uses voxels of {finest} m, and features on grids from that size to {coarsest} m; --set voxel=METRES changes them"
+        )
+    }
 }

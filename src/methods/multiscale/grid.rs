@@ -2,17 +2,21 @@
 
 use rayon::prelude::*;
 
+use super::indoors::{cell_hash, is_indoors};
 use crate::algorithms::geometry::{GeometryError, KdTree, Voxels};
 use crate::cloud::{Cloud, Point};
 use crate::support::collections::sorted_unique;
-use crate::support::random::mix;
 
 /// The side for a street, in metres. Other sides are this times a power of two in thirds.
 const STREET_SIDE: f32 = 0.1;
 const STEPS_PER_DOUBLING: i32 = 3;
 /// From a tenth of a millimetre to more than any cloud needs.
 const STEPS: std::ops::Range<i32> = -30..150;
-/// A small scene, such as a room, is at least this many voxels across.
+/// The step for indoor scans, about 0.03 m.
+const INDOOR_STEP: i32 = -5;
+/// In metres. Anything smaller is an object.
+const MIN_ROOM_EXTENT: f32 = 2.5;
+/// Any other small scene is at least this many voxels across.
 const VOXELS_ACROSS: f32 = 200.0;
 /// Voxels are finer than the scan if twice the side leaves more than this share of them.
 const MAX_SURVIVING: f64 = 0.7;
@@ -103,7 +107,7 @@ fn side_at(step: i32) -> f32 {
     STREET_SIDE * (step as f32 / STEPS_PER_DOUBLING as f32).exp2()
 }
 
-/// The points about their median, and the step of the finest side that the size of the scene calls for.
+/// The points about their median, and the step of the finest side that the scene calls for.
 ///
 /// They are rounded to a decimal far below that side. That undoes the rounding of a file's coordinates to `f32`, so a
 /// cloud gets the same voxels wherever its origin is.
@@ -127,7 +131,10 @@ fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
             ((offset / unit).round() * unit) as f32
         })
     };
-    (points.par_iter().map(shift).collect(), finest)
+    let points: Vec<_> = points.par_iter().map(shift).collect();
+    // More rooms, or points seen through a window, add to the extent and make no object larger.
+    let is_room = extent >= MIN_ROOM_EXTENT && is_indoors(&points);
+    (points, if is_room { INDOOR_STEP } else { finest })
 }
 
 /// The first side from the `finest` step on at which the scan fills its surfaces, and the voxels are not too many.
@@ -148,11 +155,7 @@ fn coarsened(points: &[Point], finest: i32) -> f32 {
 /// About how many cubes hold a point. In a large cloud only the cubes with certain hashes are counted.
 fn occupied(points: &[Point], side: f32) -> usize {
     let stride = (points.len() >> 18).next_power_of_two() as u64;
-    let hash = |point: &Point| {
-        point
-            .iter()
-            .fold(0, |hash, x| mix(hash ^ (x / side).floor() as i64 as u64))
-    };
+    let hash = |&point: &Point| cell_hash(point, side);
     let is_sampled = |hash: &u64| hash & (stride - 1) == 0;
     let hashes: Vec<_> = points.par_iter().map(hash).filter(is_sampled).collect();
     sorted_unique(hashes).len() * stride as usize

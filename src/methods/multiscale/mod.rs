@@ -6,6 +6,7 @@ mod description;
 mod features;
 mod geodesic;
 mod grid;
+mod indoors;
 mod refinement;
 mod scales;
 mod scores;
@@ -51,6 +52,7 @@ impl Method for Multiscale {
                 Description::new(cloud, side, omitted, context.progress())
             },
         )?;
+        context.note(&description.sizes());
         // Copy each label to some voxels of its segment, and train a forest on them.
         context.progress().start("learning", 2);
         let labelled = training::labelled_voxels(task, &description);

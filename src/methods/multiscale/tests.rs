@@ -1,3 +1,4 @@
+use glam::{DVec3, dvec3};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -25,6 +26,36 @@ fn yard() -> Vec<([f64; 3], Class)> {
         .into_iter()
         .flat_map(|(class, count)| vec![class; count]);
     classes.map(&mut point).collect()
+}
+
+/// Points at 4 cm spacing on a rectangle along the axes.
+fn rectangle(corner: DVec3, size: [f64; 3]) -> impl Iterator<Item = DVec3> {
+    let steps = move |axis: usize| (0..=(size[axis] / 0.04) as u32).map(|n| 0.04 * f64::from(n));
+    let plan = steps(0).flat_map(move |x| steps(1).map(move |y| (x, y)));
+    plan.flat_map(move |(x, y)| steps(2).map(move |z| corner + dvec3(x, y, z)))
+}
+
+/// The floor, the four walls and perhaps the ceiling of a room of 5 × 4 × 2.8 m at each of the `corners`.
+fn rooms(corners: &[[f64; 3]], has_ceiling: bool) -> Vec<DVec3> {
+    let size = dvec3(5.0, 4.0, 2.8);
+    let faces = [(0, 0.0), (0, 1.0), (1, 0.0), (1, 1.0), (2, 0.0), (2, 1.0)];
+    let mut points = Vec::new();
+    for &corner in corners {
+        for &(axis, side) in &faces[..5 + usize::from(has_ceiling)] {
+            let normal = DVec3::AXES[axis] * size;
+            points.extend(rectangle(
+                DVec3::from(corner) + side * normal,
+                (size - normal).into(),
+            ));
+        }
+    }
+    points
+}
+
+fn chosen_side(points: impl IntoIterator<Item = DVec3>) -> f32 {
+    let coordinates = Vec::from_iter(points.into_iter().map(Into::into));
+    let (grid, ..) = Grid::new(&Cloud::from_coordinates(&coordinates), None).unwrap();
+    grid.side
 }
 
 /// Labels `points`, given the class of those that stand at the `clicks`.
@@ -88,17 +119,47 @@ fn four_labels_per_class_label_a_yard_in_any_order_place_or_unit() {
 fn the_side_follows_the_size_of_the_scene_and_the_spacing_of_the_scan() {
     let side = |extent: f64, spacing: f64| {
         let count = (extent / spacing) as u32;
-        let strip = (0..count)
-            .flat_map(|x| (0..50).map(move |y| [x, y, 0].map(|n| f64::from(n) * spacing)));
-        Grid::new(&Cloud::from_coordinates(&Vec::from_iter(strip)), None)
-            .unwrap()
-            .0
-            .side
+        let strip = (0..count).flat_map(|x| (0..50).map(move |y| dvec3(x.into(), y.into(), 0.0)));
+        chosen_side(strip.map(|point| point * spacing))
     };
-    let (room, street, tile) = (side(6.0, 0.01), side(40.0, 0.04), side(300.0, 0.5));
-    assert!((0.025..0.035).contains(&room), "{room}");
+    let (object, street, tile) = (side(6.0, 0.01), side(40.0, 0.04), side(300.0, 0.5));
+    assert!((0.025..0.035).contains(&object), "{object}");
     assert_eq!(street, 0.1);
     assert!((0.25..0.55).contains(&tile), "{tile}");
+}
+
+#[test]
+fn rooms_in_any_arrangement_get_the_voxels_of_one_room() {
+    let room = rooms(&[[0.0; 3]], true);
+    let alone = chosen_side(room.clone());
+    assert!((0.03..0.035).contains(&alone), "{alone}");
+
+    let row = [0.0, 5.2, 10.4, 15.6].map(|x| [x, 0.0, 0.0]);
+    let storeys = [0.0, 3.1, 6.2, 9.3].map(|z| [0.0, 0.0, z]);
+    assert_eq!(chosen_side(rooms(&row, true)), alone);
+    assert_eq!(chosen_side(rooms(&row, false)), alone);
+    assert_eq!(chosen_side(rooms(&storeys, true)), alone);
+    assert_eq!(
+        chosen_side(rooms(&[[0.0; 3], [300.0, 40.0, 5.0]], true)),
+        alone
+    );
+
+    let mut random = generator(0, "window", 0);
+    let mut outside = |_| DVec3::from(random.random::<[f64; 3]>()) * 60.0 + dvec3(9.0, -30.0, -5.0);
+    for count in [1, room.len() / 20, room.len() / 5] {
+        let seen_through_window = (0..count).map(&mut outside);
+        assert_eq!(chosen_side(seen_through_window.chain(room.clone())), alone);
+    }
+}
+
+#[test]
+fn a_densely_scanned_street_between_walls_is_not_a_room() {
+    let road = rectangle(DVec3::ZERO, [25.0, 12.0, 0.0]);
+    let facade = |y| rectangle(dvec3(0.0, y, 0.0), [25.0, 0.0, 6.0]);
+    assert_eq!(
+        chosen_side(road.chain(facade(0.0)).chain(facade(12.0))),
+        0.1
+    );
 }
 
 #[test]
