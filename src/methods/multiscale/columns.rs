@@ -1,4 +1,4 @@
-//! Features of what is above and below a voxel.
+//! Features of what is above and below a voxel, within its storey.
 
 use rayon::prelude::*;
 
@@ -11,8 +11,11 @@ const WIDTHS: [(f32, bool); 4] = [(1.0, false), (3.0, true), (9.0, true), (27.0,
 /// A vertical gap of this many voxels ends a stack.
 const GAP: f32 = 5.0;
 
-pub(super) fn describe(grid: &Grid, features: &mut Features) {
-    let plan = Vec::from_iter((0..grid.centres.len()).map(|voxel| grid.plan_position(voxel)));
+pub(super) fn describe(grid: &Grid, storeys: &[u32], features: &mut Features) {
+    // The storeys are laid far apart, so that each has its own columns.
+    let spacing = 3.0 * WIDTHS[WIDTHS.len() - 1].0 * grid.side;
+    let in_plan = |(&[x, y, _], &storey): (&[f32; 3], &u32)| [x, y, storey as f32 * spacing];
+    let plan = Vec::from_iter(grid.centres.iter().zip(storeys).map(in_plan));
     for (width, has_stacks) in WIDTHS {
         let columns = Cells::new(&plan, width * grid.side);
         describe_extent(grid, &columns, features);

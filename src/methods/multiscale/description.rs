@@ -7,6 +7,7 @@ use super::geodesic::Patches;
 use super::grid::{Appearance, Grid};
 use super::scales::Scale;
 use super::segments::{self, contrast};
+use super::storeys::heights_and_storeys;
 use crate::algorithms::graph::{Graph, NeighbourGraph, Partition};
 use crate::cloud::Cloud;
 use crate::engine::MethodError;
@@ -38,17 +39,16 @@ impl Description {
         if omitted == Part::Appearance {
             appearance = Appearance::default();
         }
-        let heights = segments::heights(&grid)?;
+        let finest = Scale::finest(&grid, &tree, &appearance);
+        let (heights, storeys) = heights_and_storeys(&grid, &finest)?;
         progress.advance(1);
 
         let mut features = Features::new(grid.centres.len());
-        let descriptors = {
-            let finest = Scale::finest(&grid, &tree, &appearance);
-            let next = Scale::coarser(&grid, &appearance, 1)?;
-            finest.describe(&grid, &mut features);
-            next.describe(&grid, &mut features);
-            segments::descriptors(&grid, [&finest, &next], &heights, &appearance)
-        };
+        let next = Scale::coarser(&grid, &appearance, 1)?;
+        finest.describe(&grid, &mut features);
+        next.describe(&grid, &mut features);
+        let descriptors = segments::descriptors(&grid, [&finest, &next], &heights, &appearance);
+        drop((finest, next));
         progress.advance(1);
 
         // Cut pursuit needs the most memory, so it comes before most of the features.
@@ -68,7 +68,7 @@ impl Description {
             }
         }
         if omitted != Part::Columns {
-            columns::describe(&grid, &mut features);
+            columns::describe(&grid, &storeys, &mut features);
         }
         if omitted != Part::SegmentFeatures {
             for partition in [&segments, &segments::objects(&grid, &graph, &heights)] {

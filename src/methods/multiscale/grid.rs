@@ -28,6 +28,7 @@ const MAX_VOXELS: usize = 6_000_000;
 /// The occupied voxels, in an order that keeps neighbours close and does not depend on the order of the points.
 pub(super) struct Grid {
     pub side: f32,
+    pub is_indoors: bool,
     pub centres: Vec<Point>,
     /// How many points each voxel has.
     pub sizes: Vec<u32>,
@@ -55,7 +56,14 @@ impl Grid {
         cloud: &Cloud,
         side: Option<f32>,
     ) -> Result<(Self, KdTree, Appearance), GeometryError> {
-        let (points, finest) = standardised(&cloud.points);
+        let (points, extent) = standardised(&cloud.points);
+        // More rooms, or points seen through a window, add to the extent and make no object larger.
+        let is_indoors = extent >= MIN_ROOM_EXTENT && is_indoors(&points);
+        let finest = if is_indoors {
+            INDOOR_STEP
+        } else {
+            step_for(extent)
+        };
         let side = side.unwrap_or_else(|| coarsened(&points, finest));
         let voxels = Voxels::new(&points, side);
         drop(points);
@@ -64,6 +72,7 @@ impl Grid {
         let ranks = tree.ranks();
         let grid = Self {
             side,
+            is_indoors,
             centres: order().map(|voxel| voxels.centres[voxel]).collect(),
             sizes: order()
                 .map(|voxel| voxels.cells.members(voxel).len() as u32)
@@ -107,11 +116,17 @@ fn side_at(step: i32) -> f32 {
     STREET_SIDE * (step as f32 / STEPS_PER_DOUBLING as f32).exp2()
 }
 
-/// The points about their median, and the step of the finest side that the scene calls for.
+/// The step of the finest side for an outdoor scene or an object of this `extent`.
+fn step_for(extent: f32) -> i32 {
+    let doublings = (extent / VOXELS_ACROSS / STREET_SIDE).log2();
+    ((doublings * STEPS_PER_DOUBLING as f32).round() as i32).clamp(STEPS.start, 0)
+}
+
+/// The points about their median, and their longest extent without the outermost 2% at each end.
 ///
-/// They are rounded to a decimal far below that side. That undoes the rounding of a file's coordinates to `f32`, so a
+/// They are rounded to a decimal far below a voxel. That undoes the rounding of a file's coordinates to `f32`, so a
 /// cloud gets the same voxels wherever its origin is.
-fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
+fn standardised(points: &[Point]) -> (Vec<Point>, f32) {
     let spans = [0, 1, 2].map(|axis| {
         let mut values: Vec<_> = points.par_iter().map(|point| point[axis]).collect();
         let last = values.len() - 1;
@@ -122,19 +137,14 @@ fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
         .iter()
         .map(|[low, _, high]| high - low)
         .fold(0.0, f32::max);
-    let doublings = (extent / VOXELS_ACROSS / STREET_SIDE).log2();
-    let finest = ((doublings * STEPS_PER_DOUBLING as f32).round() as i32).clamp(STEPS.start, 0);
-    let unit = 10_f64.powf(f64::from(side_at(finest) / 300.0).log10().floor());
+    let unit = 10_f64.powf(f64::from(side_at(step_for(extent)) / 300.0).log10().floor());
     let shift = |point: &Point| {
         std::array::from_fn(|axis| {
             let offset = f64::from(point[axis]) - f64::from(spans[axis][1]);
             ((offset / unit).round() * unit) as f32
         })
     };
-    let points: Vec<_> = points.par_iter().map(shift).collect();
-    // More rooms, or points seen through a window, add to the extent and make no object larger.
-    let is_room = extent >= MIN_ROOM_EXTENT && is_indoors(&points);
-    (points, if is_room { INDOOR_STEP } else { finest })
+    (points.par_iter().map(shift).collect(), extent)
 }
 
 /// The first side from the `finest` step on at which the scan fills its surfaces, and the voxels are not too many.

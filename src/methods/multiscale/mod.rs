@@ -11,6 +11,7 @@ mod refinement;
 mod scales;
 mod scores;
 mod segments;
+mod storeys;
 #[cfg(test)]
 mod tests;
 mod training;

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::features::{Eigenfeatures, Features, min_max};
 use super::grid::{Appearance, Grid};
 use super::scales::Scale;
-use crate::algorithms::geometry::{Fit, GeometryError, Terrain, distance, heights_above_ground};
+use crate::algorithms::geometry::{Fit, distance};
 use crate::algorithms::graph::{Graph, GraphError, Partition, cut_pursuit};
 
 /// The cost of a cut edge. It is low, because a segment should seldom span two classes.
@@ -19,16 +19,6 @@ pub(super) type Descriptor = [f32; 8];
 /// The squared difference of two voxels' descriptors.
 pub(super) fn contrast(one: &Descriptor, other: &Descriptor) -> f32 {
     one.iter().zip(other).map(|(a, b)| (a - b).powi(2)).sum()
-}
-
-/// The height of each voxel above the ground or the floor.
-pub(super) fn heights(grid: &Grid) -> Result<Vec<f32>, GeometryError> {
-    let terrain = Terrain {
-        side: 5.0 * grid.side,
-        slope: 0.3,
-        step: 1.5 * grid.side,
-    };
-    heights_above_ground(&grid.centres, |_| true, terrain)
 }
 
 /// The normal comes from the finest scale, to keep edges sharp, and the shape from the next, where it is steadier.

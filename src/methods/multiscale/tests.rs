@@ -153,6 +153,31 @@ fn rooms_in_any_arrangement_get_the_voxels_of_one_room() {
 }
 
 #[test]
+fn clicks_on_one_storey_label_the_next() {
+    // Floor, wall or ceiling, by the height within a storey of 3.1 m.
+    let class_of = |z: f64| match z % 3.1 {
+        ..0.02 => 0,
+        ..2.78 => 1,
+        _ => 2,
+    };
+    let storeys = rooms(&[[0.0; 3], [0.0, 0.0, 3.1]], true);
+    // Every third point keeps the test quick.
+    let points = Vec::from_iter(storeys.iter().step_by(3).map(DVec3::to_array));
+    let (lower, upper) = points.split_at(points.len() / 2);
+    let clicks = lower
+        .iter()
+        .step_by(401)
+        .map(|&point| (point, class_of(point[2])));
+    let labels = label(&points, &Vec::from_iter(clicks)).labels;
+    for class in 0..3 {
+        let pairs = upper.iter().zip(&labels[lower.len()..]);
+        let given = pairs.filter(|(point, _)| class_of(point[2]) == class);
+        let right = given.clone().filter(|pair| *pair.1 == Some(class)).count();
+        assert!(right * 10 > given.count() * 9, "class {class}: {right}");
+    }
+}
+
+#[test]
 fn a_densely_scanned_street_between_walls_is_not_a_room() {
     let road = rectangle(DVec3::ZERO, [25.0, 12.0, 0.0]);
     let facade = |y| rectangle(dvec3(0.0, y, 0.0), [25.0, 0.0, 6.0]);

@@ -1,0 +1,45 @@
+//! Heights above the ground or, indoors, above the floor of each voxel's own storey.
+
+use super::grid::Grid;
+use super::scales::Scale;
+use crate::algorithms::geometry::{
+    GeometryError, Terrain, heights_above_ground, measure_from_own_storey,
+};
+use crate::support::collections::sorted_unique;
+
+/// The minimum clear height of a storey, in metres.
+const HEADROOM: f32 = 2.0;
+/// The normals of floors and ceilings are within 30° of the vertical.
+const MIN_NORMAL_Z: f32 = 0.87;
+
+/// The height of each voxel, and the number of its storey, which is 0 outdoors.
+pub(super) fn heights_and_storeys(
+    grid: &Grid,
+    finest: &Scale,
+) -> Result<(Vec<f32>, Vec<u32>), GeometryError> {
+    let terrain = Terrain {
+        side: 5.0 * grid.side,
+        slope: 0.3,
+        step: 1.5 * grid.side,
+    };
+    let above_ground = heights_above_ground(&grid.centres, |_| true, terrain)?;
+    if !grid.is_indoors {
+        return Ok((above_ground, vec![0; grid.centres.len()]));
+    }
+    let mut heights = above_ground.clone();
+    let is_level = |voxel: u32| finest.eigenfeatures(voxel as usize).normal_z >= MIN_NORMAL_Z;
+    measure_from_own_storey(&mut heights, &grid.centres, is_level, terrain, HEADROOM)?;
+
+    // The floor under each voxel, in steps of a quarter of the headroom. Adjacent steps are one storey.
+    let floor_of =
+        |voxel: usize| (4.0 * (above_ground[voxel] - heights[voxel]) / HEADROOM).round() as i32;
+    let floors = sorted_unique((0..heights.len()).map(floor_of));
+    let tops = Vec::from_iter(
+        floors
+            .chunk_by(|a, b| a + 1 == *b)
+            .map(|storey| storey[storey.len() - 1]),
+    );
+    let storey_of = |voxel| tops.partition_point(|&top| top < floor_of(voxel)) as u32;
+    let storeys = (0..heights.len()).map(storey_of).collect();
+    Ok((heights, storeys))
+}
