@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::legend::{grouped, short_names};
 use super::summary::{Block, Row};
-use crate::experiment::LABELS;
 use crate::experiment::store::Manifest;
+use crate::experiment::{LABELS, Preset};
 use crate::metrics::Undefined;
 
 /// How much a table shows, and so which notes it needs. Each includes those before it.
@@ -40,6 +40,10 @@ pub(super) fn footnote(why: Undefined) -> (&'static str, &'static str) {
 pub(super) fn notes(manifest: &Manifest, blocks: &[&Block], detail: Detail) -> Vec<String> {
     let rows = || blocks.iter().flat_map(|block| &block.rows);
     let mut notes = IndexSet::from(["Scores are in per cent, as mean ± standard deviation over the draws. The drawn points are not scored.".to_owned()]);
+    notes.extend(manifest.preset.map(|preset| match preset {
+Preset::Quick => "Preset: quick. The defaults suit a laptop, and for the networks they are not the papers' settings.".to_owned(),
+Preset::Paper => "Preset: paper. Each method has its paper's settings, except where the experiment or --set gave others.".to_owned(),
+}));
     let defaults = rows()
         .map(Row::run)
         .filter(|run| !run.shown.contains_key(LABELS));
