@@ -19,7 +19,7 @@ pub(super) fn merge<const D: usize>(
         children: Vec::new(),
         boundary: OnceLock::new(),
     };
-    let mut groups = Groups {
+    let mut groups = Merger {
         members: (0..segments.count())
             .into_par_iter()
             .map(singleton)
@@ -38,7 +38,7 @@ pub(super) fn merge<const D: usize>(
 }
 
 /// Segments that are to become one. The moments of a group are kept as its root's.
-struct Groups<'s, 'a, const D: usize> {
+struct Merger<'s, 'a, const D: usize> {
     segments: &'s mut Segments<'a, D>,
     members: Vec<Member>,
     strength: f64,
@@ -51,7 +51,7 @@ struct Member {
     boundary: OnceLock<Vec<(u32, f64)>>,
 }
 
-impl<const D: usize> Groups<'_, '_, D> {
+impl<const D: usize> Merger<'_, '_, D> {
     /// Tries each promising edge of the `changed` groups once, the greatest gain first, and returns those that grew.
     ///
     /// A merge leaves the edges as they were, so a group with many neighbours costs no more than any other. A boundary
