@@ -28,7 +28,7 @@ const NATURAL: [(u32, &[&str]); 27] = [
     (0xf5c518, &["sign", "person", "pedestrian"]),
     (0x9a8cc8, &["other", "clutter", "artefact", "artifact"]),
     (0xbfe0d0, &["ceiling"]),
-    (0xf0a020, &["beam"]),
+    (0xf4bc20, &["beam"]),
     (0xe88fb4, &["column", "pillar"]),
     (0x80ccf4, &["window"]),
     (0x7a4420, &["door"]),

@@ -293,7 +293,7 @@ fn a_shard_loads_only_its_own_scenes() {
     workspace.write(&other, &intact);
     assert_eq!(run(&workspace, "--shard 2/2").0, 0);
     assert_eq!(workspace.column("scores.csv", "status"), ["ok"; 2]);
-    assert!(workspace.path("results/trial/labels.png").exists());
+    assert!(workspace.path("results/trial/labels-on-yard.png").exists());
 }
 
 #[test]
