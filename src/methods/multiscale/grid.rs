@@ -1,28 +1,34 @@
-//! The voxels that stand for the cloud, at a side that follows from the cloud itself.
+//! The voxel grid on which the method works.
 
 use rayon::prelude::*;
 
+use super::indoors::{cell_hash, is_indoors};
 use crate::algorithms::geometry::{GeometryError, KdTree, Voxels};
 use crate::cloud::{Cloud, Point};
-use crate::support::random::mix;
+use crate::support::collections::sorted_unique;
 
 /// The side for a street, in metres. Other sides are this times a power of two in thirds.
 const STREET_SIDE: f32 = 0.1;
 const STEPS_PER_DOUBLING: i32 = 3;
 /// From a tenth of a millimetre to more than any cloud needs.
 const STEPS: std::ops::Range<i32> = -30..150;
-/// A small scene, such as a room, is at least this many voxels across.
+/// The step for indoor scans, about 0.03 m.
+const INDOOR_STEP: i32 = -5;
+/// In metres. Anything smaller is an object.
+const MIN_ROOM_EXTENT: f32 = 2.5;
+/// Any other small scene is at least this many voxels across.
 const VOXELS_ACROSS: f32 = 200.0;
 /// Voxels are finer than the scan if twice the side leaves more than this share of them.
-const MAX_LEFT: f64 = 0.7;
+const MAX_SURVIVING: f64 = 0.7;
 /// Fewer voxels are not worth merging.
 const MIN_VOXELS: usize = 1000;
 /// More would not fit in a laptop's memory.
 const MAX_VOXELS: usize = 6_000_000;
 
-/// The occupied voxels, in an order that keeps neighbours close and owes nothing to the order of the points.
+/// The occupied voxels, in an order that keeps neighbours close and does not depend on the order of the points.
 pub(super) struct Grid {
     pub side: f32,
+    pub is_indoors: bool,
     pub centres: Vec<Point>,
     /// How many points each voxel has.
     pub sizes: Vec<u32>,
@@ -50,7 +56,14 @@ impl Grid {
         cloud: &Cloud,
         side: Option<f32>,
     ) -> Result<(Self, KdTree, Appearance), GeometryError> {
-        let (points, finest) = standardised(&cloud.points);
+        let (points, extent) = standardised(&cloud.points);
+        // More rooms, or points seen through a window, add to the extent and make no object larger.
+        let is_indoors = extent >= MIN_ROOM_EXTENT && is_indoors(&points);
+        let finest = if is_indoors {
+            INDOOR_STEP
+        } else {
+            step_for(extent)
+        };
         let side = side.unwrap_or_else(|| coarsened(&points, finest));
         let voxels = Voxels::new(&points, side);
         drop(points);
@@ -59,6 +72,7 @@ impl Grid {
         let ranks = tree.ranks();
         let grid = Self {
             side,
+            is_indoors,
             centres: order().map(|voxel| voxels.centres[voxel]).collect(),
             sizes: order()
                 .map(|voxel| voxels.cells.members(voxel).len() as u32)
@@ -74,7 +88,7 @@ impl Grid {
             let means = voxels.means(|point| colours[point].map(f32::from));
             let channel = |channel: usize| {
                 order()
-                    .map(|voxel| opponents(means[voxel])[channel])
+                    .map(|voxel| opponent_colours(means[voxel])[channel])
                     .collect()
             };
             appearance.colour = (0..3).map(channel).collect();
@@ -86,13 +100,13 @@ impl Grid {
         Ok((grid, tree, appearance))
     }
 
-    /// A length as a feature: even within two voxels, and logarithmic beyond.
-    pub fn soften(&self, length: f32) -> f32 {
+    /// A length as a feature: linear within two voxels, and logarithmic beyond.
+    pub fn log_length(&self, length: f32) -> f32 {
         (length / (2.0 * self.side)).asinh()
     }
 
-    /// The voxel's place seen from above.
-    pub fn flat(&self, voxel: usize) -> Point {
+    /// The voxel's position seen from above.
+    pub fn plan_position(&self, voxel: usize) -> Point {
         let [x, y, _] = self.centres[voxel];
         [x, y, 0.0]
     }
@@ -102,11 +116,17 @@ fn side_at(step: i32) -> f32 {
     STREET_SIDE * (step as f32 / STEPS_PER_DOUBLING as f32).exp2()
 }
 
-/// The points about their median, and the step of the finest side that the size of the scene calls for.
+/// The step of the finest side for an outdoor scene or an object of this `extent`.
+fn step_for(extent: f32) -> i32 {
+    let doublings = (extent / VOXELS_ACROSS / STREET_SIDE).log2();
+    ((doublings * STEPS_PER_DOUBLING as f32).round() as i32).clamp(STEPS.start, 0)
+}
+
+/// The points about their median, and their longest extent without the outermost 2% at each end.
 ///
-/// They are rounded to a decimal far below that side. That undoes the rounding of a file's coordinates to `f32`, so a
+/// They are rounded to a decimal far below a voxel. That undoes the rounding of a file's coordinates to `f32`, so a
 /// cloud gets the same voxels wherever its origin is.
-fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
+fn standardised(points: &[Point]) -> (Vec<Point>, f32) {
     let spans = [0, 1, 2].map(|axis| {
         let mut values: Vec<_> = points.par_iter().map(|point| point[axis]).collect();
         let last = values.len() - 1;
@@ -117,24 +137,23 @@ fn standardised(points: &[Point]) -> (Vec<Point>, i32) {
         .iter()
         .map(|[low, _, high]| high - low)
         .fold(0.0, f32::max);
-    let doublings = (extent / VOXELS_ACROSS / STREET_SIDE).log2();
-    let finest = ((doublings * STEPS_PER_DOUBLING as f32).round() as i32).clamp(STEPS.start, 0);
-    let unit = 10_f64.powf(f64::from(side_at(finest) / 300.0).log10().floor());
+    let unit = 10_f64.powf(f64::from(side_at(step_for(extent)) / 300.0).log10().floor());
     let shift = |point: &Point| {
         std::array::from_fn(|axis| {
             let offset = f64::from(point[axis]) - f64::from(spans[axis][1]);
             ((offset / unit).round() * unit) as f32
         })
     };
-    (points.par_iter().map(shift).collect(), finest)
+    (points.par_iter().map(shift).collect(), extent)
 }
 
 /// The first side from the `finest` step on at which the scan fills its surfaces, and the voxels are not too many.
 fn coarsened(points: &[Point], finest: i32) -> f32 {
     let is_coarse_enough = |&step: &i32| {
         let count = occupied(points, side_at(step));
-        let left = || occupied(points, side_at(step + STEPS_PER_DOUBLING));
-        count <= MIN_VOXELS || (count <= MAX_VOXELS && left() as f64 <= MAX_LEFT * count as f64)
+        let surviving = || occupied(points, side_at(step + STEPS_PER_DOUBLING));
+        count <= MIN_VOXELS
+            || (count <= MAX_VOXELS && surviving() as f64 <= MAX_SURVIVING * count as f64)
     };
     side_at(
         (finest..STEPS.end)
@@ -146,23 +165,14 @@ fn coarsened(points: &[Point], finest: i32) -> f32 {
 /// About how many cubes hold a point. In a large cloud only the cubes with certain hashes are counted.
 fn occupied(points: &[Point], side: f32) -> usize {
     let stride = (points.len() >> 18).next_power_of_two() as u64;
-    let hash = |point: &Point| {
-        point
-            .iter()
-            .fold(0, |hash, x| mix(hash ^ (x / side).floor() as i64 as u64))
-    };
-    let mut hashes: Vec<_> = points
-        .par_iter()
-        .map(hash)
-        .filter(|hash| hash & (stride - 1) == 0)
-        .collect();
-    hashes.par_sort_unstable();
-    hashes.dedup();
-    hashes.len() * stride as usize
+    let hash = |&point: &Point| cell_hash(point, side);
+    let is_sampled = |hash: &u64| hash & (stride - 1) == 0;
+    let hashes: Vec<_> = points.par_iter().map(hash).filter(is_sampled).collect();
+    sorted_unique(hashes).len() * stride as usize
 }
 
 /// Hue is kept apart from brightness, which shadows change.
-fn opponents([red, green, blue]: [f32; 3]) -> [f32; 3] {
+fn opponent_colours([red, green, blue]: [f32; 3]) -> [f32; 3] {
     let sum = red + green + blue;
     let hue = |difference: f32| 3.0 * difference / (sum + 30.0);
     [

@@ -1,3 +1,4 @@
+use glam::{DVec3, dvec3};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -27,10 +28,40 @@ fn yard() -> Vec<([f64; 3], Class)> {
     classes.map(&mut point).collect()
 }
 
+/// Points at 4 cm spacing on a rectangle along the axes.
+fn rectangle(corner: DVec3, size: [f64; 3]) -> impl Iterator<Item = DVec3> {
+    let steps = move |axis: usize| (0..=(size[axis] / 0.04) as u32).map(|n| 0.04 * f64::from(n));
+    let plan = steps(0).flat_map(move |x| steps(1).map(move |y| (x, y)));
+    plan.flat_map(move |(x, y)| steps(2).map(move |z| corner + dvec3(x, y, z)))
+}
+
+/// The floor, the four walls and perhaps the ceiling of a room of 5 × 4 × 2.8 m at each of the `corners`.
+fn rooms(corners: &[[f64; 3]], has_ceiling: bool) -> Vec<DVec3> {
+    let size = dvec3(5.0, 4.0, 2.8);
+    let faces = [(0, 0.0), (0, 1.0), (1, 0.0), (1, 1.0), (2, 0.0), (2, 1.0)];
+    let mut points = Vec::new();
+    for &corner in corners {
+        for &(axis, side) in &faces[..5 + usize::from(has_ceiling)] {
+            let normal = DVec3::AXES[axis] * size;
+            points.extend(rectangle(
+                DVec3::from(corner) + side * normal,
+                (size - normal).into(),
+            ));
+        }
+    }
+    points
+}
+
+fn chosen_side(points: impl IntoIterator<Item = DVec3>) -> f32 {
+    let coordinates = Vec::from_iter(points.into_iter().map(Into::into));
+    let (grid, ..) = Grid::new(&Cloud::from_coordinates(&coordinates), None).unwrap();
+    grid.side
+}
+
 /// Labels `points`, given the class of those that stand at the `clicks`.
 fn label(points: &[[f64; 3]], clicks: &[([f64; 3], Class)]) -> Output {
-    let find = |&(place, class): &([f64; 3], Class)| LabelledPoint {
-        index: points.iter().position(|&point| point == place).unwrap(),
+    let find = |&(position, class): &([f64; 3], Class)| LabelledPoint {
+        index: points.iter().position(|&point| point == position).unwrap(),
         class,
     };
     let task = Task {
@@ -45,23 +76,23 @@ fn label(points: &[[f64; 3]], clicks: &[([f64; 3], Class)]) -> Output {
 fn label_yard(
     yard: &[([f64; 3], Class)],
     order: &[usize],
-    place: impl Fn([f64; 3]) -> [f64; 3],
+    position: impl Fn([f64; 3]) -> [f64; 3],
 ) -> Vec<Option<Class>> {
     let clicks = [0, 8000, 12_000, 12_400]
         .into_iter()
         .flat_map(|first| &yard[first..first + 4]);
     let clicks: Vec<_> = clicks
-        .map(|&(point, class)| (place(point), class))
+        .map(|&(point, class)| (position(point), class))
         .collect();
     label(
-        &Vec::from_iter(order.iter().map(|&point| place(yard[point].0))),
+        &Vec::from_iter(order.iter().map(|&point| position(yard[point].0))),
         &clicks,
     )
     .labels
 }
 
 #[test]
-fn four_labels_a_class_label_a_yard_in_any_order_place_or_unit() {
+fn four_labels_per_class_label_a_yard_in_any_order_place_or_unit() {
     let yard = yard();
     let mut order: Vec<_> = (0..yard.len()).collect();
     let labels = label_yard(&yard, &order, |point| point);
@@ -70,14 +101,8 @@ fn four_labels_a_class_label_a_yard_in_any_order_place_or_unit() {
         &label_yard(&yard, &order, |point| point.map(|x| x / 0.3048)),
     ] {
         for class in 0..4 {
-            let given = labels
-                .iter()
-                .zip(&yard)
-                .filter(|(_, point)| point.1 == class);
-            let right = given
-                .clone()
-                .filter(|(label, _)| **label == Some(class))
-                .count();
+            let given = labels.iter().zip(&yard).filter(|pair| pair.1.1 == class);
+            let right = given.clone().filter(|pair| *pair.0 == Some(class)).count();
             assert!(right * 10 > given.count() * 9, "class {class}: {right}");
         }
     }
@@ -87,29 +112,79 @@ fn four_labels_a_class_label_a_yard_in_any_order_place_or_unit() {
 
     order.shuffle(&mut generator(1, "multiscale test", 0));
     let shuffled = label_yard(&yard, &order, |point| point);
-    assert!(
-        shuffled
-            .iter()
-            .zip(order)
-            .all(|(&label, point)| label == labels[point])
-    );
+    assert!(shuffled == Vec::from_iter(order.iter().map(|&point| labels[point])));
 }
 
 #[test]
 fn the_side_follows_the_size_of_the_scene_and_the_spacing_of_the_scan() {
     let side = |extent: f64, spacing: f64| {
         let count = (extent / spacing) as u32;
-        let strip = (0..count)
-            .flat_map(|x| (0..50).map(move |y| [x, y, 0].map(|n| f64::from(n) * spacing)));
-        Grid::new(&Cloud::from_coordinates(&Vec::from_iter(strip)), None)
-            .unwrap()
-            .0
-            .side
+        let strip = (0..count).flat_map(|x| (0..50).map(move |y| dvec3(x.into(), y.into(), 0.0)));
+        chosen_side(strip.map(|point| point * spacing))
     };
-    let (room, street, tile) = (side(6.0, 0.01), side(40.0, 0.04), side(300.0, 0.5));
-    assert!((0.025..0.035).contains(&room), "{room}");
+    let (object, street, tile) = (side(6.0, 0.01), side(40.0, 0.04), side(300.0, 0.5));
+    assert!((0.025..0.035).contains(&object), "{object}");
     assert_eq!(street, 0.1);
     assert!((0.25..0.55).contains(&tile), "{tile}");
+}
+
+#[test]
+fn rooms_in_any_arrangement_get_the_voxels_of_one_room() {
+    let room = rooms(&[[0.0; 3]], true);
+    let alone = chosen_side(room.clone());
+    assert!((0.03..0.035).contains(&alone), "{alone}");
+
+    let row = [0.0, 5.2, 10.4, 15.6].map(|x| [x, 0.0, 0.0]);
+    let storeys = [0.0, 3.1, 6.2, 9.3].map(|z| [0.0, 0.0, z]);
+    assert_eq!(chosen_side(rooms(&row, true)), alone);
+    assert_eq!(chosen_side(rooms(&row, false)), alone);
+    assert_eq!(chosen_side(rooms(&storeys, true)), alone);
+    assert_eq!(
+        chosen_side(rooms(&[[0.0; 3], [300.0, 40.0, 5.0]], true)),
+        alone
+    );
+
+    let mut random = generator(0, "window", 0);
+    let mut outside = |_| DVec3::from(random.random::<[f64; 3]>()) * 60.0 + dvec3(9.0, -30.0, -5.0);
+    for count in [1, room.len() / 20, room.len() / 5] {
+        let seen_through_window = (0..count).map(&mut outside);
+        assert_eq!(chosen_side(seen_through_window.chain(room.clone())), alone);
+    }
+}
+
+#[test]
+fn clicks_on_one_storey_label_the_next() {
+    // Floor, wall or ceiling, by the height within a storey of 3.1 m.
+    let class_of = |z: f64| match z % 3.1 {
+        ..0.02 => 0,
+        ..2.78 => 1,
+        _ => 2,
+    };
+    let storeys = rooms(&[[0.0; 3], [0.0, 0.0, 3.1]], true);
+    // Every third point keeps the test quick.
+    let points = Vec::from_iter(storeys.iter().step_by(3).map(DVec3::to_array));
+    let (lower, upper) = points.split_at(points.len() / 2);
+    let clicks = lower
+        .iter()
+        .step_by(401)
+        .map(|&point| (point, class_of(point[2])));
+    let labels = label(&points, &Vec::from_iter(clicks)).labels;
+    for class in 0..3 {
+        let pairs = upper.iter().zip(&labels[lower.len()..]);
+        let given = pairs.filter(|(point, _)| class_of(point[2]) == class);
+        let right = given.clone().filter(|pair| *pair.1 == Some(class)).count();
+        assert!(right * 10 > given.count() * 9, "class {class}: {right}");
+    }
+}
+
+#[test]
+fn a_densely_scanned_street_between_walls_is_not_a_room() {
+    let road = rectangle(DVec3::ZERO, [25.0, 12.0, 0.0]);
+    let facade = |y| rectangle(dvec3(0.0, y, 0.0), [25.0, 0.0, 6.0]);
+    assert_eq!(
+        chosen_side(road.chain(facade(0.0)).chain(facade(12.0))),
+        0.1
+    );
 }
 
 #[test]
@@ -123,12 +198,7 @@ fn clouds_without_a_shape_get_finite_scores() {
     ] {
         let output = label(&points, &[(points[0], 2)]);
         assert_eq!(output.labels, vec![Some(2); points.len()]);
-        assert!(
-            output
-                .confidences
-                .unwrap()
-                .iter()
-                .all(|score| (0.0..=1.0).contains(score))
-        );
+        let scores = output.confidences.unwrap();
+        assert!(scores.iter().all(|score| (0.0..=1.0).contains(score)));
     }
 }
