@@ -38,7 +38,7 @@ pub(super) struct Arguments {
     /// Set a key; KEY=A,B,C is a sweep; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
-    /// The settings beneath the experiment's
+    /// Default settings
     #[arg(long, value_enum, default_value_t, value_name = "NAME")]
     preset: Preset,
     /// List each run with its settings and whether it is stored; write nothing
