@@ -51,10 +51,13 @@ pub(super) fn added_to(program: Command, registry: &Registry) -> Command {
             "bench" => for_bench(),
             _ => String::new(),
         };
-        let examples = examples(examples_of(&command));
+        let (all, first) = (
+            examples(examples_of(&command)),
+            examples(examples_of(&command).take(1)),
+        );
         command
-            .after_long_help(format!("{examples}\n{lists}"))
-            .after_help(examples)
+            .after_long_help(format!("{all}\n{lists}"))
+            .after_help(first)
     })
 }
 

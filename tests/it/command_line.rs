@@ -117,8 +117,8 @@ fn a_dry_run_shows_a_sweep_and_what_is_stored_and_writes_nothing() {
     workspace.stdout(&format!("{run} --set labels=10"));
     let plan = plan();
     let lines = Vec::from_iter(plan.lines());
-    assert_contains(lines[1], &["labels=5", "trees=100", "not in the store"]);
-    assert_contains(lines[2], &["labels=10", "stored"]);
+    assert_contains(lines[2], &["labels=5", "trees=100", "not in the store"]);
+    assert_contains(lines[3], &["labels=10", "stored"]);
 }
 
 #[test]
