@@ -297,7 +297,7 @@ fn a_shard_loads_only_its_own_scenes() {
 }
 
 #[test]
-fn running_out_of_memory_is_one_line_with_advice() {
+fn exhausted_memory_is_one_line_with_advice() {
     let workspace = Workspace::new("");
     let exit = Command::new("sh")
         .args(["-c", "ulimit -v 1500000; exec \"$0\" run --method forest --threads 2 --device cpu --set scene_points=50000000"])
