@@ -9,7 +9,7 @@ use crate::experiment::{ExperimentError, TooManyLabels};
 use crate::labelling::LabelError;
 use crate::methods::knowledge::KnowledgeError;
 use crate::nn::{Device, DeviceError};
-use crate::report::ReportError;
+use crate::report::{ReportError, Unavailable};
 use crate::support::names::UnknownName;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,10 @@ pub(super) enum CliError {
     Disagreement(Device),
     #[error("nothing ran; the notes under the tables say why")]
     NothingRan,
+    #[error("cannot export that run: {0}")]
+    NoSuchRun(String),
+    #[error("cannot load the scene as it was run: {0}")]
+    Scene(#[from] Unavailable),
     #[error("a scene could not be used, as said at the start; the others ran")]
     DamagedScene,
     #[error(

@@ -8,11 +8,12 @@ use crate::engine::{Parameter, Registry};
 use crate::experiment::{DrawConfig, Experiment};
 
 /// The first of each subcommand is also in the program's own help.
-const EXAMPLES: [&str; 19] = [
+const EXAMPLES: [&str; 20] = [
     "run",
     "run yao-table1 --method forest --method crf --seeds 3",
     "run --dataset aerial-ahn --data-dir data --set labels=5,15,30",
     "report results/demo",
+    "export results/demo --dataset street --method crf --seed 0 -o crf.laz",
     "methods pseudo-dist",
     "data list",
     "data fetch oakland-urban",

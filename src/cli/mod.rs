@@ -6,6 +6,7 @@ mod completions;
 mod console;
 mod data;
 mod error;
+mod export;
 mod help;
 mod knowledge;
 mod label;
@@ -31,6 +32,8 @@ enum Command {
     Run(run::Arguments),
     /// Write the tables, plots and page again from stored runs, without running a method
     Report(report::Arguments),
+    /// Write a stored run, or a scene with one draw, as a cloud
+    Export(export::Arguments),
     /// List the methods, or explain one with its keys
     Methods(methods::Arguments),
     /// List, download and check the scenes
@@ -58,6 +61,7 @@ pub fn main(registry: Registry) -> ExitCode {
     let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Run(arguments) => run::run(arguments, registry),
         Command::Report(arguments) => report::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
         Command::Methods(arguments) => methods::run(&arguments, &registry),
         Command::Data(arguments) => data::run(&arguments),
         Command::Label(arguments) => label::run(&arguments, &registry),

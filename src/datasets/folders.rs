@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::cache::Cache;
+use super::sources::Source;
 use super::{Dataset, DatasetError, Scene, street};
 use crate::engine::{Params, Resources};
 
@@ -51,6 +52,14 @@ impl DataFolders {
                 let cache = self.cache.as_ref().filter(|cache| cache.holds(dataset));
                 cache.map(Cache::data_dir)
             })
+    }
+
+    /// The file of a scene that is one file.
+    pub fn single_file(&self, dataset: &Dataset) -> Option<PathBuf> {
+        let Source::Cloud(source) = &dataset.source else {
+            return None;
+        };
+        Some(self.find(dataset)?.join(&source.file))
     }
 
     /// Reads the scene, after fetching it if that is needed and allowed.

@@ -16,6 +16,13 @@ pub struct Task<'a> {
     pub suggested: usize,
 }
 
+impl Task<'_> {
+    /// The index of each labelled point.
+    pub fn labelled_indices(&self) -> Vec<usize> {
+        self.labelled.iter().map(|point| point.index).collect()
+    }
+}
+
 /// A point whose class is given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct LabelledPoint {

@@ -56,12 +56,12 @@ pub(super) fn measure(
         request.save(&output.artifacts)?;
     }
     let labels = output.labels;
-    let given = || task.labelled.iter().map(|point| point.index).collect();
+
     let measurement = Measurement {
         confusion: draw.score(&labels),
         in_view: draw.score_in_view(&labels),
         rounds: rounds.take(),
-        suggested_draw: (job.draw.strategy == Strategy::Suggested).then(given),
+        suggested_draw: (job.draw.strategy == Strategy::Suggested).then(|| task.labelled_indices()),
         seconds: time.as_secs_f64(),
         device_name: job.device.to_string(),
         threads: rayon::current_num_threads(),

@@ -2,20 +2,34 @@
 
 use super::npy::{DataType, read_header, scalar};
 
+const ORDER: char = if cfg!(target_endian = "big") {
+    '>'
+} else {
+    '<'
+};
 const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// The bytes of `values` are in this machine's order, and their `kind` is as NumPy names it, such as `f4`.
 pub fn encode(kind: &str, shape: &[usize], values: &[u8]) -> Vec<u8> {
-    let order = if cfg!(target_endian = "big") {
-        '>'
-    } else {
-        '<'
-    };
+    with_header(&format!("'{ORDER}{kind}'"), shape, values)
+}
+
+/// Like [`encode`], for `count` packed records of `fields`, each with a name and a kind.
+pub fn encode_records(fields: &[(&str, &str)], count: usize, records: &[u8]) -> Vec<u8> {
+    let fields = String::from_iter(
+        fields
+            .iter()
+            .map(|(name, kind)| format!("('{name}', '{ORDER}{kind}'),")),
+    );
+    with_header(&format!("[{fields}]"), &[count], records)
+}
+
+fn with_header(data_type: &str, shape: &[usize], values: &[u8]) -> Vec<u8> {
     let shape = String::from_iter(shape.iter().map(|length| format!("{length},")));
-    let header =
-        format!("{{'descr': '{order}{kind}', 'fortran_order': False, 'shape': ({shape})}}");
+    let header = format!("{{'descr': {data_type}, 'fortran_order': False, 'shape': ({shape})}}");
     // The values start at a multiple of 64 bytes.
-    let header = format!("{header:117}\n");
+    let width = (header.len() + 11).next_multiple_of(64) - 11;
+    let header = format!("{header:width$}\n");
     [
         MAGIC,
         &[1, 0],

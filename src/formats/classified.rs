@@ -11,7 +11,7 @@ use super::{PointFile, Ranges};
 use crate::cloud::Class;
 
 /// How many rows one thread encodes at a time.
-const CHUNK_ROWS: usize = 8192;
+const CHUNK_ROWS: usize = 16_384;
 
 /// A class and a confidence for each point of a file.
 #[derive(Clone, Copy)]
@@ -28,6 +28,17 @@ pub struct Classified<'a> {
     pub labels: &'a [Option<Class>],
     /// One per point of the file.
     pub confidences: &'a [f32],
+    /// Written too, where LAS or PLY is made from another format.
+    pub reference: Option<Reference<'a>>,
+}
+
+/// The ground truth and the draw of a benchmark scene, with one value per point.
+#[derive(Clone, Copy)]
+pub struct Reference<'a> {
+    /// The true class.
+    pub truth: &'a [Class],
+    /// Whether the point was drawn.
+    pub is_given: &'a [bool],
 }
 
 /// The class, as an index into the names and codes, and the confidence of a point.
@@ -36,7 +47,8 @@ pub(super) type Prediction = (Option<usize>, f32);
 /// Pairs the rows of the source with their predictions, encodes them in parallel, and passes the bytes to `out`.
 pub(super) struct RowWriter<'a, Out> {
     classified: &'a Classified<'a>,
-    written: usize,
+    /// How many points have been written.
+    pub written: usize,
     out: Out,
 }
 
@@ -44,6 +56,12 @@ impl Classified<'_> {
     pub(super) fn legend(&self) -> Legend {
         let codes = self.codes.iter().copied();
         Legend(codes.zip(self.names.to_vec()).collect())
+    }
+
+    /// The code of the true class of `point`, and whether it was drawn, if there is a reference.
+    pub(super) fn reference_of(&self, point: usize) -> Option<(u32, bool)> {
+        let Reference { truth, is_given } = self.reference?;
+        Some((self.codes[usize::from(truth[point])], is_given[point]))
     }
 
     pub(super) fn row_writer<Out>(&self, out: Out) -> RowWriter<'_, Out>

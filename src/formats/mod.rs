@@ -39,7 +39,7 @@ pub mod toml;
 mod units;
 mod velodyne;
 
-pub use classified::Classified;
+pub use classified::{Classified, Reference};
 pub use contents::Contents;
 pub use error::FormatError;
 pub use label::{Code, Label};

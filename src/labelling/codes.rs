@@ -1,14 +1,34 @@
 //! The numbers that stand for classes in LAS and PLY.
 
-use crate::formats::{Code, Label, asprs};
+use std::path::Path;
+
+use super::LabelError;
+use crate::formats::{Code, Label, OutputFormat, PointFile, asprs};
 
 /// LAS leaves the codes from here on to its users.
 const FIRST_USER_CODE: u32 = 64;
 /// The old point formats have no such codes, so there the reserved ones are taken, from the top.
 const FIRST_RESERVED_CODE: u32 = 19;
 
+/// The code of each of `classes` when `source` is written to `output` in `format`. CSV needs none.
+pub(super) fn for_output(
+    classes: &[Label],
+    format: OutputFormat,
+    source: &PointFile,
+    output: &Path,
+) -> Result<Vec<u32>, LabelError> {
+    let Some(largest) = format.max_code(source) else {
+        return Ok(Vec::new());
+    };
+    assign(classes, largest).map_err(|class| LabelError::Code {
+        file: output.to_owned(),
+        class: class.name.to_string(),
+        largest,
+    })
+}
+
 /// A distinct code up to `largest` for each of `classes`, or else the class that has none.
-pub(super) fn assign(classes: &[Label], largest: u32) -> Result<Vec<u32>, &Label> {
+fn assign(classes: &[Label], largest: u32) -> Result<Vec<u32>, &Label> {
     // Of two classes that claim a code, the one with the lower rank gets it.
     let mut claims = Vec::new();
     for (class, label) in classes.iter().enumerate() {

@@ -50,16 +50,12 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     let format = OutputFormat::of(destinations.cloud)?;
     destinations.check(&request)?;
     let checked = request.check()?;
-    let codes = match format.max_code(&checked.file) {
-        None => Vec::new(),
-        Some(largest) => {
-            codes::assign(&checked.clicks.classes, largest).map_err(|class| LabelError::Code {
-                file: destinations.cloud.to_owned(),
-                class: class.name.to_string(),
-                largest,
-            })?
-        }
-    };
+    let codes = codes::for_output(
+        &checked.clicks.classes,
+        format,
+        &checked.file,
+        destinations.cloud,
+    )?;
 
     let loaded = checked.load()?;
     let (task, scan) = (loaded.task(), &loaded.scan);
@@ -93,6 +89,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     };
     let preview = destinations.preview.map(|path| (path, preview.draw()));
     let classified = Classified {
+        reference: None,
         source: &scan.file,
         ranges: &scan.ranges,
         names: task.classes,

@@ -3,6 +3,7 @@
 mod clicks;
 mod codes;
 mod error;
+mod export;
 mod label;
 mod request;
 mod scan;
@@ -11,6 +12,7 @@ mod snap;
 mod suggest;
 
 pub use error::LabelError;
+pub use export::export;
 pub use label::{ClassCount, Counts, Destinations, label};
 pub use request::Request;
 pub use score::{Comparison, score};

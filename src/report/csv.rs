@@ -192,3 +192,24 @@ fn write(
     String::from_utf8_lossy(&writer.into_inner().expect("writing to memory cannot fail"))
         .into_owned()
 }
+
+/// A row for each pair of a true class and a label that some scored point of a finished run has.
+pub(super) fn confusion(summary: &Summary) -> String {
+    let mut rows = Vec::new();
+    for (run, draw) in summary.rows().flat_map(Row::finished_runs) {
+        let names = Vec::from_iter(run.scene.classes.iter().map(|name| text(name)));
+        for (class, truth) in names.iter().enumerate() {
+            let counts = draw.confusion.row(class).iter().enumerate();
+            rows.extend(
+                counts
+                    .filter(|&(_, &count)| count > 0)
+                    .map(|(label, count)| {
+                        let cells = [truth.clone(), or_empty(names.get(label)), count.to_string()];
+                        chain!(run_cells(run), cells, origin_cells(run)).collect()
+                    }),
+            );
+        }
+    }
+    let header = format!("{RUN_COLUMNS},truth,label,points,{ORIGIN_COLUMNS}");
+    write(header.split(','), rows)
+}

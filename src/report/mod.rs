@@ -32,7 +32,7 @@ use folder::Folder;
 pub use folder::has_finished_report;
 use matrix::Matrix;
 
-pub use renders::{Preview, Scenes};
+pub use renders::{Preview, Scenes, Unavailable};
 use summary::Summary;
 pub(crate) use terminal::aligned;
 pub use text::key_values;
@@ -103,6 +103,7 @@ pub fn write(
         ),
         ("table-full.tex", latex::render(&document, experiment)),
         ("table.csv", csv::table(&summary)),
+        ("confusion.csv", csv::confusion(&summary)),
         ("class-scores.csv", csv::class_scores(&summary)),
         ("differences.csv", csv::differences(&summary)),
         ("index.html", page),

@@ -5,6 +5,7 @@ mod cameras;
 mod classic;
 mod command_line;
 mod determinism;
+mod export;
 mod faults;
 mod fetch;
 mod figures;

@@ -22,6 +22,7 @@ pub(super) fn write(path: &Path, format: OutputFormat) -> Result<Timing, MethodE
     let (file, contents) = load(path)?;
     let points = 0..contents.positions.len() as u64;
     let classified = Classified {
+        reference: None,
         source: &file,
         ranges: &contents.ranges,
         names: &["ground", "building"].map(String::from),

@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::folder::json;
 use super::{Manifest, Run, Store, StoreError, checksum};
+use crate::experiment::LABELS;
 
 impl Store {
     /// Makes `run` the latest of its row and seed.
@@ -108,6 +109,11 @@ impl Run {
         self.obstacle
             .as_ref()
             .is_some_and(|status| status.starts_with("not applicable"))
+    }
+
+    /// The size of its draw, per class.
+    pub fn labels_per_class(&self) -> Option<usize> {
+        self.key.params.get(LABELS)?.parse().ok()
     }
 
     /// Whether its scene was not loaded, because only other shards run it.

@@ -33,6 +33,8 @@ pub(super) const INTENSITY: usize = 12;
 pub(super) const RETURNS: usize = 14;
 pub(super) const FLAGS: usize = 15;
 pub(super) const USER_DATA: usize = 17;
+/// Among the flags of point formats 6 and above.
+pub(super) const KEY_POINT: u8 = 0x02;
 
 /// ASPRS's "created, never classified".
 pub(super) const NO_CLASS: u8 = 0;

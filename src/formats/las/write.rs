@@ -131,12 +131,17 @@ fn write_records(
     }
     let conversion = Conversion::new(classified);
     source.for_each_block(&mut |points| {
+        let first = writer.written;
         writer.write(points.len(), |bytes, index, prediction| {
             let point = &points[index];
             let start = bytes.len();
             bytes.resize(start + length, 0);
             let record = &mut bytes[start..];
             conversion.fill(record, point);
+            if let Some((truth, is_given)) = classified.reference_of(first + index) {
+                record[fields::USER_DATA] = truth as u8;
+                record[fields::FLAGS] |= fields::KEY_POINT * u8::from(is_given);
+            }
             classify(record, prediction);
         })
     })

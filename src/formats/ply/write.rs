@@ -24,6 +24,16 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
             &["red", "green", "blue"],
         ),
         (ranges.has_intensity(), Scalar::Float(4), &["intensity"]),
+        (
+            classified.reference.is_some(),
+            Scalar::Signed(4),
+            &["truth"],
+        ),
+        (
+            classified.reference.is_some(),
+            Scalar::Unsigned(1),
+            &["given"],
+        ),
     ] {
         let names = names.iter().filter(|_| is_present);
         properties.extend(names.map(|name| Property::new(name, scalar)));
@@ -45,6 +55,7 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
 
     let mut writer = classified.row_writer(|bytes| out.write_all(bytes));
     source.for_each_block(&mut |points| {
+        let first = writer.written;
         writer.write(points.len(), |bytes, index, prediction| {
             let point = &points[index];
             bytes.extend(point.position.map(f64::to_le_bytes).as_flattened());
@@ -53,6 +64,10 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
             }
             if ranges.has_intensity() {
                 bytes.extend(point.intensity.to_le_bytes());
+            }
+            if let Some((truth, is_given)) = classified.reference_of(first + index) {
+                bytes.extend(truth.to_le_bytes());
+                bytes.push(is_given.into());
             }
             match point.noise_code() {
                 Some(code) => bytes.extend([i32::from(code).to_le_bytes(), [0; 4]].as_flattened()),

@@ -9,7 +9,7 @@ mod style;
 mod view;
 
 pub use preview::Preview;
-pub use source::Scenes;
+pub use source::{Scenes, Unavailable};
 
 use self::painter::Painter;
 use super::error::ReportError;

@@ -8,8 +8,8 @@ use super::style::{CEILING, CLOSED_GAPS, CORRECT, Palette, UNLABELLED, WRONG, th
 use super::view::{View, extent};
 use crate::cloud::Class;
 use crate::datasets::Scene;
+use crate::experiment::Draw;
 use crate::experiment::store::{Labelled, Measurement, Run, Store};
-use crate::experiment::{Draw, LABELS};
 use crate::report::error::ReportError;
 use crate::report::figure::{applicable, parts};
 use crate::report::legend::{shared_settings, short_names};
@@ -113,15 +113,10 @@ impl<'a> Painter<'a> {
         let given = match &measurement.suggested_draw {
             _ if run.ignores_labels => Vec::new(),
             Some(suggested) => suggested.clone(),
-            None => {
-                let labels = run.key.params.get(LABELS)?.parse().ok()?;
-                let draw = Draw::new(self.scene, labels, run.key.seed).ok()?;
-                draw.task()
-                    .labelled
-                    .iter()
-                    .map(|point| point.index)
-                    .collect()
-            }
+            None => Draw::new(self.scene, run.labels_per_class()?, run.key.seed)
+                .ok()?
+                .task()
+                .labelled_indices(),
         };
         let labelled = self.store.run(&run.key).ok()??.1;
         Some(StoredRun {

@@ -14,8 +14,10 @@ pub struct Scenes<'a> {
     pub folders: &'a DataFolders,
 }
 
+/// Why the scene of a stored run cannot be loaded.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Unavailable {
+#[allow(missing_docs, reason = "each message says what its variant means")]
+pub enum Unavailable {
     #[error("{0}; pass its file with --catalogue")]
     Unknown(#[from] UnknownName),
     #[error(transparent)]
@@ -27,7 +29,8 @@ pub(super) enum Unavailable {
 }
 
 impl Scenes<'_> {
-    pub(super) fn load(&self, run: &Run) -> Result<Scene, Unavailable> {
+    /// The scene of `run`, with the content that it had.
+    pub fn load(&self, run: &Run) -> Result<Scene, Unavailable> {
         let dataset = self.catalogue.get(&run.scene.name)?;
         let params =
             Params::defaults(&dataset.parameters(), &dataset.defaults()).with(&run.scene.params)?;

@@ -232,6 +232,7 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
                 Ok((source, contents)) if round % 5 == 0 => {
                     let points = contents.positions.len();
                     let classified = Classified {
+                        reference: None,
                         source: &source,
                         ranges: &contents.ranges,
                         names: &["ground".to_owned()],
