@@ -76,9 +76,10 @@ pub fn check_vertical(cloud: &Cloud) -> Result<(), MethodError> {
         .filter(|&&y| y < low + along_y / 2.0)
         .count() as f32;
     let count = facing_y.len() as f32;
-    // Open ground lies at one end of the vertical. A corridor or a street with z up has walls at both ends of y.
+    // Open ground lies at one end of the vertical, with some roofs above it.
+    // A corridor or a street with z up has walls at both ends of y.
     let is_ground = low_count > 0.85 * count && count > 1.5 * facing_z
-        || low_count < 0.15 * count && count > 4.0 * facing_z;
+        || !(0.15..0.6).contains(&(low_count / count)) && count > 4.0 * facing_z;
     let is_room =
         ROOM_HEIGHTS.contains(&along_y) && along_z > ROOM_HEIGHTS.end && count > 1.2 * facing_z;
     if count > 0.3 * sample.len() as f32 && (is_ground || is_room) {
@@ -106,7 +107,7 @@ fn extent(points: &[Point], axis: usize) -> (f32, f32) {
     (low, high - low)
 }
 
-/// Whether nine points in ten have no other within `reach`.
+/// Whether most points have no other within `reach`.
 fn is_mostly_isolated(points: &[Point], reach: f32) -> bool {
     // A file tends to store neighbours together, so each search starts at its own point.
     let has_neighbour = |&index: &usize| {
@@ -116,7 +117,7 @@ fn is_mostly_isolated(points: &[Point], reach: f32) -> bool {
     let probes = (0..PROBES)
         .into_par_iter()
         .map(|probe| probe * points.len() / PROBES);
-    probes.filter(has_neighbour).count() <= PROBES / 10
+    probes.filter(has_neighbour).count() < PROBES / 2
 }
 
 /// The share of `points` in columns of this `side` that are higher than `height`, and much higher than wide.
@@ -164,7 +165,10 @@ mod tests {
         ([0., 0., 0.], [90., 0., 40.], 4000),
         ([0., 12., 0.], [90., 0., 40.], 3000),
     ];
-    const AERIAL: Faces = &[([0., 0., 0.], [300., 300., 0.], 50_000)];
+    const AERIAL: Faces = &[
+        ([0., 0., 0.], [300., 200., 0.], 35_000),
+        ([0., 200., 20.], [300., 100., 0.], 15_000),
+    ];
 
     fn cloud(faces: Faces, place: impl Fn([f64; 3]) -> [f64; 3]) -> Cloud {
         let mut random = generator(0, "plausibility test", 0);
