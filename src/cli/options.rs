@@ -17,7 +17,7 @@ use crate::support::progress::Progress;
 
 #[derive(Args)]
 pub(super) struct Data {
-    /// Where the scenes are; none is then downloaded [default: ./data, the cache]
+    /// Where the scenes are; none is downloaded [default: ./data, the cache]
     #[arg(long, value_name = "DIR", global = true)]
     data_dir: Option<PathBuf>,
     /// A TOML file of further scenes; may be repeated

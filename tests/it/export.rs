@@ -73,7 +73,7 @@ fn every_format_has_the_labels_the_truth_and_the_draw() {
         );
     }
     assert_contains(
-        &workspace.stdout("score out.ply out.csv --label-field truth"),
+        &workspace.stdout("score out.ply out.csv --label-field truth --label-field truth"),
         &["mean_f 100.00"],
     );
     let las = las::Reader::from_path(workspace.path("out.laz"))
