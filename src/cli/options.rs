@@ -51,7 +51,7 @@ impl Data {
 
 #[derive(Args)]
 pub(super) struct Hardware {
-    /// Where networks run
+    /// For the networks
     #[arg(long, default_value = "auto")]
     device: DeviceName,
     #[command(flatten)]

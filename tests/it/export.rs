@@ -74,7 +74,11 @@ fn every_format_has_the_labels_the_truth_and_the_draw() {
     }
     assert_contains(
         &workspace.stdout("score out.ply out.csv --label-field truth --label-field truth"),
-        &["mean_f 100.00"],
+        // The truth in PLY is a code, so only the classes with standard codes match by name.
+        &[
+            "building       1293     100.00  100.00",
+            "ground         3172     100.00  100.00",
+        ],
     );
     let las = las::Reader::from_path(workspace.path("out.laz"))
         .unwrap()
