@@ -22,6 +22,7 @@ const PROTOCOL: Part = Part {
     paths: &[
         "src/engine/output.rs",
         "src/engine/shuffle.rs",
+        "src/engine/training.rs",
         "src/experiment/active_learning.rs",
         "src/experiment/draw.rs",
         "src/metrics.rs",

@@ -42,11 +42,12 @@ mod report;
 mod support;
 
 pub use algorithms::geometry::{GeometryError, KdTree};
-pub use cloud::{Camera, Class, Cloud, Frame, Point};
+pub use cloud::{Camera, Channel, Class, Cloud, Frame, Point};
 pub use engine::{
-    Artifact, Config, Context, Domain, Execution, Field, LabelledPoint, Method, MethodEntry,
-    MethodError, Origin, Output, Parameter, ParameterError, Params, Prepared, Radius, Reader,
-    Registry, Resources, Round, SceneInfo, Setup, Task, Value, execute,
+    Artifact, Config, Context, Domain, Element, Execution, Field, Fitted, LabelledPoint, Method,
+    MethodEntry, MethodError, Model, ModelError, Origin, Output, Parameter, ParameterError, Params,
+    Prepared, Radius, Reader, Registry, Resources, Round, SceneInfo, Setup, Suspect, Task,
+    Training, TrainingSet, Value, Visitor, Weights, execute, fit, with_model,
 };
 pub use nn::{Device, DeviceChoice, DeviceError};
 pub use support::names::UnknownName;

@@ -1,16 +1,20 @@
 //! Point clouds, and the classes of their points.
 
 mod camera;
+mod channel;
 mod class;
 mod image;
 mod pose;
 
 pub use camera::{Camera, Photo, PhotoSource, Viewpoint};
+pub use channel::Channel;
 pub use class::{Class, MAX_CLASSES};
 use glam::DVec3;
 pub use image::{Image, LabelledImage, Pixel, pixels_of};
 pub use pose::Pose;
 use rayon::prelude::*;
+
+use crate::support::collections::gather;
 
 /// A position in metres from the origin of its cloud, with z up.
 pub type Point = [f32; 3];
@@ -26,6 +30,8 @@ pub struct Cloud {
     pub colours: Option<Vec<[u8; 3]>>,
     /// The strength of each point's return, in the scanner's own units, where the scan has it.
     pub intensities: Option<Vec<f32>>,
+    /// The return number and the number of returns of each point's pulse, where the scan has them.
+    pub returns: Option<Vec<[u8; 2]>>,
     /// The photographs of the scene, if any.
     pub cameras: Vec<Camera>,
     /// What is certain about its coordinates.
@@ -52,6 +58,31 @@ impl Cloud {
         // Whole micrometres drop the rounding errors of map coordinates.
         let to_micrometres = |offset: DVec3| (offset * 1e6).round() / 1e6 + 0.0;
         Self::relative_to(middles(coordinates), coordinates, to_micrometres)
+    }
+
+    /// Whether its points have `channel`.
+    pub fn has(&self, channel: Channel) -> bool {
+        match channel {
+            Channel::Colour => self.colours.is_some(),
+            Channel::Intensity => self.intensities.is_some(),
+            Channel::Returns => self.returns.is_some(),
+        }
+    }
+
+    /// The points with these `indices`, in that order, with their attributes.
+    #[must_use]
+    pub fn select(&self, indices: &[u32]) -> Self {
+        Self {
+            points: gather(&self.points, indices),
+            colours: self.colours.as_ref().map(|values| gather(values, indices)),
+            intensities: self
+                .intensities
+                .as_ref()
+                .map(|values| gather(values, indices)),
+            returns: self.returns.as_ref().map(|values| gather(values, indices)),
+            cameras: self.cameras.clone(),
+            ..*self
+        }
     }
 
     fn relative_to(

@@ -42,6 +42,9 @@ pub fn load_cloud(
     contents
         .intensities
         .take_if(|values| is_constant(values, positions));
+    contents
+        .returns
+        .take_if(|values| is_constant(values, positions));
     Ok(contents)
 }
 

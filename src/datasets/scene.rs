@@ -95,6 +95,7 @@ impl Scene {
             points,
             colours,
             intensities,
+            returns,
             cameras,
             frame: _,
         } = &self.cloud;
@@ -115,6 +116,7 @@ impl Scene {
             hash.update(&(part.len() as u64).to_le_bytes());
             hash.update(part);
         }
+        hash.update(returns.as_deref().unwrap_or_default().as_flattened());
         format!("{:032x}", hash.digest128())
     }
 }

@@ -32,6 +32,8 @@ pub struct Context<'a> {
     pub(crate) on_round: &'a dyn Fn(Round) -> Result<(), MethodError>,
     pub(crate) on_note: &'a dyn Fn(&str),
     pub(crate) wants_artifacts: bool,
+    /// Classes that only the points which are labelled with them may have.
+    pub(crate) closed_classes: Vec<Class>,
     pub(crate) clock: RefCell<Clock>,
 }
 
@@ -70,6 +72,7 @@ impl Context<'_> {
             on_round: &|_| Ok(()),
             on_note: &|_| (),
             wants_artifacts: false,
+            closed_classes: Vec::new(),
             clock: RefCell::default(),
         }
     }

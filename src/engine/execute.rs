@@ -1,13 +1,17 @@
-//! The one way in which a method is run.
+//! The one way in which a method is run, and the one in which it is fitted.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
+use super::closed;
 use super::context::{Context, Round};
 use super::error::MethodError;
+use super::model::Model;
 use super::output::Output;
-use super::registry::Prepared;
+use super::registry::{Prepared, caught};
 use super::shuffle::Shuffled;
 use super::task::Task;
+use super::training::{Training, TrainingSet};
 use crate::cloud::Class;
 
 /// The result of [`execute`].
@@ -36,8 +40,11 @@ pub fn execute(
         labelled: &labelled,
         ..*task
     };
-    let checked =
-        |output: Output| check_output(&output, task).map(|()| shuffled.restore_output(output));
+    let checked = |mut output: Output| {
+        check_output(&output, task)?;
+        closed::reassign(&mut output, task, &context.closed_classes)?;
+        Ok(shuffled.restore_output(output))
+    };
     let on_round = |round: Round| {
         check_labels(round.accepted, task)?;
         (context.on_round)(Round {
@@ -57,6 +64,35 @@ pub fn execute(
     })
 }
 
+/// Trains `method` on `clouds`. To apply the model, pass it to [`with_model`](crate::with_model). A panic becomes an error.
+pub fn fit(
+    method: &Prepared,
+    clouds: &dyn TrainingSet,
+    context: &Context,
+) -> Result<Model, MethodError> {
+    if clouds.is_empty() {
+        return Err(MethodError::failed("there is no cloud to learn from"));
+    }
+    let training = Training {
+        classes: &method.classes,
+        clouds,
+        check: &|cloud| method.check(cloud),
+        context,
+        densities: RefCell::default(),
+    };
+    let fitted = caught(|| method.steps.fit(&training, context))?;
+    Ok(Model {
+        method: method.name.clone(),
+        settings: method.params.settings(|_, value| !value.is_empty()),
+        classes: method.classes.clone(),
+        codes: Vec::new(),
+        channels: fitted.channels,
+        densities: training.density_range(),
+        margin: fitted.margin,
+        weights: fitted.weights,
+    })
+}
+
 fn check_output(output: &Output, task: &Task) -> Result<(), MethodError> {
     check_labels(&output.labels, task)?;
     if let Some(confidences) = &output.confidences {
@@ -65,6 +101,16 @@ fn check_output(output: &Output, task: &Task) -> Result<(), MethodError> {
     for (name, table) in &output.point_tables {
         let lines = table.split_inclusive(|&byte| byte == b'\n').count();
         check_length(lines.saturating_sub(1), &format!("rows of {name}"), task)?;
+    }
+    check_classes(output.suspects.iter().map(|suspect| suspect.likelier), task)?;
+    if output
+        .suspects
+        .iter()
+        .any(|suspect| suspect.label >= task.labelled.len())
+    {
+        return Err(MethodError::failed(
+            "the method suspects a label that it was not given",
+        ));
     }
     if let Some(runners_up) = &output.runners_up {
         check_length(runners_up.len(), "runners-up", task)?;

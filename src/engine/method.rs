@@ -3,9 +3,12 @@
 use super::config::Config;
 use super::context::Context;
 use super::error::MethodError;
+use super::model::Fitted;
 use super::output::Output;
 use super::setup::Setup;
 use super::task::Task;
+use super::training::Training;
+use super::weights::Weights;
 
 /// A way to label a whole cloud from a few labelled points.
 ///
@@ -22,6 +25,8 @@ pub trait Method: Sized + Send + Sync + 'static {
     const NEEDS_LABELS: bool = true;
     /// Whether its output has [artifacts](Output::artifacts) when they are asked for.
     const HAS_ARTIFACTS: bool = false;
+    /// Whether it has [`Method::fit`] and [`Method::predict`].
+    const HAS_MODEL: bool = false;
 
     /// Its parameters.
     type Config: Config;
@@ -34,4 +39,64 @@ pub trait Method: Sized + Send + Sync + 'static {
 
     /// Labels the cloud. On the CPU, one seed must give the same labels with any number of threads.
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError>;
+
+    /// Learns from one cloud or many what [`Method::predict`] needs for others.
+    fn fit(&self, _training: &Training, _context: &Context) -> Result<Fitted, MethodError> {
+        Err(no_model())
+    }
+
+    /// Labels a cloud with the weights from [`Method::fit`]. The task's labelled points, if any, are only context.
+    fn predict(
+        &self,
+        _weights: &Weights,
+        _task: &Task,
+        _context: &Context,
+    ) -> Result<Output, MethodError> {
+        Err(no_model())
+    }
+}
+
+/// What a prepared method can do, without its type.
+pub(crate) trait Steps: Send + Sync {
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError>;
+
+    fn fit(&self, _: &Training, _: &Context) -> Result<Fitted, MethodError> {
+        Err(no_model())
+    }
+
+    fn predict(&self, _: &Weights, _: &Task, _: &Context) -> Result<Output, MethodError> {
+        Err(no_model())
+    }
+}
+
+/// The steps of a [`Method`].
+pub(super) struct Typed<M>(pub M);
+
+impl<M: Method> Steps for Typed<M> {
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        self.0.run(task, context)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        self.0.fit(training, context)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        self.0.predict(weights, task, context)
+    }
+}
+
+impl<Run: Fn(&Task, &Context) -> Result<Output, MethodError> + Send + Sync> Steps for Run {
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        self(task, context)
+    }
+}
+
+fn no_model() -> MethodError {
+    MethodError::Unsuitable("it has no model that carries over to other clouds".to_owned())
 }

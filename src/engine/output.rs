@@ -6,6 +6,7 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use crate::cloud::Class;
+use crate::support::collections::gather;
 use crate::support::files::{FileError, check_output, write_atomically};
 
 /// The name and the content of a file that a method makes besides its labels, for `--keep`.
@@ -26,6 +27,19 @@ pub struct Output {
     /// Artifacts that have a header line and then a line for each point. [`execute`](crate::execute) puts the lines into
     /// the order of the input, and moves them to `artifacts`.
     pub point_tables: Vec<Artifact>,
+    /// The labelled points that disagree with the others.
+    pub suspects: Vec<Suspect>,
+    /// The share of the points that look like nothing that was labelled, if the method can tell.
+    pub unfamiliar: Option<f32>,
+}
+
+/// A labelled point that is probably wrong.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Suspect {
+    /// Its position in [`Task::labelled`](crate::Task::labelled).
+    pub label: usize,
+    /// The class that the other labels point to.
+    pub likelier: Class,
 }
 
 impl Output {
@@ -61,20 +75,14 @@ impl Output {
     /// Gives each point the answer of its group, such as its voxel.
     #[must_use]
     pub fn spread(self, group_of_point: &[u32]) -> Self {
-        fn spread<T: Copy + Send + Sync>(values: &[T], groups: &[u32]) -> Vec<T> {
-            groups
-                .par_iter()
-                .map(|&group| values[group as usize])
-                .collect()
-        }
         Self {
-            labels: spread(&self.labels, group_of_point),
+            labels: gather(&self.labels, group_of_point),
             confidences: self
                 .confidences
-                .map(|values| spread(&values, group_of_point)),
+                .map(|values| gather(&values, group_of_point)),
             runners_up: self
                 .runners_up
-                .map(|values| spread(&values, group_of_point)),
+                .map(|values| gather(&values, group_of_point)),
             ..self
         }
     }

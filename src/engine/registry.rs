@@ -1,9 +1,12 @@
 //! The methods that can be named, behind one type.
 
+use std::sync::Arc;
+
 use super::config::Config;
 use super::context::Context;
 use super::error::MethodError;
-use super::method::Method;
+use super::method::{Method, Steps, Typed};
+use super::model::Model;
 use super::output::Output;
 use super::parameter::{Domain, Parameter, Params, Settings};
 use super::plausibility::{check_units, check_vertical};
@@ -14,8 +17,8 @@ use crate::nn::Device;
 use crate::support::names::UnknownName;
 use crate::support::panics;
 
-type RunFn = Box<dyn Fn(&Task, &Context) -> Result<Output, MethodError> + Send + Sync>;
-type PrepareFn = Box<dyn Fn(&mut Params, &mut Setup) -> Result<RunFn, MethodError> + Send + Sync>;
+type PrepareFn =
+    Box<dyn Fn(&mut Params, &mut Setup) -> Result<Box<dyn Steps>, MethodError> + Send + Sync>;
 
 /// A list of methods with distinct names. The default one is empty.
 #[derive(Default)]
@@ -65,6 +68,8 @@ pub struct MethodEntry {
     pub needs_labels: bool,
     /// As [`Method::HAS_ARTIFACTS`].
     pub has_artifacts: bool,
+    /// As [`Method::HAS_MODEL`].
+    pub has_model: bool,
     pub(crate) parameters: Vec<Parameter>,
     /// Whether it also takes keys that it does not declare.
     pub(crate) takes_any_key: bool,
@@ -82,35 +87,42 @@ impl MethodEntry {
     where
         Run: Fn(&Task, &Context) -> Result<Output, MethodError> + Send + Sync + 'static,
     {
+        Self::with_steps(name, prepare)
+    }
+
+    pub(crate) fn with_steps<C: Config, S: Steps + 'static>(
+        name: &str,
+        prepare: impl Fn(&mut C, &mut Setup) -> Result<S, MethodError> + Send + Sync + 'static,
+    ) -> Self {
         Self {
             name: name.to_owned(),
             summary: String::new(),
             uses_device: false,
             needs_labels: true,
             has_artifacts: false,
+            has_model: false,
             parameters: Parameter::all_of::<C>(),
             fingerprint: None,
             takes_any_key: false,
             prepare: Box::new(move |params, setup| {
                 let mut config = params.config();
-                let run = prepare(&mut config, setup)?;
+                let steps = prepare(&mut config, setup)?;
                 params.update(&config);
-                Ok(Box::new(run))
+                Ok(Box::new(steps))
             }),
         }
     }
 
     pub(crate) fn of<M: Method>() -> Self {
-        let prepare = |config: &mut M::Config, setup: &mut Setup| {
-            let method = M::prepare(config, setup)?;
-            Ok(move |task: &Task, context: &Context| method.run(task, context))
-        };
+        let prepare =
+            |config: &mut M::Config, setup: &mut Setup| M::prepare(config, setup).map(Typed);
         Self {
             summary: M::SUMMARY.to_owned(),
             uses_device: M::USES_DEVICE,
             needs_labels: M::NEEDS_LABELS,
             has_artifacts: M::HAS_ARTIFACTS,
-            ..Self::new(M::NAME, prepare)
+            has_model: M::HAS_MODEL,
+            ..Self::with_steps(M::NAME, prepare)
         }
     }
 
@@ -149,13 +161,42 @@ impl MethodEntry {
             }),
             declared: Declared::default(),
         };
-        let run = caught(|| (self.prepare)(&mut params, &mut setup))?;
+        let steps = caught(|| (self.prepare)(&mut params, &mut setup))?;
         Ok(Prepared {
+            name: self.name.clone(),
             params,
             classes: setup.scene.classes,
             declared: setup.declared,
-            run,
+            steps,
+            model: None,
+            checks_density: true,
         })
+    }
+
+    /// Prepares it with the settings and the classes of `model`, so that [`execute`](crate::execute) predicts with that.
+    pub fn prepare_model(
+        &self,
+        model: Arc<Model>,
+        resources: &Resources,
+    ) -> Result<Prepared, MethodError> {
+        if model.method != self.name {
+            return Err(MethodError::failed(format!(
+                "the model is one of the method `{}`",
+                model.method
+            )));
+        }
+        let declared = self.parameters_with(model.settings.keys().map(String::as_str));
+        // A key that a later release has dropped was one for training.
+        let is_declared =
+            |(key, _): &(&String, _)| declared.iter().any(|parameter| parameter.name == **key);
+        let params = Params::defaults(&declared, &Settings::new())
+            .with(model.settings.iter().filter(is_declared));
+        let method = self.prepare(
+            &params.map_err(MethodError::failed)?,
+            SceneInfo::new(&model.classes),
+            resources,
+        )?;
+        Ok(with_model(method, model))
     }
 
     /// The device that it runs on, when the user has `chosen` this one.
@@ -175,12 +216,36 @@ pub struct Prepared {
     /// The scene's classes, or the method's own if the scene had none.
     pub classes: Vec<String>,
     pub(crate) declared: Declared,
-    run: RunFn,
+    pub(super) name: String,
+    pub(super) steps: Box<dyn Steps>,
+    /// With one, it predicts in place of running.
+    model: Option<Arc<Model>>,
+    checks_density: bool,
+}
+
+/// Makes [`execute`](crate::execute) predict with `model`, which was fitted by a `method` like this one.
+pub fn with_model(method: Prepared, model: Arc<Model>) -> Prepared {
+    Prepared {
+        model: Some(model),
+        ..method
+    }
 }
 
 impl Prepared {
+    /// For clouds that are pieces of a larger one. A piece at the edge may be sparse, and says nothing about units or
+    /// the vertical. So the caller calls [`Prepared::check`] first, on a typical piece.
+    #[must_use]
+    pub fn for_pieces(mut self) -> Self {
+        (
+            self.declared.radius,
+            self.declared.needs_z_up,
+            self.checks_density,
+        ) = (None, false, false);
+        self
+    }
+
     /// Checks that `cloud` has what the method requires.
-    pub(crate) fn check(&self, cloud: &Cloud) -> Result<(), MethodError> {
+    pub fn check(&self, cloud: &Cloud) -> Result<(), MethodError> {
         if self.declared.needs_colour && cloud.colours.is_none() {
             return Err(MethodError::Unsuitable(
                 "the scene has no colour".to_owned(),
@@ -192,11 +257,20 @@ impl Prepared {
         if self.declared.needs_z_up {
             check_vertical(cloud)?;
         }
+        if let Some(model) = &self.model {
+            model.check_channels(cloud)?;
+            if self.checks_density {
+                model.check_density(cloud)?;
+            }
+        }
         Ok(())
     }
 
     pub(super) fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
-        caught(|| (self.run)(task, context))
+        caught(|| match &self.model {
+            Some(model) => self.steps.predict(&model.weights, task, context),
+            None => self.steps.run(task, context),
+        })
     }
 }
 
@@ -210,7 +284,7 @@ pub fn fingerprint(name: &str) -> Option<&'static str> {
         .map(|(_, hash)| hash)
 }
 
-fn caught<T>(step: impl FnOnce() -> Result<T, MethodError>) -> Result<T, MethodError> {
+pub(super) fn caught<T>(step: impl FnOnce() -> Result<T, MethodError>) -> Result<T, MethodError> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(step)).map_err(|panic| {
         MethodError::failed(format!("the method panicked: {}", panics::message(&*panic)))
     })?

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::output::{Artifact, Output};
 use super::task::LabelledPoint;
 use crate::cloud::Cloud;
+use crate::support::collections::gather;
 use crate::support::random::mix;
 
 /// One seed for all draws, so that they can share cached results.
@@ -26,6 +27,7 @@ impl Shuffled {
             points,
             colours,
             intensities,
+            returns,
             ..
         } = original;
         let key = |index: usize| {
@@ -36,11 +38,18 @@ impl Shuffled {
             let intensity = intensities
                 .as_ref()
                 .map_or(0, |values| values[index].to_bits());
+            let [number, count] = returns
+                .as_ref()
+                .map_or([0; 2], |returns| returns[index])
+                .map(u32::from);
             let [x, y, z] = points[index].map(f32::to_bits);
             let pairs = [
                 [x, y],
                 [z, intensity],
-                [colour[0] << 8 | colour[1], colour[2]],
+                [
+                    colour[0] << 8 | colour[1],
+                    count << 16 | number << 8 | colour[2],
+                ],
             ];
             let hash = pairs.into_iter().fold(mix(SEED), |hash, [high, low]| {
                 mix(hash ^ (u64::from(high) << 32 | u64::from(low)))
@@ -55,15 +64,7 @@ impl Shuffled {
         for (&old, new) in old_index.iter().zip(0..) {
             new_index[old as usize] = new;
         }
-        let cloud = Cloud {
-            points: gather(points, &old_index),
-            colours: colours.as_ref().map(|values| gather(values, &old_index)),
-            intensities: intensities
-                .as_ref()
-                .map(|values| gather(values, &old_index)),
-            cameras: original.cameras.clone(),
-            ..*original
-        };
+        let cloud = original.select(&old_index);
         Self { cloud, new_index }
     }
 
@@ -97,11 +98,4 @@ impl Shuffled {
             .extend(output.point_tables.drain(..).map(restore_rows));
         output.spread(&self.new_index)
     }
-}
-
-fn gather<T: Copy + Send + Sync>(values: &[T], indices: &[u32]) -> Vec<T> {
-    indices
-        .par_iter()
-        .map(|&index| values[index as usize])
-        .collect()
 }

@@ -19,6 +19,8 @@ pub struct Contents {
     pub colours: Option<Vec<[u8; 3]>>,
     /// In the file's own units.
     pub intensities: Option<Vec<f32>>,
+    /// The return number and the number of returns.
+    pub returns: Option<Vec<[u8; 2]>>,
     /// The indices of the LAS points that are withheld or noise, in ascending order.
     pub hidden: Vec<u32>,
     /// The distinct labels, sorted. A code and its name are one.
@@ -44,6 +46,7 @@ impl Contents {
         contents.positions.reserve(metadata.capacity);
         let mut colours = Vec::with_capacity(capacity(metadata.has_colour));
         let mut intensities = Vec::with_capacity(capacity(metadata.has_intensity));
+        let mut returns = Vec::with_capacity(capacity(metadata.has_returns));
         file.for_each_block(&mut |points| {
             let first = contents.positions.len();
             checked_count((first + points.len()) as u64, u64::MAX)?;
@@ -55,6 +58,9 @@ impl Contents {
             }
             if metadata.has_intensity {
                 intensities.par_extend(all().map(|point| finite(point.intensity)));
+            }
+            if metadata.has_returns {
+                returns.par_extend(all().map(|point| point.returns));
             }
             for (point, index) in points.into_iter().zip(first..) {
                 if point.hidden.is_some() {
@@ -93,6 +99,7 @@ impl Contents {
         Ok(Self {
             colours: (ranges.has_colour()).then(|| colours.into_par_iter().map(to_u8).collect()),
             intensities: ranges.has_intensity().then_some(intensities),
+            returns: metadata.has_returns.then_some(returns),
             labels,
             ranges,
             ..contents
@@ -130,6 +137,7 @@ impl Contents {
             position: self.positions[point],
             colour: self.colours.as_ref().map(|colours| colours[point]),
             intensity: self.intensities.as_ref().map(|values| values[point]),
+            returns: self.returns.as_ref().map(|values| values[point]),
         }
     }
 }

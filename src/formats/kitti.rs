@@ -95,6 +95,7 @@ pub fn read_scan(scan: &Path, labels: &Path) -> Result<Vec<(Record, u32)>, Forma
             return Err(FormatError::content(scan, cause));
         }
         let record = Record {
+            returns: None,
             position: [x, y, z].map(f64::from),
             colour: None,
             intensity: Some(remission),

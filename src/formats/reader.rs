@@ -34,6 +34,8 @@ pub struct Record {
     pub colour: Option<[u8; 3]>,
     /// In the scanner's own units.
     pub intensity: Option<f32>,
+    /// The return number and the number of returns.
+    pub returns: Option<[u8; 2]>,
 }
 
 /// A point with its attributes in the file's own units. A missing attribute is NaN.
@@ -43,6 +45,8 @@ pub(super) struct FilePoint {
     pub position: [f64; 3],
     pub colour: [f32; 3],
     pub intensity: f32,
+    /// The return number and the number of returns, or zeros.
+    pub returns: [u8; 2],
     pub label: Option<Code>,
     /// The line number, in a text file.
     pub line: Option<NonZeroU32>,
@@ -55,6 +59,7 @@ impl FilePoint {
         position: [f64::NAN; 3],
         colour: [f32::NAN; 3],
         intensity: f32::NAN,
+        returns: [0; 2],
         label: None,
         line: None,
         hidden: None,
@@ -83,6 +88,7 @@ pub(super) struct Metadata {
     /// Whether its points may have a colour.
     pub has_colour: bool,
     pub has_intensity: bool,
+    pub has_returns: bool,
     /// Whether it has the field that [`Purpose::Labels`] names.
     pub has_label_field: bool,
     /// Whether pointbench wrote it.

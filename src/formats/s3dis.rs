@@ -16,6 +16,7 @@ pub fn read(text: impl Read, path: &Path) -> Result<Vec<Record>, FormatError> {
 fn parse_line(line: &str) -> Result<Record, RowError> {
     let [x, y, z, red, green, blue] = rows::fields(line, "x y z r g b")?;
     Ok(Record {
+        returns: None,
         position: rows::position([x, y, z])?,
         colour: Some(rows::colour([red, green, blue])?),
         intensity: None,

@@ -48,6 +48,7 @@ pub fn read_sample(
 fn parse_line(line: &str) -> Result<Record, RowError> {
     let [x, y, z, intensity, red, green, blue] = rows::fields(line, "x y z intensity r g b")?;
     Ok(Record {
+        returns: None,
         position: rows::position([x, y, z])?,
         colour: Some(rows::colour([red, green, blue])?),
         intensity: Some(rows::number(intensity)? as f32),

@@ -30,6 +30,7 @@ impl Scan {
         let intensities = contents
             .intensities
             .map(|values| of_valid(values, positions));
+        let returns = contents.returns.map(|values| of_valid(values, positions));
         positions.retain(is_valid);
         Ok(Self {
             transform: Transform::new(file.units(), axes),
@@ -39,6 +40,7 @@ impl Scan {
                 frame: file.frame(axes),
                 colours,
                 intensities,
+                returns,
                 ..Cloud::centred(positions)
             },
             file,

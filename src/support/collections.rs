@@ -28,3 +28,11 @@ pub fn group_sizes(group_of: &[u32], count: usize) -> Vec<usize> {
         .for_each(|&group| sizes[group as usize] += 1);
     sizes
 }
+
+/// The value at each of the `indices`.
+pub fn gather<T: Copy + Send + Sync>(values: &[T], indices: &[u32]) -> Vec<T> {
+    indices
+        .par_iter()
+        .map(|&index| values[index as usize])
+        .collect()
+}

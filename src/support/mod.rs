@@ -1,5 +1,6 @@
 //! Small utilities that every layer may use.
 
+pub mod checksum;
 pub mod collections;
 pub mod download;
 pub mod files;

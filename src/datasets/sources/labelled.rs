@@ -13,6 +13,7 @@ pub(super) struct Labelled {
     coordinates: Vec<[f64; 3]>,
     colours: Vec<[u8; 3]>,
     intensities: Vec<f32>,
+    returns: Vec<[u8; 2]>,
     truth: Vec<Class>,
     pub frame: Frame,
 }
@@ -23,6 +24,7 @@ impl Extend<(Record, Class)> for Labelled {
             self.coordinates.push(record.position);
             self.colours.extend(record.colour);
             self.intensities.extend(record.intensity);
+            self.returns.extend(record.returns);
             self.truth.push(class);
         }
     }
@@ -44,6 +46,7 @@ impl Labelled {
         let cloud = Cloud {
             colours: Some(self.colours).filter(|colours| !colours.is_empty()),
             intensities: Some(self.intensities).filter(|values| !values.is_empty()),
+            returns: Some(self.returns).filter(|values| !values.is_empty()),
             frame: self.frame,
             ..Cloud::from_coordinates(&self.coordinates)
         };

@@ -69,6 +69,15 @@ impl PointFormat {
         }
     }
 
+    /// The return number and the number of returns, from the byte that holds both.
+    pub fn returns(self, byte: u8) -> [u8; 2] {
+        if self.0 < 6 {
+            [byte & 7, byte >> 3 & 7]
+        } else {
+            [byte & 15, byte >> 4]
+        }
+    }
+
     /// The bit of the flags that marks a point as deleted.
     pub fn withheld(self) -> u8 {
         if self.0 < 6 { 0x80 } else { 0x04 }

@@ -91,6 +91,7 @@ impl Reader {
             colour: (self.format.colour())
                 .map_or([f32::NAN; 3], |at| [word(at), word(at + 2), word(at + 4)]),
             intensity: word(fields::INTENSITY),
+            returns: self.format.returns(record[fields::RETURNS]),
             label: is_label.then(|| Code::Number(class.into())),
             line: None,
             hidden: is_hidden.then_some(class),
@@ -118,6 +119,7 @@ impl PointReader for Reader {
         Metadata {
             has_colour: self.header.format().colour().is_some(),
             has_intensity: true,
+            has_returns: true,
             has_label_field: self.has_label_field,
             is_own_output: !legend.0.is_empty(),
             units: units(&self.header),
