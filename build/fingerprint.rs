@@ -23,6 +23,7 @@ const PROTOCOL: Part = Part {
         "src/engine/output.rs",
         "src/engine/shuffle.rs",
         "src/engine/training.rs",
+        "src/engine/density.rs",
         "src/experiment/active_learning.rs",
         "src/experiment/draw.rs",
         "src/metrics.rs",
@@ -59,6 +60,7 @@ const TREES: Part = Part {
 const FOREST: Part = Part {
     paths: &[
         "src/methods/forest.rs",
+        "src/methods/reservoir.rs",
         "src/methods/colour.rs",
         "src/methods/scene_geometry.rs",
     ],

@@ -28,6 +28,7 @@ pub use context::{Context, Round};
 pub use error::MethodError;
 pub use execute::{Execution, execute, fit};
 pub use method::Method;
+pub(crate) use method::Steps;
 pub use model::{Fitted, Model, ModelError};
 pub use output::{Artifact, Output, Suspect, save_artifacts};
 pub use parameter::{Domain, Parameter, ParameterError, Params, Settings};

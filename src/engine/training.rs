@@ -77,23 +77,33 @@ impl Training<'_> {
             let mut labelled = shuffled.labelled(task.labelled);
             // The order of the labels must say nothing either.
             labelled.sort_unstable_by_key(|point| point.index);
-            let context = Context {
-                scene_cache: Cache::default(),
-                draw_cache: Cache::default(),
-                on_round: &|_| Ok(()),
-                on_note: &|_| (),
-                closed_classes: Vec::new(),
-                ..self.context.clone()
-            };
+
             visit(
                 &Task {
                     cloud: &shuffled.cloud,
                     labelled: &labelled,
                     ..*task
                 },
-                &context,
+                &self.fresh_context(),
             )
         })
+    }
+
+    /// A context with empty caches, for one cloud.
+    pub fn fresh_context(&self) -> Context<'_> {
+        Context {
+            scene_cache: Cache::default(),
+            draw_cache: Cache::default(),
+            on_round: &|_| Ok(()),
+            on_note: &|_| (),
+            closed_classes: Vec::new(),
+            ..self.context.clone()
+        }
+    }
+
+    /// The error for when no cloud had a labelled point.
+    pub fn nothing_labelled() -> MethodError {
+        MethodError::failed("there is no labelled point to learn from")
     }
 
     /// Visits each cloud in turn.
@@ -104,8 +114,8 @@ impl Training<'_> {
         (0..self.count()).try_for_each(|index| self.visit(index, &mut visit))
     }
 
-    /// The lowest and the highest density among the clouds that were visited.
-    pub(super) fn density_range(&self) -> Option<[f32; 2]> {
+    /// The lowest and the highest density among the clouds visited so far, in points per square metre of surface.
+    pub fn density_range(&self) -> Option<[f32; 2]> {
         let densities = self.densities.borrow();
         let ranges = densities.values().flatten().map(|&density| [density; 2]);
         ranges.reduce(|[low, high], [density, _]| [low.min(density), high.max(density)])

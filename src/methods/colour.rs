@@ -1,6 +1,6 @@
 //! Whether a method reads colour, as in Section 5.4 of Yao et al. (2020).
 
-use crate::cloud::Cloud;
+use crate::cloud::{Channel, Cloud};
 use crate::config;
 use crate::engine::Setup;
 
@@ -19,6 +19,11 @@ impl Colour {
         if self.is_on {
             setup.require_colour();
         }
+    }
+
+    /// What a model needs of a cloud.
+    pub fn channels(self) -> Vec<Channel> {
+        Vec::from_iter(self.is_on.then_some(Channel::Colour))
     }
 
     /// The colour of each point, if it is on.

@@ -1,12 +1,13 @@
 //! CRF regularisation of the forest's probabilities (Yao et al., 2020, Appendix B.2; Landrieu et al., 2017).
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 
 use super::forest::PointwiseForest;
 use super::scene_geometry::neighbour_graph;
 use crate::algorithms::graph::Potts;
+use crate::cloud::Cloud;
 use crate::config;
-use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
+use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
 
 /// The share of the uniform distribution in each probability, which keeps its logarithm finite.
 const SMOOTHING: f32 = 0.05;
@@ -26,6 +27,7 @@ config! {
 impl Method for Crf {
     const NAME: &str = "crf";
     const SUMMARY: &str = "The forest, smoothed by a Potts model on the neighbour graph";
+    const HAS_MODEL: bool = true;
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
@@ -33,24 +35,50 @@ impl Method for Crf {
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        let votes = self.forest.probabilities(task, context)?;
+        self.regularise(votes.view(), task.cloud, context)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        self.forest.fit(training, context)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        let votes = self
+            .forest
+            .predicted_probabilities(weights, task, context)?;
+        self.regularise(votes.view(), task.cloud, context)
+    }
+}
+
+impl Crf {
+    fn regularise(
+        self,
+        votes: ArrayView2<f32>,
+        cloud: &Cloud,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
         // The unary costs come from the forest, and the pairwise term penalises neighbours that disagree.
-        let costs = self.costs(task, context)?;
-        let neighbours = neighbour_graph(task.cloud, context)?;
+        let neighbours = neighbour_graph(cloud, context)?;
+        let costs = fidelity(neighbours.rows_by_node(votes));
         let energy = Potts::new(neighbours.graph(), costs.view(), self.strength)?;
 
         context.progress().start("alpha-expansion", 1);
         let labels = energy.alpha_expansion(self.cycles);
 
         // A cut has no scores, so the confidence is the forest's vote for the class that it chose.
-        let votes = self.forest.probabilities(task, context)?;
+
         let points = neighbours.by_point(&labels).into_iter().zip(votes.rows());
         Ok(Output::scored(
             points.map(|(class, votes)| (class, votes[usize::from(class)])),
         ))
     }
-}
 
-impl Crf {
     /// The unary cost of each class at each node of the neighbour graph.
     pub fn costs(self, task: &Task, context: &Context) -> Result<Array2<f32>, MethodError> {
         let probabilities = self.forest.probabilities(task, context)?;

@@ -2,14 +2,22 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, aview2};
+use ndarray::{Array2, ArrayView2, Axis, aview2, concatenate};
 
 use super::colour::Colour;
+use super::reservoir::Reservoir;
 use super::scene_geometry::features;
 use crate::algorithms::forest::{Forest, Learner, Settings};
-use crate::algorithms::geometry::Features;
-use crate::engine::{Context, LabelledPoint, Method, MethodError, Output, Setup, Task};
+use crate::cloud::{Class, Cloud};
+use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
+use crate::support::random::generator;
 use crate::{choice, config};
+
+/// A model learns from a uniform sample of at most this many labelled points.
+const MAX_EXAMPLES: usize = 200_000;
+/// A model's margin, in point spacings. A feature's 100 neighbours lie within 6, and smoothing reaches further.
+const MARGIN: f32 = 50.0;
+const ARRAY: &str = "forest";
 
 /// What grows the trees.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,6 +44,7 @@ config! {
 impl Method for PointwiseForest {
     const NAME: &str = "forest";
     const SUMMARY: &str = "A random forest on four eigen-features, point by point";
+    const HAS_MODEL: bool = true;
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
@@ -52,6 +61,44 @@ impl Method for PointwiseForest {
             self.probabilities(task, context)?.view(),
         ))
     }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        let mut examples = Reservoir::new(MAX_EXAMPLES);
+        let mut random = generator(context.seed(), "forest examples", 0);
+        training.for_each(|task, context| {
+            let rows = self.rows(task.cloud, context)?;
+            for point in task.labelled {
+                examples.offer(&mut random, || {
+                    (rows.row(point.index).to_vec(), point.class)
+                });
+            }
+            Ok(())
+        })?;
+        let (rows, labels): (Vec<_>, Vec<_>) = examples.items.into_iter().unzip();
+        let width = rows.first().ok_or_else(Training::nothing_labelled)?.len();
+        let rows = Array2::from_shape_fn((rows.len(), width), |(row, column)| rows[row][column]);
+        let forest = self.grow(rows.view(), &labels, training.classes.len(), context.seed())?;
+        let mut weights = Weights::default();
+        weights.insert(ARRAY, &forest.to_numbers());
+        Ok(Fitted {
+            weights,
+            channels: self.colour.channels(),
+            margin: training
+                .density_range()
+                .map_or(0.0, |[low, _]| MARGIN / low.sqrt()),
+        })
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        Ok(Output::most_probable(
+            self.predicted_probabilities(weights, task, context)?.view(),
+        ))
+    }
 }
 
 impl PointwiseForest {
@@ -62,27 +109,52 @@ impl PointwiseForest {
         context: &Context,
     ) -> Result<Arc<Array2<f32>>, MethodError> {
         context.cached_for_draw(task, self, |forest, task, context| {
-            let features = features(task.cloud, context)?;
+            let rows = forest.rows(task.cloud, context)?;
             context.progress().start("forest", 1);
-            let Some(colours) = forest.colour.of(task.cloud) else {
-                return forest.vote(task, &features, context.seed());
-            };
-            let with_colour = |(&[a, b, c, d], colour): (&Features, &[u8; 3])| {
-                let [red, green, blue] = colour.map(f32::from);
-                [a, b, c, d, red, green, blue]
-            };
-            let features: Vec<_> = features.iter().zip(colours).map(with_colour).collect();
-            forest.vote(task, &features, context.seed())
+            forest.vote(task, rows.view(), context.seed())
         })
     }
 
-    /// Grows a forest on the labelled points, and lets it vote on all points.
-    pub fn vote<const FEATURES: usize>(
+    /// The same for the forest of a model. A labelled point is certain.
+    pub fn predicted_probabilities(
+        self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Array2<f32>, MethodError> {
+        let rows = self.rows(task.cloud, context)?;
+        let forest = Forest::from_numbers(&weights.get(ARRAY)?, rows.ncols(), task.classes.len());
+        let mut shares = forest
+            .ok_or_else(|| Weights::invalid(ARRAY))?
+            .probabilities(rows.view())?;
+        for point in task.labelled {
+            shares.row_mut(point.index).fill(0.0);
+            shares[[point.index, usize::from(point.class)]] = 1.0;
+        }
+        Ok(shares)
+    }
+
+    /// Grows a forest on the labelled points' `rows` of features, and lets it vote on all of them.
+    pub fn vote(
         self,
         task: &Task,
-        features: &[[f32; FEATURES]],
+        rows: ArrayView2<f32>,
         seed: u64,
     ) -> Result<Array2<f32>, MethodError> {
+        let examples = rows.select(Axis(0), &task.labelled_indices());
+        let labels = Vec::from_iter(task.labelled.iter().map(|point| point.class));
+        Ok(self
+            .grow(examples.view(), &labels, task.classes.len(), seed)?
+            .probabilities(rows)?)
+    }
+
+    fn grow(
+        self,
+        examples: ArrayView2<f32>,
+        labels: &[Class],
+        classes: usize,
+        seed: u64,
+    ) -> Result<Forest, MethodError> {
         let learner = match self.learner {
             Implementation::Own => Learner::Own,
             Implementation::Linfa => Learner::Linfa,
@@ -92,9 +164,16 @@ impl PointwiseForest {
             learner,
             seed,
         };
-        let example = |point: &LabelledPoint| (features[point.index], point.class);
-        let (examples, labels): (Vec<_>, Vec<_>) = task.labelled.iter().map(example).unzip();
-        let forest = Forest::fit(aview2(&examples), &labels, task.classes.len(), settings)?;
-        Ok(forest.probabilities(aview2(features))?)
+        Ok(Forest::fit(examples, labels, classes, settings)?)
+    }
+
+    /// The features of each point, and then its colour if that is on.
+    fn rows(self, cloud: &Cloud, context: &Context) -> Result<Array2<f32>, MethodError> {
+        let features = features(cloud, context)?;
+        let Some(colours) = self.colour.of(cloud) else {
+            return Ok(aview2(&features).to_owned());
+        };
+        let colours = aview2(colours).mapv(f32::from);
+        concatenate(Axis(1), &[aview2(&features), colours.view()]).map_err(MethodError::failed)
     }
 }

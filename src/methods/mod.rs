@@ -11,6 +11,7 @@ mod multiscale;
 pub mod multiview;
 mod pointnet;
 mod pseudo;
+mod reservoir;
 pub mod scene_geometry;
 pub mod seg_aided;
 

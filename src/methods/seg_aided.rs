@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use ndarray::ArrayView2;
+
 use super::crf::fidelity;
 use super::forest::PointwiseForest;
 use super::scene_geometry::{features, neighbour_graph};
 use crate::algorithms::graph::{Partition, Potts, cut_pursuit};
 use crate::cloud::Cloud;
 use crate::config;
-use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
+use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
 
 config! {
     /// The method `seg-aided`.
@@ -28,6 +30,7 @@ impl Method for SegAided {
     const NAME: &str = "seg-aided";
     const SUMMARY: &str =
         "The forest, averaged over cut-pursuit segments and smoothed on their graph";
+    const HAS_MODEL: bool = true;
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
@@ -35,13 +38,40 @@ impl Method for SegAided {
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        let votes = self.forest.probabilities(task, context)?;
+        self.regularise(votes.view(), task.cloud, context)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        self.forest.fit(training, context)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        let votes = self
+            .forest
+            .predicted_probabilities(weights, task, context)?;
+        self.regularise(votes.view(), task.cloud, context)
+    }
+}
+
+impl SegAided {
+    fn regularise(
+        self,
+        votes: ArrayView2<f32>,
+        cloud: &Cloud,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
         // Divide the cloud into segments of similar shape, and join those that touch.
-        let neighbours = neighbour_graph(task.cloud, context)?;
-        let segments = segments(task.cloud, self.cut_strength, context)?;
+        let neighbours = neighbour_graph(cloud, context)?;
+        let segments = segments(cloud, self.cut_strength, context)?;
         let segment_graph = segments.segment_graph(neighbours.graph());
         // A segment takes the forest's mean probabilities, and counts once for each of its points.
-        let probabilities =
-            neighbours.rows_by_node(self.forest.probabilities(task, context)?.view());
+        let probabilities = neighbours.rows_by_node(votes);
         let means = segments
             .means(probabilities.view())
             .mapv(|mean| mean as f32);

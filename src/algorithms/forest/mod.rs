@@ -2,6 +2,7 @@
 
 mod grow;
 mod grow_linfa;
+mod stored;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -117,6 +118,21 @@ impl Forest {
             .map(grow)
             .collect::<Result<_, _>>()?;
         Ok(Self {
+            trees,
+            features,
+            classes,
+        })
+    }
+
+    /// Its trees as whole numbers.
+    pub fn to_numbers(&self) -> Vec<u32> {
+        stored::encode(&self.trees)
+    }
+
+    /// The inverse of [`Forest::to_numbers`], unless `numbers` are no forest on so many features and classes.
+    pub fn from_numbers(numbers: &[u32], features: usize, classes: usize) -> Option<Self> {
+        let trees = stored::decode(numbers, features, classes)?;
+        Some(Self {
             trees,
             features,
             classes,

@@ -46,7 +46,7 @@ pub(super) fn forest(input: &Input, context: &Context) -> Result<Timing, MethodE
     let features = scene_geometry::features(task.cloud, context)?;
 
     Timing::of(features.len(), || {
-        PointwiseForest::default().vote(&task, &features, context.seed())
+        PointwiseForest::default().vote(&task, ndarray::aview2(&features), context.seed())
     })
 }
 

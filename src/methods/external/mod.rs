@@ -9,18 +9,29 @@ use std::time::Duration;
 use std::{env, fs};
 
 use serde::Deserialize;
+use tempfile::TempDir;
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::cloud::Channel;
 use crate::config;
-use crate::engine::{Context, MethodEntry, MethodError, Output, Radius, Settings, Setup, Task};
+use crate::engine::{
+    Context, Fitted, MethodEntry, MethodError, Output, Radius, Settings, Setup, Steps, Task,
+    Training, Weights,
+};
 use crate::support::files::FileError;
 
-/// Calls `segment` in the user's file, and speaks the protocol for it.
+/// Calls `segment`, `fit` or `predict` in the user's file, and speaks the protocol for it.
 const RUNNER: &str = include_str!("runner.py");
 /// Stands for a fingerprint. Raise it when a change to the protocol can change a method's labels.
 const PROTOCOL_VERSION: &str = "external-1";
 
+/// The array of a model that holds what the method wrote.
+const ARRAY: &str = "model";
+/// The margin of a model's tiles, in multiples of the key `radius`.
+const MARGIN: f64 = 10.0;
+
 config! {
+    #[derive(Copy)]
     struct ExternalConfig {
         radius: Radius;
         /// Seconds after which the method is stopped; 0 is no limit
@@ -46,6 +57,9 @@ pub struct CommandSpec {
     /// Further files whose content decides its labels. Those that `run` names count already.
     #[serde(default)]
     files: Vec<PathBuf>,
+    /// Whether it knows the steps `fit` and `predict`.
+    #[serde(default)]
+    has_model: bool,
 }
 
 /// The hash of an outside method's code, with the source of a Python file.
@@ -65,7 +79,8 @@ impl External {
 
     /// Its entry for a registry. It takes any key.
     pub fn entry(self, name: &str) -> MethodEntry {
-        let mut entry = MethodEntry::new(
+        let has_model = !matches!(&self, Self::Command(spec, _) if !spec.has_model);
+        let mut entry = MethodEntry::with_steps(
             name,
             move |config: &mut ExternalConfig, setup: &mut Setup| {
                 let code = setup
@@ -74,15 +89,16 @@ impl External {
                     .get_or_compute(self.clone(), Self::read)?;
                 setup.hash_input("source_hash", &code.hash);
                 setup.caveat("an outside method: it chooses its own device, and its time includes starting its process");
-                let timeout =
-                    (config.timeout > 0.0).then(|| Duration::from_secs_f64(config.timeout));
-                let (method, params) = (self.clone(), setup.settings.clone());
-                Ok(move |task: &Task, context: &Context| {
-                    method.run(&code, &params, timeout, task, context)
+                Ok(Program {
+                    method: self.clone(),
+                    code,
+                    params: setup.settings.clone(),
+                    config: *config,
                 })
             },
         );
         entry.summary = "An outside method".to_owned();
+        entry.has_model = has_model;
         entry.takes_any_key = true;
         entry.fingerprint = Some(PROTOCOL_VERSION);
         entry
@@ -92,7 +108,7 @@ impl External {
         let read = |path: &Path| fs::read(path).map_err(FileError::reading(path));
         let (source, files) = match self {
             Self::Python(path) => (read(path)?, Vec::new()),
-            Self::Command(CommandSpec { run, files }, folder) => {
+            Self::Command(CommandSpec { run, files, .. }, folder) => {
                 let named = run
                     .iter()
                     .map(|word| folder.join(word))
@@ -115,21 +131,90 @@ impl External {
             source,
         })
     }
+}
 
-    fn run(
+/// An outside method with its settings.
+struct Program {
+    method: External,
+    code: Code,
+    params: Settings,
+    config: ExternalConfig,
+}
+
+impl Steps for Program {
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        let folder = self.start("segment", task.classes, context)?;
+        protocol::write_cloud(folder.path(), task)?;
+        self.call(folder.path())?;
+        protocol::read_answer(folder.path(), task)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        let folder = self.start("fit", training.classes, context)?;
+        let (mut count, mut channels) = (
+            0,
+            vec![Channel::Colour, Channel::Intensity, Channel::Returns],
+        );
+        training.for_each(|task, _| {
+            let own = folder.path().join(protocol::CLOUDS).join(count.to_string());
+            fs::create_dir_all(&own).map_err(FileError::writing(&own))?;
+            count += 1;
+            channels.retain(|&channel| task.cloud.has(channel));
+            Ok(protocol::write_cloud(&own, task)?)
+        })?;
+        if count == 0 {
+            return Err(Training::nothing_labelled());
+        }
+        self.call(folder.path())?;
+        let mut weights = Weights::default();
+        weights.insert(ARRAY, &protocol::read_model(folder.path())?);
+        let margin = (MARGIN * self.config.radius.metres) as f32;
+        // Which channels it reads is not known, so it needs all that it could have read.
+        Ok(Fitted {
+            weights,
+            channels,
+            margin,
+        })
+    }
+
+    fn predict(
         &self,
-        code: &Code,
-        params: &Settings,
-        timeout: Option<Duration>,
+        weights: &Weights,
         task: &Task,
         context: &Context,
     ) -> Result<Output, MethodError> {
-        let temporary = tempfile::Builder::new().prefix("pointbench-").tempdir();
-        let temporary = temporary.map_err(FileError::writing(&env::temp_dir()))?;
-        let folder = temporary.path();
-        protocol::write_task(folder, task, params, context.seed())?;
-        let (words, working_folder): (Vec<OsString>, _) = match self {
-            Self::Python(path) => {
+        let folder = self.start("predict", task.classes, context)?;
+        protocol::write_cloud(folder.path(), task)?;
+        protocol::write(&folder.path().join(protocol::MODEL), &weights.get(ARRAY)?)?;
+        self.call(folder.path())?;
+        protocol::read_answer(folder.path(), task)
+    }
+}
+
+impl Program {
+    /// A temporary folder that describes the `step`.
+    fn start(
+        &self,
+        step: &str,
+        classes: &[String],
+        context: &Context,
+    ) -> Result<TempDir, FileError> {
+        let folder = tempfile::Builder::new().prefix("pointbench-").tempdir();
+        let folder = folder.map_err(FileError::writing(&env::temp_dir()))?;
+        protocol::describe(folder.path(), step, classes, &self.params, context.seed())?;
+        Ok(folder)
+    }
+
+    fn call(&self, folder: &Path) -> Result<(), MethodError> {
+        let Self {
+            method,
+            code,
+            config,
+            ..
+        } = self;
+        let timeout = (config.timeout > 0.0).then(|| Duration::from_secs_f64(config.timeout));
+        let (words, working_folder): (Vec<OsString>, _) = match method {
+            External::Python(path) => {
                 // It runs this copy, which is what was hashed, whatever happens to the user's file meanwhile.
                 protocol::write(&folder.join("method.py"), &code.source)?;
                 protocol::write(&folder.join("runner.py"), RUNNER.as_bytes())?;
@@ -143,18 +228,18 @@ impl External {
                     Path::new(""),
                 )
             }
-            Self::Command(spec, home) => (
+            External::Command(spec, home) => (
                 spec.run.iter().map(OsString::from).collect(),
                 home.as_path(),
             ),
         };
         process::run(&words, working_folder, folder, timeout).map_err(MethodError::failed)?;
         // A command reads its own files, so they must be as they were hashed.
-        if matches!(self, Self::Command(..)) && self.read()?.hash != code.hash {
+        if matches!(method, External::Command(..)) && method.read()?.hash != code.hash {
             return Err(MethodError::failed(
                 "its files changed after the command started",
             ));
         }
-        protocol::read_answer(folder, task)
+        Ok(())
     }
 }

@@ -13,18 +13,18 @@ use crate::formats::array;
 use crate::support::files::FileError;
 
 const ANSWER: &str = "answer.npy";
+/// What `fit` writes and `predict` reads, in a format of the method's own.
+pub const MODEL: &str = "model.bin";
+/// Holds a numbered folder for each training cloud.
+pub const CLOUDS: &str = "clouds";
+const MAX_MODEL_BYTES: u64 = 2 << 30;
 
 /// The folder is temporary, so this does not wait for the disk.
 pub fn write(path: &Path, content: &[u8]) -> Result<(), FileError> {
     fs::write(path, content).map_err(FileError::writing(path))
 }
 
-pub fn write_task(
-    folder: &Path,
-    task: &Task,
-    params: &Settings,
-    seed: u64,
-) -> Result<(), FileError> {
+pub fn write_cloud(folder: &Path, task: &Task) -> Result<(), FileError> {
     let (cloud, points) = (task.cloud, task.cloud.points.len());
     let save = |name: &str, kind, shape: &[usize], values| {
         write(&folder.join(name), &array::encode(kind, shape, values))
@@ -36,19 +36,31 @@ pub fn write_task(
     if let Some(intensities) = &cloud.intensities {
         save("intensity.npy", "f4", &[points], cast_slice(intensities))?;
     }
+    if let Some(returns) = &cloud.returns {
+        save("returns.npy", "u1", &[points, 2], returns.as_flattened())?;
+    }
     let given = task
         .labelled
         .iter()
         .map(|point| (point.index as i64, i64::from(point.class)));
     let (indices, labels): (Vec<_>, Vec<_>) = given.unzip();
     save("labelled.npy", "i8", &[indices.len()], cast_slice(&indices))?;
-    save("labels.npy", "i8", &[labels.len()], cast_slice(&labels))?;
+    save("labels.npy", "i8", &[labels.len()], cast_slice(&labels))
+}
+
+pub fn describe(
+    folder: &Path,
+    step: &str,
+    classes: &[String],
+    params: &Settings,
+    seed: u64,
+) -> Result<(), FileError> {
     let params: Map<_, _> = params
         .iter()
         .map(|(key, text)| (key.clone(), typed(text)))
         .collect();
     let description =
-        json!({ "version": 1, "classes": task.classes, "seed": seed, "params": params });
+        json!({ "version": 1, "step": step, "classes": classes, "seed": seed, "params": params });
     write(
         &folder.join("task.json"),
         description.to_string().as_bytes(),
@@ -61,6 +73,17 @@ fn typed(text: &str) -> Value {
     value
         .filter(|value: &Value| value.is_number() || value.is_boolean())
         .unwrap_or_else(|| text.into())
+}
+
+pub fn read_model(folder: &Path) -> Result<Vec<u8>, MethodError> {
+    let file = folder.join(MODEL);
+    match fs::metadata(&file).map(|found| found.len()) {
+        Err(_) => Err(MethodError::failed(format!("it wrote no {MODEL}"))),
+        Ok(length) if length > MAX_MODEL_BYTES => Err(MethodError::failed(format!(
+            "its model has {length} bytes, and the limit is {MAX_MODEL_BYTES}"
+        ))),
+        Ok(_) => Ok(fs::read(&file).map_err(FileError::reading(&file))?),
+    }
 }
 
 pub fn read_answer(folder: &Path, task: &Task) -> Result<Output, MethodError> {

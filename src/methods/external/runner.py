@@ -1,10 +1,12 @@
-"""Calls `segment` in a user's file, and speaks pointbench's protocol for it: runner.py FILE FOLDER."""
+"""Calls `segment`, `fit` or `predict` in a user's file, and speaks pointbench's protocol for it: runner.py FILE FOLDER."""
 
 import json
 import os
 import shutil
 import sys
 import threading
+import zipfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
@@ -30,16 +32,31 @@ def watch_parent(folder: Path) -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def read_task(folder: Path) -> SimpleNamespace:
-    description = json.loads((folder / "task.json").read_text(encoding="utf-8"))
+def read_task(folder: Path, description: dict[str, Any]) -> SimpleNamespace:
     task = SimpleNamespace(**{key: description[key] for key in ["classes", "seed", "params"]})
-    for name in ["xyz", "rgb", "intensity", "labelled", "labels"]:
+    for name in ["xyz", "rgb", "intensity", "returns", "labelled", "labels"]:
         file = folder / f"{name}.npy"
         setattr(task, name, np.load(file) if file.exists() else None)
     return task
 
 
-def load_method(file: Path, folder: Path) -> Any:
+class Tasks(Sequence[Any]):
+    """The training clouds. Each is read when it is asked for, so they need not fit in memory together."""
+
+    def __init__(self, folder: Path, description: dict[str, Any]) -> None:
+        self.folders = sorted(folder.iterdir(), key=lambda cloud: int(cloud.name))
+        self.description = description
+
+    def __len__(self) -> int:
+        return len(self.folders)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [read_task(folder, self.description) for folder in self.folders[index]]
+        return read_task(self.folders[index], self.description)
+
+
+def load_method(file: Path, folder: Path) -> ModuleType:
     """Runs the copy in `folder` as if it were `file`, so that it finds the modules and data beside that."""
     module = sys.modules["method"] = ModuleType("method")
     module.__file__ = str(file)
@@ -47,9 +64,52 @@ def load_method(file: Path, folder: Path) -> Any:
     sys.path.append(sys.path[0])
     sys.path[0] = str(file.parent)
     exec(compile((folder / "method.py").read_bytes(), file, "exec"), module.__dict__)
-    if not hasattr(module, "segment"):
-        sys.exit(f"{file.name} has no function `segment`")
-    return module.segment
+    return module
+
+
+def to_array(value: Any) -> Any:
+    """It may be a PyTorch tensor, on any device."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.float() if str(value.dtype) == "torch.bfloat16" else value
+    return np.asarray(value)
+
+
+def save_model(model: Any, file: Path) -> None:
+    """Nothing is pickled, so that opening a model cannot run code."""
+    if not isinstance(model, Mapping):
+        sys.exit(f"`fit` returned {type(model).__name__}; return a dict of arrays")
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, value in model.items():
+            array = to_array(value)
+            if array.dtype.hasobject:
+                sys.exit(f"`fit` returned {type(value).__name__} as `{name}`; a model holds only arrays, numbers and text")
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def call(file: Path, folder: Path) -> None:
+    description = json.loads((folder / "task.json").read_text(encoding="utf-8"))
+    step, method = description["step"], load_method(file, folder)
+    if step == "segment" and not hasattr(method, step) and hasattr(method, "fit"):
+        step = "fit and predict"
+    for name in ["segment"] if step == "segment" else ["fit", "predict"]:
+        if not hasattr(method, name):
+            sys.exit(f"{file.name} has no function `{name}`")
+    if step == "fit":
+        return save_model(method.fit(Tasks(folder / "clouds", description)), folder / "model.bin")
+    task = read_task(folder, description)
+    if step == "segment":
+        answer = method.segment(task)
+    elif step == "predict":
+        answer = method.predict(dict(np.load(folder / "model.bin", allow_pickle=False)), task)
+    else:
+        answer = method.predict({name: to_array(value) for name, value in method.fit([task]).items()}, task)
+    array = to_array(answer)
+    if array.dtype.kind not in "biuf":
+        name = "segment" if step == "segment" else "predict"
+        sys.exit(f"`{name}` returned {type(answer).__name__} of {array.dtype}; return class numbers or scores")
+    np.save(folder / "answer.npy", np.ascontiguousarray(array, dtype=np.float32))
 
 
 def main() -> None:
@@ -57,15 +117,9 @@ def main() -> None:
     sys.argv = [str(file)]
     watch_parent(folder)
     try:
-        answer = load_method(file, folder)(read_task(folder))
+        call(file, folder)
     except KeyboardInterrupt:
         abandon(folder)
-    if hasattr(answer, "detach"):
-        answer = answer.detach().cpu().float()
-    array = np.asarray(answer)
-    if array.dtype.kind not in "biuf":
-        sys.exit(f"`segment` returned {type(answer).__name__} of {array.dtype}; return class numbers or scores")
-    np.save(folder / "answer.npy", np.ascontiguousarray(array, dtype=np.float32))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::convergence::Convergence;
 use crate::algorithms::geometry::Balls;
-use crate::engine::{Context, LabelledPoint, MethodError, Radius, Setup, Task};
+use crate::engine::{Context, LabelledPoint, MethodError, Output, Radius, Setup, Task};
 use crate::methods::colour::Colour;
 use crate::nn::{Architecture, BATCH_SIZE, Classifier, Example, NetworkSpec, Prediction};
 use crate::support::random::{Generator, generator};
@@ -61,6 +61,9 @@ const HALF_BATCH: usize = BATCH_SIZE / 2;
 
 /// A round ends with the epoch that passes this many updates, even if the accuracy never settles.
 const MAX_UPDATES: usize = 1000;
+
+/// The points between two reports of progress.
+const REPORT_POINTS: usize = 1 << 15;
 
 /// A network with the labels that it is given.
 pub struct Learner {
@@ -134,6 +137,32 @@ impl Learner {
 
     pub fn predict(&self, points: &[u32]) -> Result<Vec<Prediction>, MethodError> {
         Ok(self.classifier.predict(points)?)
+    }
+
+    /// Predicts every point of its task but the given ones.
+    pub fn label_all(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        let points: Vec<u32> = (0..task.cloud.points.len() as u32).collect();
+        context.progress().start("points labelled", points.len());
+        let mut classes = Vec::with_capacity(points.len());
+        for points in points.chunks(REPORT_POINTS) {
+            let predictions = self.predict(points)?.into_iter();
+            classes.extend(predictions.map(|prediction| (prediction.class, prediction.confidence)));
+            context.progress().set(classes.len());
+        }
+        for given in task.labelled {
+            classes[given.index] = (given.class, 1.0);
+        }
+        Ok(Output::scored(classes))
+    }
+
+    /// As [`Classifier::parameters`].
+    pub fn parameters(&self) -> Result<Vec<f32>, MethodError> {
+        Ok(self.classifier.parameters()?)
+    }
+
+    /// As [`Classifier::set_parameters`].
+    pub fn set_parameters(&mut self, values: &[f32]) -> Result<bool, MethodError> {
+        Ok(self.classifier.set_parameters(values)?)
     }
 }
 

@@ -2,15 +2,13 @@
 
 mod convergence;
 mod learner;
+pub(super) mod model;
 
 pub(super) use learner::{Learner, LearnerConfig, Sampling};
 
 use super::colour::Colour;
 use crate::config;
-use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
-
-/// The points between two reports of progress.
-const REPORT_POINTS: usize = 1 << 15;
+use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
 
 config! {
     /// The method `pointnet`.
@@ -25,6 +23,7 @@ impl Method for PointNet {
     const NAME: &str = "pointnet";
     const SUMMARY: &str = "A PointNet on the ball around each point, trained on the given labels";
     const USES_DEVICE: bool = true;
+    const HAS_MODEL: bool = true;
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
@@ -34,25 +33,29 @@ impl Method for PointNet {
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        self.trained(task, context)?.label_all(task, context)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        let train = |task: &Task, context: &Context| self.trained(task, context);
+        model::fit(self.learner, self.colour, training, context, train)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        model::predict(self.learner, self.colour, weights, task, context)
+    }
+}
+
+impl PointNet {
+    fn trained(self, task: &Task, context: &Context) -> Result<Learner, MethodError> {
         let mut learner =
             Learner::new(self.learner, self.colour, Sampling::Uniform, task, context)?;
         learner.train(&[])?;
-
-        let points: Vec<u32> = (0..task.cloud.points.len() as u32).collect();
-        context.progress().start("points labelled", points.len());
-        let mut classes = Vec::with_capacity(points.len());
-        for points in points.chunks(REPORT_POINTS) {
-            classes.extend(
-                learner
-                    .predict(points)?
-                    .iter()
-                    .map(|prediction| (prediction.class, prediction.confidence)),
-            );
-            context.progress().set(classes.len());
-        }
-        for given in task.labelled {
-            classes[given.index] = (given.class, 1.0);
-        }
-        Ok(Output::scored(classes))
+        Ok(learner)
     }
 }

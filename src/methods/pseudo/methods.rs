@@ -4,9 +4,11 @@ use super::proximity::Proximity;
 use super::rounds::{Rules, propagate};
 use super::state::LabelState;
 use crate::config;
-use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
+use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
 use crate::methods::colour::Colour;
-use crate::methods::pointnet::{Learner, LearnerConfig, Sampling};
+use crate::methods::pointnet::{Learner, LearnerConfig, Sampling, model};
+
+const WITH_COLOUR: Colour = Colour { is_on: true };
 
 config! {
     /// The keys that all three have.
@@ -60,6 +62,7 @@ impl Method for Pseudo {
     const NAME: &str = "pseudo";
     const SUMMARY: &str = "A PointNet that also trains on its own confident predictions";
     const USES_DEVICE: bool = true;
+    const HAS_MODEL: bool = true;
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
@@ -69,6 +72,26 @@ impl Method for Pseudo {
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        Ok(self.train(task, context)?.1)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        let train = |task: &Task, context: &Context| Ok(self.train(task, context)?.0);
+        model::fit(self.common.learner, self.colour, training, context, train)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        model::predict(self.common.learner, self.colour, weights, task, context)
+    }
+}
+
+impl Pseudo {
+    fn train(self, task: &Task, context: &Context) -> Result<(Learner, Output), MethodError> {
         self.common
             .run(self.colour, self.threshold, None, task, context)
     }
@@ -78,6 +101,7 @@ impl Method for PseudoDist {
     const NAME: &str = "pseudo-dist";
     const SUMMARY: &str = "The same, weighted by k_dist, which falls with the distance to the nearest label of the class";
     const USES_DEVICE: bool = true;
+    const HAS_MODEL: bool = true;
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
@@ -87,6 +111,26 @@ impl Method for PseudoDist {
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        Ok(self.train(task, context)?.1)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        let train = |task: &Task, context: &Context| Ok(self.train(task, context)?.0);
+        model::fit(self.common.learner, self.colour, training, context, train)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        model::predict(self.common.learner, self.colour, weights, task, context)
+    }
+}
+
+impl PseudoDist {
+    fn train(self, task: &Task, context: &Context) -> Result<(Learner, Output), MethodError> {
         let proximity = self.common.proximity(self.threshold, task);
         self.common
             .run(self.colour, self.threshold, Some(proximity), task, context)
@@ -97,6 +141,7 @@ impl Method for PseudoDistRgb {
     const NAME: &str = "pseudo-dist-rgb";
     const SUMMARY: &str = "The same, also weighted by k_rgb, which falls with the difference in colour from that label";
     const USES_DEVICE: bool = true;
+    const HAS_MODEL: bool = true;
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
@@ -106,17 +151,32 @@ impl Method for PseudoDistRgb {
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        Ok(self.train(task, context)?.1)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        let train = |task: &Task, context: &Context| Ok(self.train(task, context)?.0);
+        model::fit(self.common.learner, WITH_COLOUR, training, context, train)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        model::predict(self.common.learner, WITH_COLOUR, weights, task, context)
+    }
+}
+
+impl PseudoDistRgb {
+    fn train(self, task: &Task, context: &Context) -> Result<(Learner, Output), MethodError> {
         let by_distance = self.common.proximity(self.threshold, task);
         let colours = task.cloud.colours.as_deref();
         let proximity =
             colours.map(|colours| by_distance.with_colour(colours, self.colour_radius as f32));
-        self.common.run(
-            Colour { is_on: true },
-            self.threshold,
-            proximity,
-            task,
-            context,
-        )
+        self.common
+            .run(WITH_COLOUR, self.threshold, proximity, task, context)
     }
 }
 
@@ -138,7 +198,7 @@ impl Common {
         proximity: Option<Proximity>,
         task: &Task,
         context: &Context,
-    ) -> Result<Output, MethodError> {
+    ) -> Result<(Learner, Output), MethodError> {
         let mut learner = Learner::new(self.learner, colour, self.sampling, task, context)?;
         let state = LabelState::new(task.cloud.points.len(), learner.given(), proximity)?;
         let rules = Rules {
@@ -146,6 +206,7 @@ impl Common {
             cutoff: self.cutoff,
             fallback: self.fallback,
         };
-        propagate(&mut learner, state, &rules, context)
+        let output = propagate(&mut learner, state, &rules, context)?;
+        Ok((learner, output))
     }
 }

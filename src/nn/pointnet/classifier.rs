@@ -28,6 +28,12 @@ pub trait Classifier {
 
     /// A prediction for each of `points`, which does not depend on the others.
     fn predict(&self, points: &[u32]) -> Result<Vec<Prediction>, DeviceError>;
+
+    /// The values of each layer and then the running statistics of each, row by row. Model files hold this order.
+    fn parameters(&self) -> Result<Vec<f32>, DeviceError>;
+
+    /// Takes the [`Classifier::parameters`] of a network like it. It returns false if their number is another.
+    fn set_parameters(&mut self, values: &[f32]) -> Result<bool, DeviceError>;
 }
 
 /// A [`Classifier`] on the back end `F`.
@@ -127,6 +133,30 @@ impl<F: Fused> Classifier for PointNet<F> {
                 points.chunks(size).map(predict).collect()
             };
             Ok(batches?.concat())
+        })
+    }
+
+    fn parameters(&self) -> Result<Vec<f32>, DeviceError> {
+        let Network {
+            layers, statistics, ..
+        } = &self.network;
+        let matrices = layers.iter().chain(statistics.iter().flatten()).cloned();
+        F::guarded(|| Ok(matrices.map(read).collect::<Result<Vec<_>, _>>()?.concat()))
+    }
+
+    fn set_parameters(&mut self, mut values: &[f32]) -> Result<bool, DeviceError> {
+        let Network {
+            layers, statistics, ..
+        } = &mut self.network;
+        F::guarded(|| {
+            for target in layers.iter_mut().chain(statistics.iter_mut().flatten()) {
+                let [rows, columns] = target.dims();
+                let Some(own) = values.split_off(..rows * columns) else {
+                    return Ok(false);
+                };
+                *target = matrix(own.to_vec(), columns, &self.loader.device);
+            }
+            Ok(values.is_empty())
         })
     }
 }
