@@ -100,6 +100,13 @@ impl PointFile {
         self.reader::<text::Reader>().is_some()
     }
 
+    /// The column `fixed_radius` of a text file, if it has one: a number for each point, which is 0 if it is blank.
+    pub fn fixed_radii(&self) -> Result<Vec<f64>, FormatError> {
+        let reader = self.reader::<text::Reader>();
+        let radii = reader.map_or(Ok(Vec::new()), |reader| reader.fixed_radii(&self.path));
+        radii.map_err(|cause| cause.in_file(&self.path))
+    }
+
     /// The reader, if the file has that format.
     pub(super) fn reader<Reader: PointReader>(&self) -> Option<&Reader> {
         (&*self.reader as &dyn Any).downcast_ref()

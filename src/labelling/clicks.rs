@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::error::{LabelError, check_class_count};
+use super::regions::{Ball, Regions};
 use crate::formats::{
     Axes, Code, Contents, FormatError, Label, PointFile, Purpose, Transform, Units, asprs, csv,
     describe_units, is_valid,
@@ -18,6 +19,8 @@ pub(super) struct Clicks<'a> {
     pub list: Vec<Click<'a>>,
     /// How many are answers in a file that `suggest` wrote.
     pub suggested: usize,
+    /// The rows that have a `fixed_radius`. They are not clicks.
+    pub regions: Regions,
 }
 
 pub(super) struct Click<'a> {
@@ -69,6 +72,11 @@ impl<'a> Clicks<'a> {
         Ok(clicks)
     }
 
+    /// The classes of the output: those of the clicks, and then those that only regions have.
+    pub fn all_classes(&self) -> Vec<Label> {
+        self.regions.classes_after(&self.classes).0
+    }
+
     /// Adds the clicks of `file`, and returns their number.
     fn add(
         &mut self,
@@ -78,7 +86,9 @@ impl<'a> Clicks<'a> {
         note: &dyn Fn(&str),
     ) -> Result<usize, LabelError> {
         let contents = Contents::read(file)?;
-        let background = background(file, &contents);
+        let radii = file.fixed_radii()?;
+        let radius_of = |point: usize| radii.get(point).copied().filter(|&radius| radius > 0.0);
+        let background = background(file, &contents, |point| radius_of(point).is_none());
         if let Some(label) = background {
             let (path, code) = (path.display(), &contents.labels[label].name);
             note(&format!(
@@ -87,14 +97,27 @@ impl<'a> Clicks<'a> {
         }
         // The classes so far are followed by those of this file that have clicks, and then all are merged.
         let (earlier, mut class_of) = (self.list.len(), vec![None; contents.labels.len()]);
+        let (earlier_balls, mut label_of) = (self.regions.balls.len(), class_of.clone());
         let points = contents.positions.iter().enumerate();
         for (rank, (point, &position)) in points.filter(|(_, at)| is_valid(at)).enumerate() {
             let Some(label) = contents
                 .label_of(point)
-                .filter(|&label| Some(label) != background)
+                .filter(|&label| Some(label) != background || radius_of(point).is_some())
             else {
                 continue;
             };
+            if let Some(radius) = radius_of(point) {
+                let Regions { labels, balls } = &mut self.regions;
+                balls.push(Ball {
+                    centre: transform.apply(position),
+                    radius: radius * transform.scales[0],
+                    label: *label_of[label].get_or_insert_with(|| {
+                        labels.push(contents.labels[label].clone());
+                        labels.len() - 1
+                    }),
+                });
+                continue;
+            }
             let class = *class_of[label].get_or_insert_with(|| {
                 self.classes.push(contents.labels[label].clone());
                 self.classes.len() - 1
@@ -111,7 +134,7 @@ impl<'a> Clicks<'a> {
                 return Err(click.fault(format!("a class name may have {MAX_NAME_LENGTH} letters")));
             }
         }
-        if self.list.len() == earlier {
+        if (self.list.len(), self.regions.balls.len()) == (earlier, earlier_balls) {
             return Err(FormatError::content(path, "none of its points has a label").into());
         }
         let merged;
@@ -120,6 +143,8 @@ impl<'a> Clicks<'a> {
             .iter_mut()
             .for_each(|click| click.class = merged[click.class]);
         check_class_count(path, self.classes.len())?;
+        check_class_count(path, self.regions.labels.len())?;
+        check_class_count(path, self.all_classes().len())?;
         Ok(self.list.len() - earlier)
     }
 
@@ -182,8 +207,14 @@ impl Click<'_> {
 }
 
 /// The label, 0 or 1, that a sparsely classified cloud has for all the points that nobody has looked at.
-fn background(file: &PointFile, contents: &Contents) -> Option<usize> {
-    let points = contents.positions.len();
+fn background(
+    file: &PointFile,
+    contents: &Contents,
+    is_click: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    let points = (0..contents.positions.len())
+        .filter(|&point| is_click(point))
+        .count();
     // Text may as well be a list of clicks, most of which are of one class.
     let threshold = if file.is_text() {
         100.max(points * 9 / 10)
@@ -194,7 +225,7 @@ fn background(file: &PointFile, contents: &Contents) -> Option<usize> {
         matches!(contents.labels[label].name, Code::Number(0 | 1))
             && contents
                 .labelled()
-                .filter(|&(_, other)| other == label)
+                .filter(|&(point, other)| other == label && is_click(point))
                 .count()
                 > threshold
     })

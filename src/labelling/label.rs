@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use super::clicks::Clicks;
 use super::{LabelError, Request, codes, snap};
 use crate::cloud::Class;
 use crate::engine::{Task, save_artifacts};
@@ -50,15 +51,18 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     let format = OutputFormat::of(destinations.cloud)?;
     destinations.check(&request)?;
     let checked = request.check()?;
-    let codes = codes::for_output(
-        &checked.clicks.classes,
-        format,
-        &checked.file,
-        destinations.cloud,
-    )?;
+    let classes = checked.clicks.all_classes();
+    let names = Vec::from_iter(classes.iter().map(|class| class.name.to_string()));
+    let codes = codes::for_output(&classes, format, &checked.file, destinations.cloud)?;
 
     let loaded = checked.load()?;
-    let (task, scan) = (loaded.task(), &loaded.scan);
+    let (task, scan) = (
+        Task {
+            classes: &names,
+            ..loaded.task()
+        },
+        &loaded.scan,
+    );
     let output = loaded.run(destinations.keep.is_some())?;
     let mut labels = output.labels;
     // A method without scores is as sure as it can be of any class that it gives.
@@ -75,6 +79,14 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
         &mut labels,
         &mut confidences,
     );
+
+    let Clicks {
+        classes, regions, ..
+    } = &loaded.clicks;
+    if !regions.is_empty() {
+        let place = (&scan.tree()?, scan.cloud.origin);
+        regions.impose(classes, place, &mut labels, &mut confidences);
+    }
 
     request.context.progress().start("writing", 1);
     let preview = Preview {

@@ -5,6 +5,7 @@ mod codes;
 mod error;
 mod export;
 mod label;
+mod regions;
 mod request;
 mod scan;
 mod score;

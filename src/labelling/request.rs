@@ -52,6 +52,7 @@ pub(super) struct Loaded<'a> {
     request: Request<'a>,
     method: Prepared,
     pub scan: Scan,
+    pub clicks: Clicks<'a>,
     given: Vec<LabelledPoint>,
     suggested: usize,
 }
@@ -106,7 +107,7 @@ impl<'a> Request<'a> {
             .method
             .prepare(&params, scene, self.resources)
             .map_err(|error| self.failed(error))?;
-        if self.clicks.is_empty() {
+        if clicks.list.is_empty() {
             check_class_count(self.cloud, method.classes.len())?;
             let label = |name: &String| Label {
                 name: Code::Word(name.clone()),
@@ -156,6 +157,7 @@ impl<'a> Checked<'a> {
             request,
             method,
             scan,
+            clicks,
             given,
             suggested,
         })
@@ -177,6 +179,10 @@ impl Loaded<'_> {
             wants_artifacts,
             ..self.request.context.clone()
         };
+        if self.given.is_empty() && self.request.method.needs_labels {
+            // The clicks file has nothing but fixed regions.
+            return Ok(self.scan.cloud.points.iter().map(|_| None).collect());
+        }
         context.progress().start("labelling", 1);
         let execution = execute(&self.method, &self.task(), &context);
         Ok(execution

@@ -1,9 +1,10 @@
 //! A user's file as a cloud that methods can work on.
 
 use super::LabelError;
+use crate::algorithms::geometry::KdTree;
 use crate::cloud::Cloud;
 use crate::datasets::load_cloud;
-use crate::formats::{Axes, PointFile, Ranges, Transform, is_valid};
+use crate::formats::{Axes, FormatError, PointFile, Ranges, Transform, is_valid};
 
 pub(super) struct Scan {
     pub file: PointFile,
@@ -44,6 +45,11 @@ impl Scan {
             file,
             gaps,
         })
+    }
+
+    pub fn tree(&self) -> Result<KdTree, FormatError> {
+        KdTree::new(&self.cloud.points)
+            .map_err(|error| FormatError::content(self.file.path(), error))
     }
 
     /// The index in the file of a `point` of the cloud.

@@ -10,7 +10,6 @@ use super::scan::Scan;
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::{Class, Point};
 use crate::engine::LabelledPoint;
-use crate::formats::FormatError;
 
 /// A click may miss by this share of the cloud's diagonal, within these bounds in metres.
 const REACH: (f64, f64, f64) = (0.01, 0.5, 2.0);
@@ -20,9 +19,16 @@ pub(super) fn snap(clicks: &Clicks, scan: &Scan) -> Result<Vec<LabelledPoint>, L
     if clicks.list.is_empty() {
         return Ok(Vec::new());
     }
+    snap_with(clicks, scan, &scan.tree()?)
+}
+
+/// The same with the `tree` of the scan.
+pub(super) fn snap_with(
+    clicks: &Clicks,
+    scan: &Scan,
+    tree: &KdTree,
+) -> Result<Vec<LabelledPoint>, LabelError> {
     let (points, origin) = (&scan.cloud.points, scan.cloud.origin);
-    let tree =
-        KdTree::new(points).map_err(|error| FormatError::content(scan.file.path(), error))?;
     let nearest = |click: &Click| {
         let query = std::array::from_fn(|axis| (click.position[axis] - origin[axis]) as f32);
         let found = tree.closest(query, f32::INFINITY)?;

@@ -18,6 +18,7 @@ mod surface;
 #[cfg(test)]
 pub(crate) mod tests;
 mod voxels;
+mod within;
 
 #[cfg(any(test, feature = "gpu"))]
 pub use balls::BALL_SIZE;

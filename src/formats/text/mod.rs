@@ -18,6 +18,9 @@ use super::error::Result;
 use super::reader::{FilePoint, Metadata, PointReader, Purpose, Sink, checked_count};
 use super::rows::{self, Row, RowError};
 
+/// The column of a clicks file that makes a row fix the class of all points within that distance.
+const FIXED_RADIUS: &str = "fixed_radius";
+
 pub(super) struct Reader {
     header: Header,
     columns: Columns,
@@ -89,6 +92,23 @@ impl Reader {
             Ok(())
         })?;
         Ok(found)
+    }
+
+    /// The [`FIXED_RADIUS`] of each point, or 0 where it is blank. Without that column there are none.
+    pub fn fixed_radii(&self, path: &Path) -> Result<Vec<f64>> {
+        let (name, mut numbers) = (FIXED_RADIUS, Vec::new());
+        if let Some(column) = self.header.names.iter().position(|other| other == name) {
+            let parse = |fields: &[&str]| match fields[column] {
+                field if rows::is_missing(field) => Ok(0.0),
+                field => rows::number(&number(field, self.header.separator))
+                    .map_err(|_| RowError::Column(rows::excerpt(field), name.to_owned())),
+            };
+            self.for_each_parsed(path, parse, |_, _| (), &mut |block| {
+                numbers.extend(block);
+                Ok(())
+            })?;
+        }
+        Ok(numbers)
     }
 
     /// Yields each point as a CSV record, with all its columns but those that labelling replaces.

@@ -1,0 +1,43 @@
+//! The points of a [`KdTree`] inside a ball.
+
+use super::kd_tree::{KdTree, squared_distances};
+use crate::cloud::Point;
+use crate::support::simd::LANES;
+
+impl KdTree {
+    /// Calls `visit` with the index and the squared distance of each point whose squared distance from `centre` is at
+    /// most `limit`, roughly the nearest first. `visit` may lower the limit.
+    pub(crate) fn for_each_within(
+        &self,
+        centre: Point,
+        mut limit: f32,
+        mut visit: impl FnMut(usize, f32, &mut f32),
+    ) {
+        let distance = |level: usize, cell: usize| {
+            let bounds = self.levels[level].get(cell);
+            bounds.map(|bounds| (level, cell, bounds.squared_distance(centre)))
+        };
+        let mut cells = Vec::from_iter(distance(self.levels.len() - 1, 0));
+        while let Some((level, cell, nearest)) = cells.pop() {
+            if nearest > limit {
+                continue;
+            }
+            if let Some(below) = level.checked_sub(1) {
+                let first = cells.len();
+                cells.extend(
+                    [0, 1]
+                        .iter()
+                        .filter_map(|half| distance(below, 2 * cell + half)),
+                );
+                cells[first..].sort_by(|a, b| b.2.total_cmp(&a.2));
+                continue;
+            }
+            let distances = squared_distances(self.leaves[cell].each_ref(), centre);
+            for (&point, distance) in self.order()[cell * LANES..].iter().zip(distances) {
+                if distance <= limit {
+                    visit(point as usize, distance, &mut limit);
+                }
+            }
+        }
+    }
+}
