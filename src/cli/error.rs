@@ -32,6 +32,10 @@ pub(super) enum CliError {
     Knowledge(#[from] KnowledgeError),
     #[error(transparent)]
     Label(#[from] LabelError),
+    #[error(
+        "the model is one of the method `{0}`, which is not built in; give its file with --method {0}.py"
+    )]
+    ModelMethod(String),
     #[error("--set: {0}")]
     Set(#[from] ParameterError),
     #[error("stage `{0}`: {1}")]

@@ -3,19 +3,32 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use itertools::Itertools;
 
-use super::console::print;
+use super::console::{print, tell};
 use super::error::CliError;
-use super::options::Labelling;
+use super::options::{Labelling, Pieces, Subject};
 use crate::engine::Registry;
-use crate::labelling::{ClassCount, Counts, Destinations, label};
+use crate::experiment::Shard;
+use crate::labelling::{ClassCount, Counts, Destinations, Replaced, Request, label};
 use crate::report::aligned;
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// Where to write the labelled cloud: .las, .laz, .ply or .csv
+    /// Where to write the labelled cloud: .las, .laz, .ply or .csv, or a folder for several
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    #[command(flatten)]
+    pieces: Pieces,
+    /// A model from `pointbench train`, in place of clicks
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["labels", "set"])]
+    model: Option<PathBuf>,
+    /// Keep the points that have this class, by name or code, and put no others into it; may be repeated
+    #[arg(long, value_name = "CLASS")]
+    preserve: Vec<String>,
+    /// Write only the Ith of N parts of a folder
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     labelling: Labelling,
     /// Draw the classes and the confidences
@@ -31,9 +44,27 @@ pub(super) fn run(arguments: &Arguments, registry: &Registry) -> Result<(), CliE
         cloud: &arguments.output,
         preview: arguments.preview.as_deref(),
         keep: arguments.keep.as_deref(),
+        shard: arguments.shard,
     };
-    let counts =
-        (arguments.labelling).carry_out(registry, |request| label(request, destinations))?;
+    let subject = Subject {
+        model: arguments.model.as_deref(),
+        preserve: &arguments.preserve,
+        ..Subject::of(&arguments.pieces)
+    };
+    let work = |request: Request| label(request, destinations);
+    let counts = arguments.labelling.carry_out_on(subject, registry, work)?;
+    let Replaced {
+        classes,
+        points,
+        changed,
+    } = &counts.replaced;
+    if *points > 0 {
+        let (count, names) = (classes.len(), classes.iter().join(", "));
+        let noun = if count == 1 { "class" } else { "classes" };
+        tell(&format!(
+            "replaced {count} existing {noun} ({names}) on {points} points, of which {changed} now have another; --preserve CLASS keeps one"
+        ));
+    }
     print(&table(counts))
 }
 

@@ -17,6 +17,7 @@ mod run;
 mod score;
 mod stages;
 mod suggest;
+mod train;
 
 use std::process::ExitCode;
 
@@ -38,8 +39,10 @@ enum Command {
     Methods(methods::Arguments),
     /// List, download and check the scenes
     Data(data::Arguments),
-    /// Give each point of your own cloud a class, from a few labelled points
+    /// Give each point of your own clouds a class, from a few labelled points or a model
     Label(label::Arguments),
+    /// Learn a model from clicks or from classified clouds, for `label --model`
+    Train(train::Arguments),
     /// Name the points of your own cloud that are most worth labelling next
     Suggest(suggest::Arguments),
     /// Score the labels of one file against those of another, in per cent
@@ -65,6 +68,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Methods(arguments) => methods::run(&arguments, &registry),
         Command::Data(arguments) => data::run(&arguments),
         Command::Label(arguments) => label::run(&arguments, &registry),
+        Command::Train(arguments) => train::run(&arguments, &registry),
         Command::Suggest(arguments) => suggest::run(&arguments, &registry),
         Command::Score(arguments) => score::run(&arguments),
         Command::Knowledge(arguments) => knowledge::run(&arguments),

@@ -10,7 +10,7 @@ use super::error::CliError;
 use crate::datasets::{Catalogue, DataFolders, DatasetError, cache_dir};
 use crate::engine::{Context, Registry};
 use crate::formats::{Axes, Unit, Up};
-use crate::labelling::{LabelError, Request};
+use crate::labelling::{LabelError, MAX_POINTS, ModelFile, Request};
 use crate::methods::external::External;
 use crate::nn::{Device, DeviceChoice};
 use crate::support::progress::Progress;
@@ -115,11 +115,39 @@ impl Coordinates {
     }
 }
 
-/// What `label` and `suggest` have in common.
+/// The clouds of `label` and `train`.
+#[derive(Args)]
+pub(super) struct Pieces {
+    /// Files or folders of LAS, LAZ, PLY, PCD, E57, PTX, NPY, KITTI's BIN, or text such as CSV, XYZ and PTS
+    #[arg(required = true, value_name = "CLOUD_OR_FOLDER")]
+    clouds: Vec<PathBuf>,
+    /// Work through more points than this in pieces; fewer need less memory
+    #[arg(long, value_name = "N", default_value_t = MAX_POINTS as u32, value_parser = value_parser!(u32).range(1000..))]
+    max_points: u32,
+}
+
+/// What a request has besides the options of [`Labelling`].
+pub(super) struct Subject<'a> {
+    pub clouds: &'a [PathBuf],
+    pub max_points: usize,
+    pub model: Option<&'a Path>,
+    pub preserve: &'a [String],
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(pieces: &'a Pieces) -> Self {
+        Self {
+            clouds: &pieces.clouds,
+            max_points: pieces.max_points as usize,
+            model: None,
+            preserve: &[],
+        }
+    }
+}
+
+/// What the commands that label a user's cloud have in common.
 #[derive(Args)]
 pub(super) struct Labelling {
-    /// The cloud: LAS, LAZ, PLY, PCD, E57, PTX, NPY, KITTI's BIN, or text such as CSV, XYZ and PTS
-    cloud: PathBuf,
     /// CSV of `x,y,z,label`, a CloudCompare picking list, or a cloud with a few classified points; may be repeated
     #[arg(long, value_name = "CLICKS")]
     labels: Vec<PathBuf>,
@@ -134,9 +162,9 @@ pub(super) struct Labelling {
     /// The folder that holds the training images `kitti` and `camvid` [default: ./data]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// One that `pointbench methods` lists, or FILE.py
-    #[arg(long, value_name = "NAME", default_value = "multiscale")]
-    method: String,
+    /// One that `pointbench methods` lists, or FILE.py [default: multiscale]
+    #[arg(long, value_name = "NAME")]
+    method: Option<String>,
     /// The seed of the method's random choices
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -148,17 +176,48 @@ pub(super) struct Labelling {
 }
 
 impl Labelling {
-    /// Does `work` on the request that the options make, under a progress bar.
+    /// Does `work` on the request that the options make for one `cloud`, under a progress bar.
     pub fn carry_out<T>(
         &self,
+        cloud: &PathBuf,
         registry: &Registry,
         work: impl FnOnce(Request) -> Result<T, LabelError>,
     ) -> Result<T, CliError> {
-        let external =
-            External::python(&self.method, Path::new("")).map(|(name, file)| file.entry(&name));
-        let method = external
-            .as_ref()
-            .map_or_else(|| registry.get(&self.method), Ok)?;
+        let subject = Subject {
+            clouds: std::slice::from_ref(cloud),
+            max_points: MAX_POINTS,
+            model: None,
+            preserve: &[],
+        };
+        self.carry_out_on(subject, registry, work)
+    }
+
+    /// The same for any `subject`.
+    pub fn carry_out_on<T>(
+        &self,
+        subject: Subject,
+        registry: &Registry,
+        work: impl FnOnce(Request) -> Result<T, LabelError>,
+    ) -> Result<T, CliError> {
+        let model = subject.model.map(ModelFile::read).transpose()?;
+        let name = self
+            .method
+            .as_deref()
+            .or(model.as_ref().map(ModelFile::method))
+            .unwrap_or("multiscale");
+        // A model holds no code, so only the user can name a file to run.
+        let external = self
+            .method
+            .as_deref()
+            .and_then(|name| External::python(name, Path::new("")));
+        let external = external.map(|(name, file)| file.entry(&name));
+        let method = match (&external, registry.get(name)) {
+            (Some(method), _) | (None, Ok(method)) => method,
+            (None, Err(_)) if self.method.is_none() => {
+                return Err(CliError::ModelMethod(name.to_owned()));
+            }
+            (None, Err(unknown)) => return Err(unknown.into()),
+        };
         let device = method.device(&self.hardware.start()?);
         if method.uses_device {
             announce(&device);
@@ -171,7 +230,10 @@ impl Labelling {
         let screen = MultiProgress::new();
         let progress = Progress::on(&screen, method.name.clone());
         Ok(work(Request {
-            cloud: &self.cloud,
+            clouds: subject.clouds,
+            model: model.as_ref(),
+            preserve: subject.preserve,
+            max_points: subject.max_points,
             clicks: &self.labels,
             label_field: self.label_field.as_deref(),
             axes: self.coordinates.axes(),

@@ -12,6 +12,8 @@ use crate::labelling::suggest;
 
 #[derive(Args)]
 pub(super) struct Arguments {
+    /// The cloud: LAS, LAZ, PLY, PCD, E57, PTX, NPY, KITTI's BIN, or text such as CSV, XYZ and PTS
+    cloud: PathBuf,
     /// How many points to suggest
     #[arg(short = 'n', long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     count: u32,
@@ -24,8 +26,9 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, registry: &Registry) -> Result<(), CliError> {
     let (count, output) = (arguments.count as usize, &arguments.output);
-    let points =
-        (arguments.labelling).carry_out(registry, |request| suggest(request, count, output))?;
+    let points = (arguments.labelling).carry_out(&arguments.cloud, registry, |request| {
+        suggest(request, count, output)
+    })?;
     tell(&format!(
         "{} points in {}; add a column `label`, and give it as a further --labels",
         points.len(),

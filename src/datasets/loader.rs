@@ -1,10 +1,12 @@
-//! The one function through which every command loads a user's cloud.
+//! How every command loads a user's cloud, whole or a block at a time.
 
 use rayon::prelude::*;
 
 use crate::formats::{
-    Axes, Contents, FormatError, PointFile, Transform, Units, describe_units, is_valid,
+    Axes, Contents, FormatError, PointFile, Ranges, Summary, Transform, Units, describe_units,
+    is_valid,
 };
+use crate::support::files::FileError;
 
 /// In metres: the distances from the centre of the Earth at which its surface lies.
 const EARTH_RADII: std::ops::Range<f64> = 6.34e6..6.40e6;
@@ -20,21 +22,10 @@ pub fn load_cloud(
     axes: Axes,
     note: &dyn Fn(&str),
 ) -> Result<Contents, FormatError> {
-    let refuse = |cause| FormatError::content(file.path(), cause);
-    check_declaration(file.units(), axes).map_err(refuse)?;
+    check_declaration(file, axes)?;
     let mut contents = Contents::read(file)?;
-    check_extent(file.units(), axes, contents.ranges.bounds).map_err(refuse)?;
-    let transform = Transform::new(file.units(), axes);
-    if transform != Transform::IDENTITY {
-        (contents.positions.par_iter_mut())
-            .for_each(|position| *position = transform.apply(*position));
-    }
-    if transform.scales != Transform::IDENTITY.scales {
-        let (file, units) = (file.path().display(), describe_units(transform.scales));
-        note(&format!(
-            "{file} is in {units}: methods work in metres, and the output keeps the file's units"
-        ));
-    }
+    check_ranges(file, axes, &contents.ranges, note)?;
+    to_metres(file, axes, &mut contents.positions);
     let positions = &contents.positions;
     contents
         .colours
@@ -48,6 +39,59 @@ pub fn load_cloud(
     Ok(contents)
 }
 
+/// Checks `file` as [`load_cloud`] does, but keeps none of its points. `visit` sees each block of positions.
+pub fn summarise_cloud(
+    file: &PointFile,
+    axes: Axes,
+    note: &dyn Fn(&str),
+    visit: &mut dyn FnMut(&[[f64; 3]]),
+) -> Result<Summary, FormatError> {
+    check_declaration(file, axes)?;
+    let summary = Summary::read(file, &mut |positions| {
+        to_metres(file, axes, positions);
+        visit(positions);
+    })?;
+    check_ranges(file, axes, &summary.ranges, note).map(|()| summary)
+}
+
+/// Passes the points of a `file` with this `summary` to `sink` a block at a time, each with the index of its first.
+pub fn stream_cloud(
+    file: &PointFile,
+    axes: Axes,
+    summary: &Summary,
+    sink: &mut dyn FnMut(usize, Contents) -> Result<(), FileError>,
+) -> Result<(), FormatError> {
+    summary.for_each_block(file, &mut |first, mut block| {
+        to_metres(file, axes, &mut block.positions);
+        sink(first, block)
+    })
+}
+
+fn to_metres(file: &PointFile, axes: Axes, positions: &mut [[f64; 3]]) {
+    let transform = Transform::new(file.units(), axes);
+    if transform != Transform::IDENTITY {
+        (positions.par_iter_mut()).for_each(|position| *position = transform.apply(*position));
+    }
+}
+
+fn check_ranges(
+    file: &PointFile,
+    axes: Axes,
+    ranges: &Ranges,
+    note: &dyn Fn(&str),
+) -> Result<(), FormatError> {
+    check_extent(file.units(), axes, ranges.bounds)
+        .map_err(|cause| FormatError::content(file.path(), cause))?;
+    let scales = Transform::new(file.units(), axes).scales;
+    if scales != Transform::IDENTITY.scales {
+        let (file, units) = (file.path().display(), describe_units(scales));
+        note(&format!(
+            "{file} is in {units}: methods work in metres, and the output keeps the file's units"
+        ));
+    }
+    Ok(())
+}
+
 /// Whether all valid points have the same value.
 fn is_constant<T: PartialEq>(values: &[T], positions: &[[f64; 3]]) -> bool {
     let mut valid = values
@@ -59,14 +103,15 @@ fn is_constant<T: PartialEq>(values: &[T], positions: &[[f64; 3]]) -> bool {
         .is_none_or(|(first, _)| valid.all(|(value, _)| value == first))
 }
 
-fn check_declaration(units: &Units, axes: Axes) -> Result<(), String> {
-    match units {
-        Units::Geocentric => Err(geocentric("its CRS says so")),
-        Units::Unknown(reason) if axes.units.is_none() => Err(format!(
-            "{reason}; give the unit with --units, or `units` in a catalogue"
-        )),
-        _ => Ok(()),
-    }
+fn check_declaration(file: &PointFile, axes: Axes) -> Result<(), FormatError> {
+    let cause = match file.units() {
+        Units::Geocentric => geocentric("its CRS says so"),
+        Units::Unknown(reason) if axes.units.is_none() => {
+            format!("{reason}; give the unit with --units, or `units` in a catalogue")
+        }
+        _ => return Ok(()),
+    };
+    Err(FormatError::content(file.path(), cause))
 }
 
 /// `bounds` are in the file's own coordinates.

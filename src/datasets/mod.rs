@@ -15,5 +15,5 @@ pub use catalogue::Catalogue;
 pub use dataset::Dataset;
 pub use error::DatasetError;
 pub use folders::{DataFolders, cache_dir};
-pub use loader::load_cloud;
+pub use loader::{load_cloud, stream_cloud, summarise_cloud};
 pub use scene::{Scene, in_view};

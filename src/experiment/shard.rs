@@ -1,5 +1,6 @@
 //! Splitting the runs of one command among several processes.
 
+use std::ops::Range;
 use std::str::FromStr;
 
 /// One of N parts of the work, written `I/N`. As `N/N` is `0/N`, parts can be counted from 0 or from 1.
@@ -30,6 +31,14 @@ impl FromStr for Shard {
 }
 
 impl Shard {
+    /// Its part of so many `items`, when they are cut into runs of equal length.
+    pub(crate) fn part(self, items: usize) -> Range<usize> {
+        let place = self.index.checked_sub(1).unwrap_or(self.count - 1);
+        let start =
+            |place: usize| (items as u128 * place as u128).div_ceil(self.count as u128) as usize;
+        start(place)..start(place + 1)
+    }
+
     /// Whether this shard does the run that has this `place`, from 0, among the distinct runs of a command.
     pub(super) fn does(self, place: usize) -> bool {
         (place + 1) % self.count == self.index

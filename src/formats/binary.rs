@@ -80,10 +80,19 @@ pub(super) fn block_records(stride: usize) -> usize {
 pub(super) fn for_each_block(
     path: &Path,
     offset: u64,
+    size: (usize, usize),
+    sink: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    read_blocks(open_at(path, offset)?, size, sink)
+}
+
+/// The same from the position of an open `file`.
+pub(super) fn read_blocks(
+    mut file: impl Read,
     (count, stride): (usize, usize),
     mut sink: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let (mut file, mut block) = (open_at(path, offset)?, Vec::new());
+    let mut block = Vec::new();
     for first in (0..count).step_by(block_records(stride)) {
         block.resize(block_records(stride).min(count - first) * stride, 0);
         file.read_exact(&mut block)?;

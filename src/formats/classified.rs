@@ -1,10 +1,11 @@
 //! The points of a file with their predicted classes, as the writers see them.
 
 use std::io;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::error::{Cause, Result, invalid};
+use super::error::{Cause, Result, ensure};
 use super::label::Legend;
 use super::point_file::CHANGED;
 use super::{PointFile, Ranges};
@@ -24,12 +25,36 @@ pub struct Classified<'a> {
     pub names: &'a [String],
     /// The code of each class, up to [`max_code`](super::OutputFormat::max_code). CSV needs none.
     pub codes: &'a [u32],
-    /// One per point of the file.
-    pub labels: &'a [Option<Class>],
-    /// One per point of the file.
-    pub confidences: &'a [f32],
+    /// The class and the confidence of each point of the file.
+    pub predictions: &'a dyn Predictions,
     /// Written too, where LAS or PLY is made from another format.
     pub reference: Option<Reference<'a>>,
+}
+
+/// A class and a confidence for each point. A slice of each will do, but they need not be in memory at once.
+pub trait Predictions: Sync {
+    /// The number of points.
+    fn count(&self) -> usize;
+
+    /// Those of these `points`, which follow the ones of the last call.
+    fn next(&self, points: Range<usize>) -> io::Result<Vec<(Option<Class>, f32)>>;
+}
+
+impl<Labels, Confidences> Predictions for (Labels, Confidences)
+where
+    Labels: AsRef<[Option<Class>]> + Sync,
+    Confidences: AsRef<[f32]> + Sync,
+{
+    fn count(&self) -> usize {
+        self.0.as_ref().len().min(self.1.as_ref().len())
+    }
+
+    fn next(&self, points: Range<usize>) -> io::Result<Vec<(Option<Class>, f32)>> {
+        let (labels, confidences) = (self.0.as_ref(), self.1.as_ref());
+        Ok(points
+            .map(|point| (labels[point], confidences[point]))
+            .collect())
+    }
 }
 
 /// The ground truth and the draw of a benchmark scene, with one value per point.
@@ -90,20 +115,14 @@ impl<Out: FnMut(&[u8]) -> io::Result<()>> RowWriter<'_, Out> {
     ) -> Result<()> {
         let range = self.written..self.written + count;
         self.written = range.end;
-        let (labels, confidences) = (self
-            .classified
-            .labels
-            .get(range.clone())
-            .zip(self.classified.confidences.get(range)))
-        .ok_or_else(|| invalid(CHANGED))?;
+        let predictions = self.classified.predictions;
+        ensure(range.end <= predictions.count(), CHANGED)?;
+        let predictions = predictions.next(range).map_err(Cause::Write)?;
         let encode_chunk = |first: usize| {
             let mut bytes = Vec::with_capacity(64 * CHUNK_ROWS);
             for row in first..count.min(first + CHUNK_ROWS) {
-                encode(
-                    &mut bytes,
-                    row,
-                    (labels[row].map(usize::from), confidences[row]),
-                );
+                let (class, confidence) = predictions[row];
+                encode(&mut bytes, row, (class.map(usize::from), confidence));
             }
             bytes
         };

@@ -20,6 +20,11 @@ const CHANNEL_NAMES: [[&str; 3]; 3] = [
     ["g", "green", "gf"],
     ["b", "blue", "bf"],
 ];
+/// Without `_` and spaces.
+const RETURN_NAMES: [[&str; 2]; 2] = [
+    ["returnnumber", "returnnum"],
+    ["numberofreturns", "numreturns"],
+];
 const HARMONIC_NAMES: [&str; 3] = ["f_dc_0", "f_dc_1", "f_dc_2"];
 const PREFIXES: [&str; 6] = [
     "scalar_", "diffuse_", "color_", "colour_", "color", "colour",
@@ -34,6 +39,9 @@ pub(super) struct Columns {
     pub intensity: Option<usize>,
     /// None unless labels are wanted.
     pub label: Option<usize>,
+    pub needs_labels: bool,
+    /// The return number and the number of returns.
+    returns: Option<[usize; 2]>,
     has_label_field: bool,
     units: Units,
 }
@@ -57,13 +65,11 @@ impl Columns {
         let normalised = names.iter().map(|name| split_unit(name).0).collect();
         let names = Names(names, normalised);
         let position = [names.axis(0)?, names.axis(1)?, names.axis(2)?];
-        let named = match purpose {
-            Purpose::Labels(Some(name)) => names.named(name)?,
-            _ => None,
-        };
+        let named = purpose.field().map_or(Ok(None), |name| names.named(name))?;
         let label = match purpose {
             Purpose::Points => None,
-            Purpose::Labels(_) if named.is_some() => named,
+            _ if named.is_some() => named,
+            Purpose::AnyLabels(field) => names.usual_label(field, is_own_output).ok(),
             Purpose::Labels(field) => Some(names.usual_label(field, is_own_output)?),
         };
         let units = position.map(|column| split_unit(&names.0[column]).1);
@@ -74,6 +80,8 @@ impl Columns {
             colour: names.colour()?,
             intensity: names.optional(&["intensity"])?,
             label,
+            needs_labels: purpose.needs_labels(),
+            returns: names.returns(),
             has_label_field: named.is_some(),
             units: if is_angle {
                 Units::Degrees
@@ -83,10 +91,18 @@ impl Columns {
         })
     }
 
+    /// The return number and the number of returns, from the `value` of each column. A missing one is 0.
+    #[inline]
+    pub fn returns<E>(&self, value: impl Fn(usize) -> Result<f64, E>) -> [u8; 2] {
+        let byte = |column| value(column).map_or(0, |value| value as u8);
+        self.returns.map_or([0; 2], |columns| columns.map(byte))
+    }
+
     pub fn metadata(&self) -> Metadata {
         Metadata {
             has_colour: self.colour.is_some(),
             has_intensity: self.intensity.is_some(),
+            has_returns: self.returns.is_some(),
             has_label_field: self.has_label_field,
             units: self.units.clone(),
             ..Metadata::default()
@@ -152,6 +168,14 @@ impl Names<'_> {
     fn axis(&self, axis: usize) -> Result<usize> {
         let mut found = AXIS_NAMES[axis].iter().map(|name| self.optional(&[name]));
         (found.find_map(Result::transpose)).unwrap_or_else(|| self.required(&AXIS_NAMES[axis][..1]))
+    }
+
+    fn returns(&self) -> Option<[usize; 2]> {
+        let [number, count] = RETURN_NAMES.map(|wanted| {
+            let is_wanted = |name: &String| wanted.contains(&&*name.replace(['_', ' '], ""));
+            self.1.iter().position(is_wanted)
+        });
+        Some([number?, count?])
     }
 
     fn colour(&self) -> Result<Option<Colour>> {

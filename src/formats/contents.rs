@@ -6,9 +6,10 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::error::{Result, invalid};
-use super::reader::checked_count;
+use super::ranges::Tally;
+use super::reader::{FilePoint, Metadata, checked_count};
 use super::rows::{MAX_COORDINATE, RowError};
-use super::{FormatError, Label, PointFile, Ranges, Record, asprs};
+use super::{Code, FormatError, Label, PointFile, Ranges, Record, asprs};
 
 /// The points of a file, in its order.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -40,70 +41,21 @@ impl Contents {
     }
 
     fn try_read(file: &PointFile) -> Result<Self> {
-        let metadata = &file.metadata;
-        let (mut contents, mut codes) = (Self::default(), IndexSet::new());
-        let capacity = |is_present: bool| metadata.capacity * usize::from(is_present);
-        contents.positions.reserve(metadata.capacity);
-        let mut colours = Vec::with_capacity(capacity(metadata.has_colour));
-        let mut intensities = Vec::with_capacity(capacity(metadata.has_intensity));
-        let mut returns = Vec::with_capacity(capacity(metadata.has_returns));
-        file.for_each_block(&mut |points| {
-            let first = contents.positions.len();
-            checked_count((first + points.len()) as u64, u64::MAX)?;
-            let all = || points.par_iter().with_min_len(4096);
-            let finite = |value: f32| if value.is_finite() { value } else { f32::NAN };
-            (contents.positions).par_extend(all().map(|point| point.position));
-            if metadata.has_colour {
-                colours.par_extend(all().map(|point| point.colour.map(finite)));
-            }
-            if metadata.has_intensity {
-                intensities.par_extend(all().map(|point| finite(point.intensity)));
-            }
-            if metadata.has_returns {
-                returns.par_extend(all().map(|point| point.returns));
-            }
-            for (point, index) in points.into_iter().zip(first..) {
-                if point.hidden.is_some() {
-                    contents.hidden.push(index as u32);
-                    contents.positions[index] = [f64::NAN; 3];
-                    if let Some(colour) = colours.get_mut(index) {
-                        *colour = [f32::NAN; 3];
-                    }
-                } else if let Some(code) = point.label {
-                    let label = u16::try_from(codes.insert_full(code).0)
-                        .map_err(|_| invalid("it has more than 65536 different labels"))?;
-                    contents.set_label(index, label, point.line);
-                }
-            }
-            Ok(())
-        })?;
-
-        let ranges = Ranges::of(&contents.positions, &colours, &intensities).ok_or_else(|| {
-            invalid(match contents.hidden[..] {
-                [] => "it has no points with coordinates",
-                _ => "all its points are withheld or noise",
-            })
-        })?;
-        let mut extremes = ranges.bounds.as_flattened().iter();
-        if let Some(value) = extremes.find(|value| value.abs() > MAX_COORDINATE) {
-            return Err(invalid(RowError::Coordinate(format!("{value:e}"))));
-        }
-        let to_u8 = |colour| ranges.colour_u8(colour);
-        let or_zero = |value: &mut f32| *value = if value.is_nan() { 0.0 } else { *value };
-        intensities.iter_mut().for_each(or_zero);
-        let labels = Vec::from_iter(codes.into_iter().map(|code| metadata.legend.label(code)));
-        let (labels, merged) = asprs::merge(&labels);
-        for label in contents.label_of.iter_mut().flatten() {
-            *label = merged[usize::from(*label)] as u16;
-        }
+        let (mut codes, mut tally) = (Codes::default(), Tally::default());
+        let mut all = Unscaled::new(&file.metadata, file.metadata.capacity);
+        file.for_each_block(&mut |points| all.append(points, &mut codes))?;
+        all.add_to(&mut tally);
+        let ranges = checked_ranges(&tally, all.contents.hidden.len())?;
+        let (labels, merged) = codes.merge(&file.metadata);
         Ok(Self {
-            colours: (ranges.has_colour()).then(|| colours.into_par_iter().map(to_u8).collect()),
-            intensities: ranges.has_intensity().then_some(intensities),
-            returns: metadata.has_returns.then_some(returns),
             labels,
-            ranges,
-            ..contents
+            ..all.scale(ranges, &merged)
         })
+    }
+
+    /// The index into [`Contents::labels`] of the label of each point, up to the last that has one.
+    pub(crate) fn take_label_indices(&mut self) -> Vec<Option<u16>> {
+        std::mem::take(&mut self.label_of)
     }
 
     /// Points must come in ascending order.
@@ -139,5 +91,134 @@ impl Contents {
             intensity: self.intensities.as_ref().map(|values| values[point]),
             returns: self.returns.as_ref().map(|values| values[point]),
         }
+    }
+}
+
+/// The distinct labels of a file, in the order in which they first appear.
+#[derive(Default)]
+pub(super) struct Codes {
+    set: IndexSet<Code>,
+    /// Neighbours in a file mostly have one label, and comparing is cheaper than hashing.
+    last: usize,
+}
+
+impl Codes {
+    fn index(&mut self, code: Code) -> Result<u16> {
+        if self.set.get_index(self.last) != Some(&code) {
+            self.last = self.set.insert_full(code).0;
+        }
+        let index = u16::try_from(self.last)
+            .ok()
+            .filter(|&index| index < u16::MAX);
+        index.ok_or_else(|| invalid("it has more than 65535 different labels"))
+    }
+
+    /// The sorted labels, and the index among them of each code.
+    pub fn merge(self, metadata: &Metadata) -> (Vec<Label>, Vec<usize>) {
+        let labels = self.set.into_iter().map(|code| metadata.legend.label(code));
+        asprs::merge(&Vec::from_iter(labels))
+    }
+}
+
+/// Points whose colours and labels are as the file has them, because their meaning depends on all its points.
+pub(super) struct Unscaled<'a> {
+    metadata: &'a Metadata,
+    pub contents: Contents,
+    pub colours: Vec<[f32; 3]>,
+    pub intensities: Vec<f32>,
+    pub returns: Vec<[u8; 2]>,
+}
+
+impl<'a> Unscaled<'a> {
+    pub fn new(metadata: &'a Metadata, points: usize) -> Self {
+        let capacity = |is_present: bool| points * usize::from(is_present);
+        Self {
+            metadata,
+            contents: Contents {
+                positions: Vec::with_capacity(points),
+                ..Contents::default()
+            },
+            colours: Vec::with_capacity(capacity(metadata.has_colour)),
+            intensities: Vec::with_capacity(capacity(metadata.has_intensity)),
+            returns: Vec::with_capacity(capacity(metadata.has_returns)),
+        }
+    }
+
+    pub fn append(&mut self, points: Vec<FilePoint>, codes: &mut Codes) -> Result<()> {
+        let Self {
+            metadata,
+            contents,
+            colours,
+            intensities,
+            returns,
+        } = self;
+        let first = contents.positions.len();
+        checked_count((first + points.len()) as u64, u64::MAX)?;
+        let all = || points.par_iter().with_min_len(4096);
+        let finite = |value: f32| if value.is_finite() { value } else { f32::NAN };
+        (contents.positions).par_extend(all().map(|point| point.position));
+        if metadata.has_colour {
+            colours.par_extend(all().map(|point| point.colour.map(finite)));
+        }
+        if metadata.has_intensity {
+            intensities.par_extend(all().map(|point| finite(point.intensity)));
+        }
+        if metadata.has_returns {
+            returns.par_extend(all().map(|point| point.returns));
+        }
+        for (point, index) in points.into_iter().zip(first..) {
+            if point.hidden.is_some() {
+                contents.hidden.push(index as u32);
+                contents.positions[index] = [f64::NAN; 3];
+                if let Some(colour) = colours.get_mut(index) {
+                    *colour = [f32::NAN; 3];
+                }
+            } else if let Some(code) = point.label {
+                contents.set_label(index, codes.index(code)?, point.line);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_to(&self, tally: &mut Tally) {
+        tally.add(
+            &self.contents.positions,
+            &self.colours,
+            &self.intensities,
+            &self.returns,
+        );
+    }
+
+    /// `merged` is from [`Codes::merge`].
+    pub fn scale(mut self, ranges: Ranges, merged: &[usize]) -> Contents {
+        let to_u8 = |colour| ranges.colour_u8(colour);
+        let or_zero = |value: &mut f32| *value = if value.is_nan() { 0.0 } else { *value };
+        self.intensities.iter_mut().for_each(or_zero);
+        for label in &mut self.contents.label_of {
+            *label = label.and_then(|code| Some(*merged.get(usize::from(code))? as u16));
+        }
+        Contents {
+            colours: (ranges.has_colour())
+                .then(|| self.colours.into_par_iter().map(to_u8).collect()),
+            intensities: ranges.has_intensity().then_some(self.intensities),
+            returns: self.metadata.has_returns.then_some(self.returns),
+            ranges,
+            ..self.contents
+        }
+    }
+}
+
+/// The ranges of a whole file, of which so many points are `hidden`.
+pub(super) fn checked_ranges(tally: &Tally, hidden: usize) -> Result<Ranges> {
+    let ranges = tally.ranges().ok_or_else(|| {
+        invalid(match hidden {
+            0 => "it has no points with coordinates",
+            _ => "all its points are withheld or noise",
+        })
+    })?;
+    let mut extremes = ranges.bounds.as_flattened().iter();
+    match extremes.find(|value| value.abs() > MAX_COORDINATE) {
+        Some(value) => Err(invalid(RowError::Coordinate(format!("{value:e}")))),
+        None => Ok(ranges),
     }
 }

@@ -69,7 +69,7 @@ pub(super) fn open(input: &Input) -> Result<Box<dyn PointReader>> {
 }
 
 /// In lower case.
-pub(super) fn extension(path: &Path) -> String {
+pub(crate) fn extension(path: &Path) -> String {
     let extension = path.extension().unwrap_or_default();
     extension.to_string_lossy().to_lowercase()
 }

@@ -9,7 +9,7 @@ use e57::{
 };
 
 use super::error::{Cause, Result, ensure, invalid};
-use super::reader::{FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count};
+use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count};
 use super::units::Units;
 use crate::support::panics;
 
@@ -21,7 +21,7 @@ pub(super) struct Reader {
 
 impl Reader {
     pub fn open(input: &Input) -> Result<Self> {
-        let wants_labels = input.purpose != Purpose::Points;
+        let wants_labels = input.purpose.needs_labels();
         ensure(!wants_labels, "an E57 file holds no labels")?;
         let mut scans = decoder(input.path)?.pointclouds();
         scans.retain(|scan| scan.records > 0);
@@ -39,6 +39,7 @@ impl PointReader for Reader {
         Metadata {
             has_colour: self.scans.iter().any(PointCloud::has_color),
             has_intensity: self.scans.iter().any(PointCloud::has_intensity),
+            count: Some(self.scans.iter().map(|scan| scan.records as usize).sum()),
             units: Units::Lengths([1.0; 3]),
             has_z_up: true,
             ..Metadata::default()

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::{self};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 /// A point's label as its file stores it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a code must be a whole number or a word")]
 pub enum Code {
     /// A number, such as an ASPRS code.
@@ -36,7 +36,7 @@ impl fmt::Display for Code {
 }
 
 /// A class of a file.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Label {
     /// Its name, or else its number.
     pub name: Code,

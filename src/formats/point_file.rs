@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::error::{FormatError, Result, ensure};
 use super::reader::{Input, Metadata, PointReader, Purpose, Sink};
 use super::units::{Axes, Units};
-use super::{detect, text};
+use super::{detect, las, text};
 use crate::cloud::Frame;
 
 const HEAD_BYTES: u64 = 1 << 20;
@@ -93,6 +93,28 @@ impl PointFile {
     pub fn remark(&self) -> Option<String> {
         let remark = self.metadata.remark.as_ref()?;
         Some(format!("{}: {remark}", self.path.display()))
+    }
+
+    /// The most points that it can have.
+    pub fn max_points(&self) -> usize {
+        const SHORTEST_LINE: usize = "0 0 0\n".len();
+        (self.metadata.count).unwrap_or((self.stamp.0 as usize).div_ceil(SHORTEST_LINE))
+    }
+
+    /// Lets a compressed file keep its decompressed points in `folder`, because it will be read again.
+    pub fn keep_decoded(&self, folder: &Path) {
+        self.set_decoded(Some(folder));
+    }
+
+    /// Frees what [`PointFile::keep_decoded`] took.
+    pub fn drop_decoded(&self) {
+        self.set_decoded(None);
+    }
+
+    fn set_decoded(&self, folder: Option<&Path>) {
+        if let Some(reader) = self.reader::<las::read::Reader>() {
+            reader.decoded.keep_in(folder);
+        }
     }
 
     /// Whether it is CSV or other text with one point per line.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::error::{Cause, Result, ensure};
-use super::reader::{FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count};
+use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count};
 use super::rows::{self, RowError};
 
 /// Columns, rows, the scanner's position, its three axes, and the four rows of the transformation.
@@ -28,11 +28,7 @@ pub(super) fn is_ptx(text: &str) -> bool {
 
 impl Reader {
     pub fn open(input: &Input) -> Result<Self> {
-        ensure(
-            input.purpose == Purpose::Points,
-            "a PTX file holds no labels",
-        )
-        .map(|()| Self)
+        ensure(!input.purpose.needs_labels(), "a PTX file holds no labels").map(|()| Self)
     }
 }
 

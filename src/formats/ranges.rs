@@ -2,12 +2,16 @@
 
 use rayon::prelude::*;
 
+use serde::{Deserialize, Serialize};
+
 use super::reader::is_valid;
 
 const CHUNK_POINTS: usize = 1 << 11;
+/// The most returns of one pulse that LAS can hold.
+pub(super) const MAX_RETURNS: u8 = 15;
 
 /// What a writer must know of all the points before it writes the first.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ranges {
     /// The minimum and maximum coordinates of the valid points, in the file's own units and axes.
     pub bounds: [[f64; 3]; 2],
@@ -15,15 +19,29 @@ pub struct Ranges {
     colour_factor: Option<f32>,
     /// None if no point has an intensity.
     intensities: Option<[f32; 2]>,
+    /// How many points are second returns, third ones and so on.
+    pub(super) later_returns: [u64; MAX_RETURNS as usize - 1],
 }
 
-impl Ranges {
-    /// NaN is a missing value. None if no position is valid.
-    pub(super) fn of(
+/// Finds the [`Ranges`] a block at a time.
+#[derive(Default)]
+pub(super) struct Tally {
+    bounds: Option<[[f64; 3]; 2]>,
+    /// See [`count_colours`].
+    colours: [u64; 4],
+    intensities: Option<[f32; 2]>,
+    later_returns: [u64; MAX_RETURNS as usize - 1],
+}
+
+impl Tally {
+    /// NaN is a missing value.
+    pub fn add(
+        &mut self,
         positions: &[[f64; 3]],
         colours: &[[f32; 3]],
         intensities: &[f32],
-    ) -> Option<Self> {
+        returns: &[[u8; 2]],
+    ) {
         let widen = |[low, high]: [[f64; 3]; 2], [other_low, other_high]: [[f64; 3]; 2]| {
             [
                 std::array::from_fn(|axis| low[axis].min(other_low[axis])),
@@ -35,14 +53,31 @@ impl Ranges {
             valid.map(|position| [position; 2]).reduce(widen)
         };
         let bounds = positions.par_chunks(CHUNK_POINTS).filter_map(of_chunk);
-        let extremes = extreme(intensities, f32::min).zip(extreme(intensities, f32::max));
-        Some(Self {
-            bounds: bounds.reduce_with(widen)?,
-            colour_factor: colour_factor(colours),
-            intensities: extremes.map(Into::into),
-        })
+        self.bounds = bounds.chain(self.bounds).reduce_with(widen);
+        self.colours = sum(self.colours, count_colours(colours));
+        if let Some((low, high)) =
+            extreme(intensities, f32::min).zip(extreme(intensities, f32::max))
+        {
+            let [lowest, highest] = self.intensities.unwrap_or([low, high]);
+            self.intensities = Some([lowest.min(low), highest.max(high)]);
+        }
+        for &[number, _] in returns.iter().filter(|[number, _]| *number > 1) {
+            self.later_returns[usize::from(number.min(MAX_RETURNS)) - 2] += 1;
+        }
     }
 
+    /// None if no position is valid.
+    pub fn ranges(&self) -> Option<Ranges> {
+        Some(Ranges {
+            bounds: self.bounds?,
+            colour_factor: colour_factor(self.colours),
+            intensities: self.intensities,
+            later_returns: self.later_returns,
+        })
+    }
+}
+
+impl Ranges {
     pub(super) fn has_colour(&self) -> bool {
         self.colour_factor.is_some()
     }
@@ -73,20 +108,27 @@ impl Ranges {
     }
 }
 
-/// The range is inferred from the values, as many files hold 8 bits in a 16-bit field. It is the smallest of 1, 255
-/// and 65,535 whose double holds nine tenths of the values above 0, so stray bright values do not matter.
-fn colour_factor(colours: &[[f32; 3]]) -> Option<f32> {
+/// How many values there are, and how many of them are above 0, 2 and 510.
+fn count_colours(colours: &[[f32; 3]]) -> [u64; 4] {
     const THRESHOLDS: [f32; 4] = [f32::NEG_INFINITY, 0.0, 2.0, 510.0];
     let count = |chunk: &[[f32; 3]]| {
         let values = chunk.as_flattened();
         let above = |limit: f32| values.iter().map(move |&value| u32::from(value > limit));
         THRESHOLDS.map(|limit| u64::from(above(limit).sum::<u32>()))
     };
-    let sum = |a: [u64; 4], b: [u64; 4]| std::array::from_fn(|index| a[index] + b[index]);
-    let [present, positive, above_float, above_byte] = colours
+    colours
         .par_chunks(CHUNK_POINTS)
         .map(count)
-        .reduce_with(sum)?;
+        .reduce(|| [0; 4], sum)
+}
+
+fn sum(one: [u64; 4], other: [u64; 4]) -> [u64; 4] {
+    std::array::from_fn(|index| one[index] + other[index])
+}
+
+/// The range is inferred from the values, as many files hold 8 bits in a 16-bit field. It is the smallest of 1, 255
+/// and 65,535 whose double holds nine tenths of the values above 0, so stray bright values do not matter.
+fn colour_factor([present, positive, above_float, above_byte]: [u64; 4]) -> Option<f32> {
     (present > 0).then_some(if above_float <= positive / 10 {
         65535.0
     } else if above_byte <= positive / 10 {

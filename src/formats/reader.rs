@@ -23,6 +23,30 @@ pub enum Purpose<'a> {
     Points,
     /// The file must have labels: in the field of this name if it has one, or else in the usual field.
     Labels(Option<&'a str>),
+    /// As [`Purpose::Points`], with whatever valid labels it has in that field or the usual one.
+    AnyLabels(Option<&'a str>),
+}
+
+impl<'a> Purpose<'a> {
+    pub(super) fn needs_labels(self) -> bool {
+        matches!(self, Self::Labels(_))
+    }
+
+    /// The field that the user has named for the labels.
+    pub(super) fn field(self) -> Option<&'a str> {
+        match self {
+            Self::Points => None,
+            Self::Labels(field) | Self::AnyLabels(field) => field,
+        }
+    }
+}
+
+/// An invalid `label` is none, unless labels are needed.
+pub(super) fn lenient<E>(
+    label: Result<Option<Code>, E>,
+    is_needed: bool,
+) -> Result<Option<Code>, E> {
+    label.or_else(|error| if is_needed { Err(error) } else { Ok(None) })
 }
 
 /// A point with the attributes that its format has.
@@ -100,6 +124,8 @@ pub(super) struct Metadata {
     pub remark: Option<String>,
     /// How many points to reserve memory for. It is 0 unless the file's length confirms the count.
     pub capacity: usize,
+    /// How many points it has, if its header says.
+    pub count: Option<usize>,
 }
 
 /// A file that is being opened.

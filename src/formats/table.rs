@@ -11,7 +11,7 @@ use super::columns::{Colour, Columns};
 use super::error::{Result, invalid};
 use super::label::Legend;
 use super::lzf;
-use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count};
+use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count, lenient};
 use super::rows::{self, RowError};
 
 /// How the rows are stored.
@@ -146,11 +146,17 @@ impl Table {
     fn point(&self, value: impl Fn(usize) -> Result<f64, RowError>) -> Result<FilePoint, RowError> {
         let [x, y, z] = self.columns.position;
         let colour = self.columns.colour.map(|colour| colour.read(&value));
-        let label = |column| rows::numeric_label(value(column)?);
+        let label = |column| {
+            lenient(
+                value(column).and_then(rows::numeric_label),
+                self.columns.needs_labels,
+            )
+        };
         Ok(FilePoint {
             position: [value(x)?, value(y)?, value(z)?],
             colour: colour.unwrap_or(Ok([f32::NAN; 3]))?,
             intensity: self.columns.intensity.map_or(Ok(f64::NAN), &value)? as f32,
+            returns: self.columns.returns(&value),
             label: self.columns.label.map_or(Ok(None), label)?,
             ..FilePoint::INVALID
         })
@@ -191,6 +197,7 @@ impl PointReader for Table {
                 Legend::default()
             },
             remark: self.remark.clone(),
+            count: Some(self.count),
             capacity: if is_binary { self.count } else { 0 },
             ..self.columns.metadata()
         }

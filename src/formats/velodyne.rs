@@ -25,14 +25,26 @@ impl Reader {
     /// Opens either of the two files, and finds the other if it is needed.
     pub fn open(input: &Input, is_label_file: bool) -> Result<Self> {
         let own = input.path.to_owned();
-        let wants_labels = input.purpose != Purpose::Points;
-        let (scan, labels) = match (is_label_file, wants_labels) {
-            (true, _) => (
+        let (scan, labels) = match (is_label_file, input.purpose) {
+            (true, purpose) => (
                 partner(&own, "velodyne", "bin")?,
-                wants_labels.then_some(own),
+                (purpose != Purpose::Points).then_some(own),
             ),
-            (false, true) => (own, Some(partner(input.path, "labels", "label")?)),
-            (false, false) => (own, None),
+            (false, Purpose::Points) => (own, None),
+            (false, Purpose::Labels(_)) => (own, Some(partner(input.path, "labels", "label")?)),
+            (false, Purpose::AnyLabels(_)) => {
+                let has_length = |labels: &PathBuf| {
+                    labels
+                        .metadata()
+                        .is_ok_and(|found| 4 * found.len() == input.length)
+                };
+                (
+                    own,
+                    partner(input.path, "labels", "label")
+                        .ok()
+                        .filter(has_length),
+                )
+            }
         };
         // nuScenes adds the index of the ring.
         let stride = if scan.to_string_lossy().ends_with(".pcd.bin") {
@@ -67,6 +79,7 @@ impl PointReader for Reader {
         Metadata {
             has_intensity: true,
             capacity: self.count,
+            count: Some(self.count),
             units: Units::Lengths([1.0; 3]),
             has_z_up: true,
             ..Metadata::default()

@@ -30,7 +30,7 @@ pub(super) struct Click<'a> {
     pub class: usize,
     /// How many valid points come before it in its file.
     pub rank: usize,
-    file: &'a Path,
+    pub file: &'a Path,
     line: Option<usize>,
 }
 
@@ -70,6 +70,20 @@ impl<'a> Clicks<'a> {
         }
         clicks.suggested = answers.iter().map(|answer| answer.1).sum();
         Ok(clicks)
+    }
+
+    /// Keeps the clicks that `is_wanted`, and drops the classes that lose all of theirs. Returns how many it dropped.
+    pub fn retain(&mut self, is_wanted: impl Fn(&Click) -> bool) -> usize {
+        let dropped = Vec::from_iter(self.list.extract_if(.., |click| !is_wanted(click)));
+        for class in (0..self.classes.len()).rev() {
+            let has_class = |click: &Click| click.class == class;
+            if dropped.iter().any(has_class) && !self.list.iter().any(has_class) {
+                self.classes.remove(class);
+                (self.list.iter_mut())
+                    .for_each(|click| click.class -= usize::from(click.class > class));
+            }
+        }
+        dropped.len()
     }
 
     /// The classes of the output: those of the clicks, and then those that only regions have.
@@ -196,6 +210,11 @@ impl Click<'_> {
             Some(line) => format!("{}, line {line}", self.file.display()),
             None => format!("{}, point {}", self.file.display(), self.rank),
         }
+    }
+
+    /// The same as `FILE:LINE`, which editors can follow. A file that is not text has the number of the point.
+    pub fn reference(&self) -> String {
+        format!("{}:{}", self.file.display(), self.line.unwrap_or(self.rank))
     }
 
     pub fn fault(&self, cause: String) -> LabelError {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::cloud::MAX_CLASSES;
-use crate::engine::{MethodError, ParameterError};
+use crate::engine::{MethodError, ModelError, ParameterError};
 use crate::formats::FormatError;
 use crate::report::ReportError;
 use crate::support::files::FileError;
@@ -25,6 +25,20 @@ pub enum LabelError {
         "method `{0}` needs a few labelled points: give --labels a CSV file of `x,y,z,label`, or a cloud in which some points have a class"
     )]
     NoClicks(String),
+    /// The method is asked for a model, and has none.
+    #[error("method `{0}` has no model that carries over from one cloud to another; {1}")]
+    NoModel(String, &'static str),
+    /// A model cannot be read or written.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// Some files of a survey have no output. Each has had its own message.
+    #[error("{failed} of the {total} files could not be labelled, as said above")]
+    Tiles {
+        /// How many failed.
+        failed: usize,
+        /// How many there are.
+        total: usize,
+    },
 
     /// There are more classes than a byte can tell apart.
     #[error("{}: there are {count} classes, and the limit is {MAX_CLASSES}", file.display())]

@@ -45,9 +45,11 @@ pub fn export(
         ranges: &Contents::read(&source)?.ranges,
         names: scene.classes(),
         codes: &codes::for_output(&classes, format, &source, output)?,
-        labels,
         // A stored run has no confidences.
-        confidences: &Vec::from_iter(labels.iter().map(|label| f32::from(label.is_some()))),
+        predictions: &(
+            labels,
+            Vec::from_iter(labels.iter().map(|label| f32::from(label.is_some()))),
+        ),
         reference: Some(reference),
     };
     Ok(classified.write(output, format)?)

@@ -1,20 +1,29 @@
-//! Labelling a user's own cloud: [`label`], [`suggest`] and [`score`].
+//! Labelling a user's own cloud: [`label`], [`train`], [`suggest`] and [`score`].
 
 mod clicks;
 mod codes;
+mod counts;
+mod destinations;
 mod error;
+mod existing;
 mod export;
 mod label;
+mod labeller;
 mod regions;
 mod request;
 mod scan;
 mod score;
 mod snap;
 mod suggest;
+mod survey;
 
+pub use counts::{ClassCount, Counts};
+pub use destinations::Destinations;
 pub use error::LabelError;
+pub use existing::Replaced;
 pub use export::export;
-pub use label::{ClassCount, Counts, Destinations, label};
-pub use request::Request;
+pub use label::label;
+pub use request::{MAX_POINTS, ModelFile, Request};
 pub use score::{Comparison, score};
 pub use suggest::suggest;
+pub use survey::train;

@@ -1,24 +1,52 @@
-//! What `label` and `suggest` share: checking a request, and loading its cloud.
+//! What `label`, `train` and `suggest` share: checking a request, and loading its cloud.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::clicks::Clicks;
+use super::codes;
 use super::error::{LabelError, check_class_count};
+use super::existing::Existing;
+use super::labeller::{Known, Labeller, Labels};
 use super::scan::Scan;
-use super::snap::snap;
+use super::snap::{Snapped, snap};
 use crate::cloud::Camera;
 use crate::datasets::in_view;
 use crate::engine::{
-    Context, LabelledPoint, MethodEntry, MethodError, Output, Params, Prepared, Resources,
+    Context, LabelledPoint, MethodEntry, MethodError, Model, Output, Params, Prepared, Resources,
     SceneInfo, Settings, Task, execute,
 };
 use crate::formats::{Axes, Code, FormatError, Label, PointFile, Purpose, Transform, cameras};
 
-/// A cloud, and how to label it.
+/// The default of [`Request::max_points`]. `multiscale` needs about 3 GB for so many.
+pub const MAX_POINTS: usize = 6_000_000;
+
+/// A model, and where it is from.
+pub struct ModelFile {
+    pub(super) path: PathBuf,
+    pub(super) model: Arc<Model>,
+}
+
+impl ModelFile {
+    /// Reads and checks it.
+    pub fn read(path: &Path) -> Result<Self, LabelError> {
+        Ok(Self {
+            path: path.to_owned(),
+            model: Model::read(path)?.into(),
+        })
+    }
+
+    /// The name of its method.
+    pub fn method(&self) -> &str {
+        &self.model.method
+    }
+}
+
+/// Clouds, and how to label them.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
-    /// A file in any format that [`PointFile`] reads.
-    pub cloud: &'a Path,
+    /// At least one file in a format that [`PointFile`] reads. `label` and `train` take folders too, and the others only the first.
+    pub clouds: &'a [PathBuf],
     /// Files of labelled points. There may be none if the method needs no labels.
     pub clicks: &'a [PathBuf],
     /// The column or property of the clicks' labels, if it is not the usual one.
@@ -29,6 +57,12 @@ pub struct Request<'a> {
     pub cameras: Option<&'a Path>,
     /// The method.
     pub method: &'a MethodEntry,
+    /// A model of that method, in place of clicks and keys.
+    pub model: Option<&'a ModelFile>,
+    /// The classes whose points `label` leaves as they are, and to which it adds none.
+    pub preserve: &'a [String],
+    /// A larger cloud is worked through in pieces.
+    pub max_points: usize,
     /// Keys of the method, and their values.
     pub settings: &'a [(String, String)],
     /// Where the method finds training data and weights.
@@ -53,17 +87,23 @@ pub(super) struct Loaded<'a> {
     method: Prepared,
     pub scan: Scan,
     pub clicks: Clicks<'a>,
+    pub snapped: Vec<Snapped>,
     given: Vec<LabelledPoint>,
-    suggested: usize,
 }
 
 impl<'a> Request<'a> {
+    /// The first of the clouds.
+    pub fn cloud(&self) -> &'a Path {
+        &self.clouds[0]
+    }
+
     /// The files that no output may replace.
     pub(super) fn inputs(&self) -> Vec<&'a Path> {
         self.clicks
             .iter()
             .map(PathBuf::as_path)
-            .chain([self.cloud])
+            .chain(self.clouds.iter().map(PathBuf::as_path))
+            .chain(self.model.map(|file| &*file.path))
             .chain(self.cameras)
             .collect()
     }
@@ -72,49 +112,104 @@ impl<'a> Request<'a> {
         LabelError::Method(self.method.name.clone(), error)
     }
 
-    /// Reads the clicks and the cloud's header, and prepares the method.
-    pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
-        let name = || self.method.name.clone();
-        let declared = self
-            .method
-            .parameters_with(self.settings.iter().map(|(key, _)| key.as_str()));
-        let params =
-            Params::defaults(&declared, &Settings::new()).with(self.settings.iter().cloned());
-        let params = params.map_err(|error| LabelError::Setting(name(), error))?;
-        let file = PointFile::open(self.cloud, Purpose::Points)?;
-        if let Some(note) = file.remark() {
-            self.context.note(&note);
-        }
-        if self.clicks.is_empty() && self.method.needs_labels {
-            return Err(LabelError::NoClicks(name()));
-        }
-        let mut clicks = Clicks::read(
+    /// A cloud's own classes are read to be preserved and counted. `label_field` is that of the clicks, if there are any.
+    pub(super) fn purpose(&self) -> Purpose<'a> {
+        Purpose::AnyLabels(self.label_field.filter(|_| self.clicks.is_empty()))
+    }
+
+    /// Whether a piece can be labelled without the clicks that lie elsewhere.
+    pub(super) fn can_work_in_pieces(&self) -> bool {
+        self.method.has_model || self.clicks.is_empty()
+    }
+
+    /// The clicks on a cloud like this `file`.
+    pub(super) fn read_clicks(&self, file: &PointFile) -> Result<Clicks<'a>, LabelError> {
+        let field = self.label_field;
+        Clicks::read(
             self.clicks,
-            self.label_field,
+            field,
             (file.units(), self.axes),
             self.context.on_note,
-        )?;
-        let cameras = self
-            .cameras
-            .map(|path| cameras::read(path, Transform::new(file.units(), self.axes)))
-            .transpose()?
-            .unwrap_or_default();
+        )
+    }
+
+    /// In metres with z up, but not yet relative to the origin of a cloud.
+    pub(super) fn read_cameras(&self, file: &PointFile) -> Result<Vec<Camera>, FormatError> {
+        let read = |path| cameras::read(path, Transform::new(file.units(), self.axes));
+        self.cameras.map_or(Ok(Vec::new()), read)
+    }
+
+    /// Refuses a request that has nothing to learn from.
+    pub(super) fn check_clicks(&self) -> Result<(), LabelError> {
+        if self.clicks.is_empty() && self.model.is_none() && self.method.needs_labels {
+            return Err(LabelError::NoClicks(self.method.name.clone()));
+        }
+        Ok(())
+    }
+
+    /// The method's keys, with the user's values.
+    pub(super) fn params(&self) -> Result<Params, LabelError> {
+        let declared =
+            (self.method).parameters_with(self.settings.iter().map(|(key, _)| key.as_str()));
+        let params =
+            Params::defaults(&declared, &Settings::new()).with(self.settings.iter().cloned());
+        params.map_err(|error| LabelError::Setting(self.method.name.clone(), error))
+    }
+
+    /// Prepares the method for these `classes`. If there are none, it names its own.
+    pub(super) fn prepare_for(&self, classes: &[Label]) -> Result<Prepared, LabelError> {
         let scene = SceneInfo {
-            has_photographs: !cameras.is_empty(),
-            ..SceneInfo::new(clicks.classes.iter().map(|class| &class.name))
+            has_photographs: self.cameras.is_some(),
+            ..SceneInfo::new(classes.iter().map(|class| &class.name))
         };
-        let method = self
-            .method
-            .prepare(&params, scene, self.resources)
-            .map_err(|error| self.failed(error))?;
+        let method = match self.model {
+            Some(file) => self
+                .method
+                .prepare_model(file.model.clone(), self.resources),
+            None => self.method.prepare(&self.params()?, scene, self.resources),
+        };
+        method.map_err(|error| self.failed(error))
+    }
+
+    /// Prepares the method, and completes the classes of `clicks`: the method's, and then any other preserved ones.
+    pub(super) fn prepare(&self, clicks: &mut Clicks) -> Result<Prepared, LabelError> {
         if clicks.list.is_empty() {
-            check_class_count(self.cloud, method.classes.len())?;
+            clicks.classes.clear();
+        } else {
+            self.add_preserved(&mut clicks.classes);
+        }
+        check_class_count(self.cloud(), clicks.classes.len())?;
+        let method = self.prepare_for(&clicks.classes)?;
+        if clicks.list.is_empty() {
             let label = |name: &String| Label {
                 name: Code::Word(name.clone()),
                 number: None,
             };
-            clicks.classes = method.classes.iter().map(label).collect();
+            clicks.classes = match self.model {
+                Some(file) => codes::of_model(&file.model),
+                None => method.classes.iter().map(label).collect(),
+            };
+            self.add_preserved(&mut clicks.classes);
         }
+        check_class_count(self.cloud(), clicks.all_classes().len())?;
+        Ok(method)
+    }
+
+    /// Reads the clicks and the cloud's header, and prepares the method.
+    pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
+        self.check_file(PointFile::open(self.cloud(), self.purpose())?)
+    }
+
+    /// The same for a cloud that is open already.
+    pub(super) fn check_file(self, file: PointFile) -> Result<Checked<'a>, LabelError> {
+        self.params()?;
+        if let Some(note) = file.remark() {
+            self.context.note(&note);
+        }
+        self.check_clicks()?;
+        let mut clicks = self.read_clicks(&file)?;
+        let cameras = self.read_cameras(&file)?;
+        let method = self.prepare(&mut clicks)?;
         Ok(Checked {
             request: self,
             method,
@@ -150,16 +245,15 @@ impl<'a> Checked<'a> {
                 "no point of the cloud falls into any image: check `position` and `rotation`";
             return Err(FormatError::content(file, cause).into());
         }
-        let given = snap(&clicks, &scan)?;
-        // Several clicks can fall on one point.
-        let suggested = clicks.suggested.min(given.len());
+        request.check_preserved(&[&scan.labels], &clicks.classes)?;
+        let snapped = snap(&clicks, &scan)?;
         Ok(Loaded {
+            given: snapped.iter().map(|click| click.point).collect(),
             request,
             method,
             scan,
             clicks,
-            given,
-            suggested,
+            snapped,
         })
     }
 }
@@ -170,21 +264,55 @@ impl Loaded<'_> {
             cloud: &self.scan.cloud,
             classes: &self.method.classes,
             labelled: &self.given,
-            suggested: self.suggested,
+            // Several clicks can fall on one point.
+            suggested: self.clicks.suggested.min(self.given.len()),
         }
     }
 
-    pub fn run(&self, wants_artifacts: bool) -> Result<Output, LabelError> {
+    /// The labels that `label` writes, for the points of the scan.
+    pub fn label(&self, wants_artifacts: bool) -> Result<Labels, LabelError> {
+        let Self {
+            request,
+            method,
+            scan,
+            clicks,
+            ..
+        } = self;
+        let closed = request.preserved(&clicks.classes);
+        let existing = Existing::new(&scan.labels, &clicks.classes, &closed);
+        let kept = |index| {
+            Some(LabelledPoint {
+                index,
+                class: existing.kept(scan.label_of(index))?,
+            })
+        };
+        let preserved = (0..scan.cloud.points.len()).filter_map(kept).collect();
+        let labeller = Labeller {
+            request: *request,
+            method,
+            clicks,
+            has_model: request.model.is_some(),
+        };
         let context = Context {
             wants_artifacts,
-            ..self.request.context.clone()
+            ..request.context.clone()
         };
-        if self.given.is_empty() && self.request.method.needs_labels {
-            // The clicks file has nothing but fixed regions.
-            return Ok(self.scan.cloud.points.iter().map(|_| None).collect());
-        }
         context.progress().start("labelling", 1);
-        let execution = execute(&self.method, &self.task(), &context);
+        labeller.label(
+            &scan.cloud,
+            &Known::new(self.snapped.clone(), preserved, &closed),
+            &context,
+        )
+    }
+
+    /// The method's own answer to the clicks.
+    pub fn run(&self) -> Result<Output, LabelError> {
+        if self.given.is_empty() && self.request.method.needs_labels {
+            return Err(LabelError::NoClicks(self.request.method.name.clone()));
+        }
+        let context = self.request.context;
+        context.progress().start("labelling", 1);
+        let execution = execute(&self.method, &self.task(), context);
         Ok(execution
             .map_err(|error| self.request.failed(error))?
             .output)

@@ -4,7 +4,7 @@ use super::LabelError;
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::Cloud;
 use crate::datasets::load_cloud;
-use crate::formats::{Axes, FormatError, PointFile, Ranges, Transform, is_valid};
+use crate::formats::{Axes, FormatError, Label, PointFile, Ranges, Transform, is_valid};
 
 pub(super) struct Scan {
     pub file: PointFile,
@@ -14,6 +14,9 @@ pub(super) struct Scan {
     pub hidden: usize,
     /// The valid points of the file.
     pub cloud: Cloud,
+    /// The classes that its points have already, if the file was opened for them.
+    pub labels: Vec<Label>,
+    label_of: Vec<Option<u16>>,
     /// For each invalid or hidden point, how many valid ones come before it.
     gaps: Vec<u32>,
 }
@@ -21,6 +24,7 @@ pub(super) struct Scan {
 impl Scan {
     pub fn read(file: PointFile, axes: Axes, note: &dyn Fn(&str)) -> Result<Self, LabelError> {
         let mut contents = load_cloud(&file, axes, note)?;
+        let label_of = contents.take_label_indices();
         let (mut gaps, positions) = (Vec::new(), &mut contents.positions);
         for (index, position) in positions.iter().enumerate() {
             if !is_valid(position) {
@@ -32,6 +36,7 @@ impl Scan {
             .intensities
             .map(|values| of_valid(values, positions));
         let returns = contents.returns.map(|values| of_valid(values, positions));
+        let label_of = of_valid(label_of, positions);
         positions.retain(is_valid);
         Ok(Self {
             transform: Transform::new(file.units(), axes),
@@ -44,6 +49,8 @@ impl Scan {
                 returns,
                 ..Cloud::centred(positions)
             },
+            labels: contents.labels,
+            label_of,
             file,
             gaps,
         })
@@ -52,6 +59,11 @@ impl Scan {
     pub fn tree(&self) -> Result<KdTree, FormatError> {
         KdTree::new(&self.cloud.points)
             .map_err(|error| FormatError::content(self.file.path(), error))
+    }
+
+    /// The index into [`Scan::labels`] of the label of a `point` of the cloud.
+    pub fn label_of(&self, point: usize) -> Option<u16> {
+        self.label_of.get(point).copied().flatten()
     }
 
     /// The index in the file of a `point` of the cloud.

@@ -1,6 +1,7 @@
 //! From clicks to points of the cloud, and their labels back into the output.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use rayon::prelude::*;
 
@@ -8,14 +9,22 @@ use super::LabelError;
 use super::clicks::{Click, Clicks};
 use super::scan::Scan;
 use crate::algorithms::geometry::KdTree;
-use crate::cloud::{Class, Point};
+use crate::cloud::{Class, Cloud, Point};
 use crate::engine::LabelledPoint;
 
 /// A click may miss by this share of the cloud's diagonal, within these bounds in metres.
 const REACH: (f64, f64, f64) = (0.01, 0.5, 2.0);
 
+/// A point that a click has labelled.
+#[derive(Clone, Copy)]
+pub(super) struct Snapped {
+    pub point: LabelledPoint,
+    /// An index into [`Clicks::list`].
+    pub click: usize,
+}
+
 /// The nearest point to each click, once each and in the order of the cloud.
-pub(super) fn snap(clicks: &Clicks, scan: &Scan) -> Result<Vec<LabelledPoint>, LabelError> {
+pub(super) fn snap(clicks: &Clicks, scan: &Scan) -> Result<Vec<Snapped>, LabelError> {
     if clicks.list.is_empty() {
         return Ok(Vec::new());
     }
@@ -27,40 +36,78 @@ pub(super) fn snap_with(
     clicks: &Clicks,
     scan: &Scan,
     tree: &KdTree,
-) -> Result<Vec<LabelledPoint>, LabelError> {
-    let (points, origin) = (&scan.cloud.points, scan.cloud.origin);
-    let nearest = |click: &Click| {
-        let query = std::array::from_fn(|axis| (click.position[axis] - origin[axis]) as f32);
-        let found = tree.closest(query, f32::INFINITY)?;
-        let index = tree.order()[found.rank as usize] as usize;
-        // If the clicks are the cloud itself, each stays on its own among points in one place.
-        let is_own = points.get(click.rank) == Some(&points[index]);
-        Some((
-            if is_own { click.rank } else { index },
-            f64::from(found.squared_distance.sqrt()),
-        ))
-    };
-    let found: Vec<_> = clicks.list.par_iter().map(nearest).collect();
-
-    let [low, high] = scan
+) -> Result<Vec<Snapped>, LabelError> {
+    let find = |click: &Click| nearest(click, Some(click.rank), &scan.cloud, tree);
+    let found: Vec<_> = clicks.list.par_iter().map(find).collect();
+    let corners = scan
         .ranges
         .bounds
         .map(|corner| scan.transform.apply(corner));
-    let diagonal = (0..3)
-        .map(|axis| (high[axis] - low[axis]).powi(2))
-        .sum::<f64>()
-        .sqrt();
-    let reach = (REACH.0 * diagonal).clamp(REACH.1, REACH.2);
+    let by_point = match_up(
+        clicks,
+        found.into_iter().enumerate(),
+        reach(&corners),
+        scan.file.path(),
+    )?;
+    let snapped = |(index, click): (usize, usize)| Snapped {
+        point: LabelledPoint {
+            index,
+            class: clicks.list[click].class as Class,
+        },
+        click,
+    };
+    Ok(by_point.into_iter().map(snapped).collect())
+}
+
+/// The point of `cloud` that is nearest to `click`, and its distance.
+///
+/// If the clicks are the cloud itself, each stays on its `own` point among several in one place.
+pub(super) fn nearest(
+    click: &Click,
+    own: Option<usize>,
+    cloud: &Cloud,
+    tree: &KdTree,
+) -> Option<(usize, f64)> {
+    let query = std::array::from_fn(|axis| (click.position[axis] - cloud.origin[axis]) as f32);
+    let found = tree.closest(query, f32::INFINITY)?;
+    let index = tree.order()[found.rank as usize] as usize;
+    let own = own.filter(|&own| cloud.points.get(own) == Some(&cloud.points[index]));
+    Some((
+        own.unwrap_or(index),
+        f64::from(found.squared_distance.sqrt()),
+    ))
+}
+
+/// By how many metres a click may miss a cloud whose bounding box holds these `corners`.
+pub(super) fn reach(corners: &[[f64; 3]]) -> f64 {
+    let along = |axis: usize| corners.iter().map(move |corner| corner[axis]);
+    let side = |axis| along(axis).fold(f64::MIN, f64::max) - along(axis).fold(f64::MAX, f64::min);
+    let diagonal = (0..3).map(|axis| side(axis).powi(2)).sum::<f64>().sqrt();
+    (REACH.0 * diagonal).clamp(REACH.1, REACH.2)
+}
+
+/// From each click with its nearest point of `cloud` to each point with its first click. It refuses misses and conflicts.
+pub(super) fn match_up<Point: Ord>(
+    clicks: &Clicks,
+    found: impl Iterator<Item = (usize, Option<(Point, f64)>)>,
+    reach: f64,
+    cloud: &Path,
+) -> Result<BTreeMap<Point, usize>, LabelError> {
     let mut by_point = BTreeMap::new();
-    for (click, found) in clicks.list.iter().zip(found) {
-        let (index, distance) = found.unwrap_or((0, f64::INFINITY));
-        if distance > reach {
-            return Err(click.fault(format!(
-                "the nearest point of {} is {distance:.2} m away, and a click may miss by {reach:.2} m; are both in the same coordinates?",
-                scan.file.path().display()
-            )));
-        }
-        let first: &Click = by_point.entry(index).or_insert(click);
+    for (index, found) in found {
+        let click = &clicks.list[index];
+        let miss = |distance: String| {
+            click.fault(format!(
+            "the nearest point of {} is {distance} m away, and a click may miss by {reach:.2} m; are both in the same coordinates?",
+            cloud.display()
+        ))
+        };
+        let point = match found {
+            Some((point, distance)) if distance <= reach => point,
+            Some((_, distance)) => return Err(miss(format!("{distance:.2}"))),
+            None => return Err(miss(format!("over {reach:.2}"))),
+        };
+        let first = &clicks.list[*by_point.entry(point).or_insert(index)];
         if first.class != click.class {
             let [name, other] = [click, first].map(|click| &clicks.classes[click.class].name);
             let place = first.place();
@@ -69,11 +116,7 @@ pub(super) fn snap_with(
             )));
         }
     }
-    let labelled = |(index, click): (usize, &Click)| LabelledPoint {
-        index,
-        class: click.class as Class,
-    };
-    Ok(by_point.into_iter().map(labelled).collect())
+    Ok(by_point)
 }
 
 /// Gives the `given` points their labels, and so any point in the very same place: a click cannot tell them apart.
@@ -83,6 +126,9 @@ pub(super) fn impose(
     labels: &mut [Option<Class>],
     confidences: &mut [f32],
 ) {
+    if given.is_empty() {
+        return;
+    }
     let place = |index: usize| points[index].map(f32::to_bits);
     let by_place: HashMap<_, _> = given
         .iter()

@@ -19,7 +19,7 @@ pub fn suggest(request: Request, count: usize, output: &Path) -> Result<Vec<usiz
     let loaded = request.check()?.load()?;
     let points = experiment::suggest(
         &loaded.task(),
-        &loaded.run(false)?,
+        &loaded.run()?,
         count,
         request.context.seed(),
     )

@@ -27,12 +27,14 @@ pub(super) fn write(path: &Path, format: OutputFormat) -> Result<Timing, MethodE
         ranges: &contents.ranges,
         names: &["ground", "building"].map(String::from),
         codes: &[2, 6],
-        labels: &Vec::from_iter(
-            points
-                .clone()
-                .map(|point| Some((mix(point / 100) % 2) as u8)),
+        predictions: &(
+            Vec::from_iter(
+                points
+                    .clone()
+                    .map(|point| Some((mix(point / 100) % 2) as u8)),
+            ),
+            Vec::from_iter(points.map(|point| (mix(point / 4) % 9973) as f32 / 9973.0)),
         ),
-        confidences: &Vec::from_iter(points.map(|point| (mix(point / 4) % 9973) as f32 / 9973.0)),
     };
     let folder = tempfile::tempdir().map_err(MethodError::failed)?;
     Timing::of(contents.positions.len(), || {

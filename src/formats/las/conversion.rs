@@ -1,15 +1,16 @@
 //! A LAS 1.4 header and records for points from another format.
 
-use super::fields::{self, PointFormat, put};
+use super::fields::{self, Field, PointFormat, put};
 use super::header::Header;
 use super::vlr::{self, Vlr};
 use crate::formats::crs::wkt;
+use crate::formats::ranges::MAX_RETURNS;
 use crate::formats::reader::FilePoint;
 use crate::formats::{Classified, Ranges, is_valid};
 
 /// The bit of the global encoding that point formats from 6 on require.
 const WKT: u64 = 16;
-const FIRST_OF_ONE_RETURN: u8 = 0x11;
+
 /// In the source's units. The first that can span the cloud is used.
 const SCALES: [f64; 5] = [0.0001, 0.001, 0.01, 0.1, 1.0];
 
@@ -33,7 +34,7 @@ impl<'a> Conversion<'a> {
         Self {
             ranges: classified.ranges,
             format: PointFormat(if has_colour { 7 } else { 6 }),
-            count: classified.labels.len() as u64,
+            count: classified.predictions.count() as u64,
             scale: SCALES.into_iter().find(spans).unwrap_or(1.0),
             offsets,
             units: classified.source.units().non_metric(),
@@ -63,9 +64,16 @@ impl<'a> Conversion<'a> {
             (fields::POINT_FORMAT, self.format.0.into()),
             (fields::RECORD_LENGTH, self.format.length() as u64),
             (fields::POINT_COUNT, self.count),
-            (fields::FIRST_RETURN_COUNT, self.count),
         ] {
             field.set(&mut block, value);
+        }
+        let Field(first, size) = fields::FIRST_RETURN_COUNT;
+        let later = self.ranges.later_returns;
+        let counts = [self.count - later.iter().sum::<u64>()]
+            .into_iter()
+            .chain(later);
+        for (index, count) in counts.enumerate() {
+            Field(first + index * size, size).set(&mut block, count);
         }
         let crs = |units| Vlr::new(vlr::WKT, "Units", (wkt::local(units) + "\0").into_bytes());
         Header {
@@ -86,7 +94,8 @@ impl<'a> Conversion<'a> {
         put(record, 0, integers.as_flattened());
         let intensity = self.ranges.intensity_u16(point.intensity);
         put(record, fields::INTENSITY, &intensity.to_le_bytes());
-        record[fields::RETURNS] = FIRST_OF_ONE_RETURN;
+        let [number, count] = point.returns.map(|value| value.clamp(1, MAX_RETURNS));
+        record[fields::RETURNS] = count << 4 | number;
         if let Some(at) = self.format.colour() {
             let colour = self.ranges.colour_u16(point.colour);
             put(record, at, colour.map(u16::to_le_bytes).as_flattened());

@@ -4,6 +4,7 @@
 
 mod chunks;
 mod conversion;
+mod decoded;
 mod extra_bytes;
 mod fields;
 mod header;

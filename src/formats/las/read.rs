@@ -5,6 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::chunks::Chunks;
+use super::decoded::Decoded;
 use super::fields::{self, NO_CLASS, PointFormat};
 use super::header::Header;
 use super::{extra_bytes, vlr};
@@ -14,7 +15,7 @@ use crate::formats::crs::{geotiff, wkt};
 use crate::formats::error::{Result, invalid};
 use crate::formats::label::{Code, Legend};
 use crate::formats::reader::{
-    FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count,
+    FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count, lenient,
 };
 use crate::formats::rows;
 use crate::formats::units::Units;
@@ -23,11 +24,13 @@ pub(in crate::formats) struct Reader {
     pub(super) header: Header,
     /// None if the points are not compressed.
     chunks: Option<Chunks>,
+    pub(in crate::formats) decoded: Decoded,
     /// The smallest code that is a label. None if labels are not wanted.
     min_label: Option<u8>,
     /// The type and offset of the labels, if they are not the classification.
     label_field: Option<(Scalar, usize)>,
     has_label_field: bool,
+    needs_labels: bool,
     format: PointFormat,
     /// Per class code.
     is_noise: [bool; 256],
@@ -43,10 +46,7 @@ impl Reader {
             checked_count(count, header.point_bytes(input.length) / length)?;
             None
         };
-        let name = match input.purpose {
-            Purpose::Labels(name) => name.map(str::to_lowercase),
-            Purpose::Points => None,
-        };
+        let name = input.purpose.field().map(str::to_lowercase);
         let label_field = name.as_deref().and_then(|name| match name {
             "user_data" | "userdata" => Some((Scalar::Unsigned(1), fields::USER_DATA)),
             _ => extra_bytes::find(&header, name),
@@ -60,12 +60,14 @@ impl Reader {
             label_field,
             has_label_field: label_field.is_some()
                 || name.is_some_and(|name| name == "classification"),
+            needs_labels: input.purpose.needs_labels(),
             format: header.format(),
             is_noise: std::array::from_fn(|code| {
                 NOISE_CODES.contains(&(code as u8)) && !is_named(code as u8)
             }),
             header,
             chunks,
+            decoded: Decoded::default(),
         })
     }
 
@@ -107,7 +109,9 @@ impl Reader {
         let header = &self.header;
         let size = (header.point_count() as usize, header.record_length());
         match &self.chunks {
-            Some(chunks) => chunks.for_each_block(path, sink),
+            Some(chunks) => {
+                (self.decoded).for_each_block(size, sink, |sink| chunks.for_each_block(path, sink))
+            }
             None => binary::for_each_block(path, header.get(fields::POINTS_START), size, sink),
         }
     }
@@ -126,6 +130,7 @@ impl PointReader for Reader {
             legend: self.label_field.map_or(legend, |_| Legend::default()),
             has_z_up: true,
             remark: None,
+            count: Some(count),
             capacity: if self.chunks.is_none() { count } else { 0 },
         }
     }
@@ -139,7 +144,8 @@ impl PointReader for Reader {
                 return sink(records.map(point).collect());
             };
             let labelled = |record: &[u8]| {
-                let label = rows::numeric_label(scalar.read(&record[offset..], false))?;
+                let label = rows::numeric_label(scalar.read(&record[offset..], false));
+                let label = lenient(label, self.needs_labels)?;
                 let label = label.filter(|_| !self.is_hidden(record));
                 Ok(FilePoint {
                     label,

@@ -15,6 +15,7 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
     if let Some(reader) = source.reader::<Reader>() {
         return copy(reader, classified, out);
     }
+    let has_returns = ranges.later_returns.iter().any(|&count| count > 0);
     let mut properties = Vec::new();
     for (is_present, scalar, names) in [
         (true, Scalar::Float(8), &["x", "y", "z"][..]),
@@ -24,6 +25,11 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
             &["red", "green", "blue"],
         ),
         (ranges.has_intensity(), Scalar::Float(4), &["intensity"]),
+        (
+            has_returns,
+            Scalar::Unsigned(1),
+            &["return_number", "number_of_returns"],
+        ),
         (
             classified.reference.is_some(),
             Scalar::Signed(4),
@@ -40,7 +46,7 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
     }
     let vertices = Element {
         name: "vertex".to_owned(),
-        count: classified.labels.len(),
+        count: classified.predictions.count(),
         properties,
     };
     let units = source.units().non_metric();
@@ -64,6 +70,9 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
             }
             if ranges.has_intensity() {
                 bytes.extend(point.intensity.to_le_bytes());
+            }
+            if has_returns {
+                bytes.extend(point.returns);
             }
             if let Some((truth, is_given)) = classified.reference_of(first + index) {
                 bytes.extend(truth.to_le_bytes());

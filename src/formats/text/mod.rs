@@ -15,7 +15,7 @@ use super::Code;
 use super::columns::{self, Colour, Columns};
 use super::csv::escape;
 use super::error::Result;
-use super::reader::{FilePoint, Metadata, PointReader, Purpose, Sink, checked_count};
+use super::reader::{FilePoint, Metadata, PointReader, Purpose, Sink, checked_count, lenient};
 use super::rows::{self, Row, RowError};
 
 /// The column of a clicks file that makes a row fix the class of all points within that distance.
@@ -222,10 +222,11 @@ impl Reader {
         };
         let mut point = FilePoint::INVALID;
         if let Some(column) = self.columns.label {
-            point.label = match text(column).parse::<f64>() {
-                Ok(number) if !number.is_infinite() => rows::numeric_label(number)?,
-                _ => word(fields[column])?,
+            let label = match text(column).parse::<f64>() {
+                Ok(number) if !number.is_infinite() => rows::numeric_label(number),
+                _ => word(fields[column]),
             };
+            point.label = lenient(label, self.columns.needs_labels)?;
         }
         let [x, y, z] = self.columns.position;
         let axes = [&*text(x), &*text(y), &*text(z)];
@@ -243,6 +244,7 @@ impl Reader {
         if let Some(column) = self.columns.intensity {
             point.intensity = value(column)? as f32;
         }
+        point.returns = self.columns.returns(value);
         Ok(point)
     }
 }

@@ -1,6 +1,6 @@
 //! Where clicks come from, and which points they label.
 
-use pointbench::internals::labelling::{Destinations, Request, label};
+use pointbench::internals::labelling::{Destinations, MAX_POINTS, Request, label};
 use pointbench::{Context, Resources};
 
 use super::samples::{self, las_header, vlr};
@@ -153,7 +153,10 @@ fn answers_to_suggestions_are_known_by_their_columns() {
             nearest(task, context)
         });
         let request = Request {
-            cloud: &workspace.path("cloud.csv"),
+            clouds: &[workspace.path("cloud.csv")],
+            model: None,
+            preserve: &[],
+            max_points: MAX_POINTS,
             clicks: &Vec::from_iter(files.iter().map(|file| workspace.path(file))),
             label_field: None,
             axes: Default::default(),
@@ -167,6 +170,7 @@ fn answers_to_suggestions_are_known_by_their_columns() {
             cloud: &workspace.path("out.csv"),
             preview: None,
             keep: None,
+            shard: None,
         };
         label(request, destinations).unwrap();
     }

@@ -237,8 +237,7 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
                         ranges: &contents.ranges,
                         names: &["ground".to_owned()],
                         codes: &[2],
-                        labels: &vec![Some(0); points],
-                        confidences: &vec![1.0; points],
+                        predictions: &(vec![Some(0); points], vec![1.0; points]),
                     };
                     let output = workspace
                         .path(["out.las", "out.laz", "out.csv", "out.ply"][round as usize / 5 % 4]);

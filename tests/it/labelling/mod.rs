@@ -10,7 +10,7 @@ mod units;
 
 use std::fs;
 
-use pointbench::internals::labelling::{Counts, Destinations, Request, label};
+use pointbench::internals::labelling::{Counts, Destinations, MAX_POINTS, Request, label};
 use pointbench::{Context, Resources};
 
 use crate::support::{Workspace, method, nearest};
@@ -27,7 +27,10 @@ fn workspace() -> Workspace {
 /// Gives each point the class of the nearest click, through the library.
 fn try_label(workspace: &Workspace, [cloud, clicks, out]: [&str; 3]) -> Result<Counts, String> {
     let request = Request {
-        cloud: &workspace.path(cloud),
+        clouds: &[workspace.path(cloud)],
+        model: None,
+        preserve: &[],
+        max_points: MAX_POINTS,
         clicks: &[workspace.path(clicks)],
         label_field: None,
         axes: Default::default(),
@@ -41,6 +44,7 @@ fn try_label(workspace: &Workspace, [cloud, clicks, out]: [&str; 3]) -> Result<C
         cloud: &workspace.path(out),
         preview: None,
         keep: None,
+        shard: None,
     };
     label(request, destinations).map_err(|error| error.to_string())
 }
