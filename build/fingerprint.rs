@@ -26,6 +26,8 @@ const PROTOCOL: Part = Part {
         "src/engine/density.rs",
         "src/experiment/active_learning.rs",
         "src/experiment/draw.rs",
+        "src/experiment/protocol.rs",
+        "src/experiment/queries.rs",
         "src/metrics.rs",
         "src/cloud",
         "src/algorithms/geometry/balls.rs",

@@ -49,7 +49,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .collect();
     write("edges", cast_slice(&edges))?;
     write("points", cast_slice(&neighbours.by_node(&cloud.points)))?;
-    write("truth", &neighbours.by_node(scene.truth()))?;
+    let truth = neighbours.by_node(scene.truth()).into_iter().flatten();
+    write("truth", &Vec::from_iter(truth))?;
     write(
         "lists",
         cast_slice(&sampled_lists(&KdTree::new(&cloud.points)?)),
@@ -62,7 +63,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     write("segments", cast_slice(segments.segment_of()))?;
 
     for seed in 0..DRAWS {
-        let draw = Draw::new(&scene, params.config::<DrawConfig>().labels, seed)?;
+        let draw = Draw::with(&scene, &params.config(), seed)?;
         let (task, context) = (draw.task(), context(seed));
         let labels_of = |output: Output| {
             Vec::from_iter(neighbours.by_node(&output.labels).into_iter().flatten())

@@ -54,9 +54,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
         let start = Instant::now();
         scene = folders.load(&dataset, &params)?;
         let load_time = start.elapsed();
-        let labels = params.config::<DrawConfig>().labels;
+
         input = Some(Input {
-            draw: Draw::new(&scene, labels, SEED)?,
+            draw: Draw::with(&scene, &params.config(), SEED)?,
             load_time,
         });
     }

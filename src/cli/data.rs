@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use clap::{Args, Subcommand};
+use itertools::Itertools;
 
 use super::console::{print, tell};
 use super::error::CliError;
@@ -41,16 +42,27 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     let (catalogue, folders) = (data.catalogue()?, data.folders()?);
     match action {
         Action::List => list(&catalogue, &folders),
-        Action::Fetch { names } => fetch(&choose(&catalogue, names)?, &data.fetching_folders()?),
+        Action::Fetch { names } => fetch(
+            &choose(&catalogue, &folders, names)?,
+            &data.fetching_folders()?,
+        ),
         Action::Verify { names } if names.is_empty() => {
             verify(&Vec::from_iter(catalogue.iter().cloned()), &folders, false)
         }
-        Action::Verify { names } => verify(&choose(&catalogue, names)?, &folders, true),
+        Action::Verify { names } => verify(&choose(&catalogue, &folders, names)?, &folders, true),
     }
 }
 
-fn choose(catalogue: &Catalogue, names: &[String]) -> Result<Vec<Arc<Dataset>>, UnknownName> {
-    names.iter().map(|name| catalogue.get(name)).collect()
+fn choose(
+    catalogue: &Catalogue,
+    folders: &DataFolders,
+    names: &[String],
+) -> Result<Vec<Arc<Dataset>>, UnknownName> {
+    names
+        .iter()
+        .map(|name| folders.select(catalogue, name))
+        .flatten_ok()
+        .collect()
 }
 
 fn list(catalogue: &Catalogue, folders: &DataFolders) -> Result<(), CliError> {

@@ -8,7 +8,9 @@ use itertools::Itertools;
 
 use super::error::CliError;
 use super::options::{Data, key_and_value};
-use crate::engine::{Parameter, Params};
+use crate::cloud::Class;
+use crate::datasets::Scene;
+use crate::engine::Params;
 use crate::experiment::store::{Outcome, Run, Store};
 use crate::experiment::{Draw, DrawConfig};
 use crate::labelling::export;
@@ -28,7 +30,7 @@ pub(super) struct Arguments {
     /// The seed of the draw
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Choose among the rows of a sweep, or set a key of the scene or `labels`; may be repeated
+    /// Choose among the rows of a sweep, or set a key of the scene or the draw; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
     /// Where to write the cloud: .las, .laz, .ply or .csv
@@ -45,51 +47,54 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     let (catalogue, folders) = (&data.catalogue()?, &data.fetching_folders()?);
     let dataset = catalogue.get(&arguments.dataset)?;
 
-    let (scene, labels_per_class, stored) = match &arguments.results {
+    let (scene, draw, stored) = match &arguments.results {
         None => {
-            let mut declared = [dataset.parameters(), Parameter::all_of::<DrawConfig>()].concat();
-            // Only a method can suggest labels.
-            declared.retain(|parameter| parameter.name != "draw");
+            let declared = [dataset.parameters(), DrawConfig::random_parameters()].concat();
             let params = Params::defaults(&declared, &dataset.defaults())
                 .with(arguments.set.iter().cloned())?;
-            (
-                folders.load(&dataset, &params)?,
-                params.config::<DrawConfig>().labels,
-                None,
-            )
+            (folders.load(&dataset, &params)?, params.config(), None)
         }
         Some(results) => {
             let (store, run) = choose(results, arguments)?;
+            let scene = Scenes { catalogue, folders }.load(&run)?;
             let stored = match store.run(&run.key)?.filter(|_| arguments.method.is_some()) {
                 Some((Outcome::Finished(measurement), labelled)) => {
-                    Some((measurement.suggested_draw, labelled.labels))
+                    Some((run.given(&scene, &measurement)?, labelled.labels))
                 }
                 _ if arguments.method.is_some() => {
                     return Err(CliError::NoSuchRun("it has not finished".to_owned()));
                 }
                 _ => None,
             };
-            (
-                Scenes { catalogue, folders }.load(&run)?,
-                run.labels_per_class().unwrap_or_default(),
-                stored,
-            )
+            (scene, run.draw_params().config(), stored)
         }
     };
-    let (suggested, labels) = stored.unwrap_or_else(|| (None, vec![None; scene.truth().len()]));
-    let given = match suggested {
-        Some(points) => points,
-        None => Draw::new(&scene, labels_per_class, *seed)?
-            .task()
-            .labelled_indices(),
+    let (given, labels) = match stored {
+        Some(stored) => stored,
+        None => without_method(&scene, &draw, *seed)?,
     };
-    Ok(export(
-        &scene,
-        &given,
-        &labels,
-        output,
-        folders.single_file(&dataset).as_deref(),
-    )?)
+    let inputs = folders.files(&dataset);
+    let inputs = Vec::from_iter(inputs.iter().map(PathBuf::as_path));
+    Ok(export(&scene, &given, &labels, output, &inputs)?)
+}
+
+/// The drawn points, and no labels. With label noise the truth does not tell their labels, so they have them.
+fn without_method(
+    scene: &Scene,
+    config: &DrawConfig,
+    seed: u64,
+) -> Result<(Vec<usize>, Vec<Option<Class>>), CliError> {
+    let draw = Draw::with(scene, config, seed)?;
+    let mut labels = vec![None; scene.truth().len()];
+    for point in draw
+        .task()
+        .labelled
+        .iter()
+        .filter(|_| config.label_noise > 0.0)
+    {
+        labels[point.index] = Some(point.class);
+    }
+    Ok((draw.task().labelled_indices(), labels))
 }
 
 /// The one run in `results` that the arguments describe. Without a method, any that has their random draw.
@@ -112,9 +117,7 @@ fn choose(results: &Path, arguments: &Arguments) -> Result<(Store, Run), CliErro
                 .parse::<f64>()
                 .is_ok_and(|number| wanted.parse() == Ok(number))
         };
-        run.key
-            .params
-            .get(key)
+        run.value(key)
             .is_some_and(|value| value == wanted || is_same_number(value))
     };
     runs.retain(|run| {
@@ -124,13 +127,16 @@ fn choose(results: &Path, arguments: &Arguments) -> Result<(Store, Run), CliErro
                 .is_none_or(|method| *method == run.key.method)
             && set.iter().all(|setting| has(run, setting))
     });
+    let random = DrawConfig::random_parameters();
     let describe = |run: &Run| match method {
         Some(_) => key_values(&run.shown),
-        None => format!(
-            "labels={} {}",
-            run.labels_per_class().unwrap_or_default(),
-            key_values(&run.scene.params)
-        ),
+        None => {
+            let draw = run
+                .draw_params()
+                .settings(|parameter, _| random.contains(parameter));
+            let is_stated = |(key, _): &(&String, _)| run.key.params.contains_key(*key);
+            key_values(draw.iter().filter(is_stated).chain(&run.scene.params))
+        }
     };
     match IndexSet::<_>::from_iter(runs.iter().map(describe)) {
         rows if rows.len() == 1 => Ok((store, runs.swap_remove(0))),

@@ -3,7 +3,7 @@
 use clap::Command;
 
 use super::stages::STAGES;
-use crate::datasets::Catalogue;
+use crate::datasets::{Catalogue, SceneConfig};
 use crate::engine::{Parameter, Registry};
 use crate::experiment::{DrawConfig, Experiment};
 
@@ -77,10 +77,16 @@ fn methods(registry: &Registry) -> String {
 fn for_run(registry: &Registry) -> String {
     let experiments = Vec::from_iter(Experiment::built_in_names()).join(", ");
     let catalogue = Catalogue::built_in();
+    let common = Parameter::all_of::<SceneConfig>();
+    let every_scene = entry("(all)", "Keys of every scene", &common);
     let datasets: String = catalogue
         .iter()
         .chain(catalogue.families())
-        .map(|dataset| entry(&dataset.name, &dataset.about, &dataset.parameters()))
+        .map(|dataset| {
+            let mut own = dataset.parameters();
+            own.retain(|parameter| !common.contains(parameter));
+            entry(&dataset.name, &dataset.about, &own)
+        })
         .collect();
     let methods = methods(registry);
     let every_method = entry(
@@ -89,7 +95,7 @@ fn for_run(registry: &Registry) -> String {
         &Parameter::all_of::<DrawConfig>(),
     );
     format!(
-        "Experiments: {experiments}\n\nDatasets and their keys:\n{datasets}\nMethods and their keys:\n{every_method}{methods}"
+        "Experiments: {experiments}\n\nDatasets and their keys:\n{every_scene}{datasets}\nMethods and their keys:\n{every_method}{methods}"
     )
 }
 

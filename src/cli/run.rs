@@ -26,7 +26,7 @@ pub(super) struct Arguments {
     /// Write to DIR/EXPERIMENT/
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
-    /// Use this scene instead; may be repeated
+    /// Use this scene instead, or all that match NAME*; may be repeated
     #[arg(long = "dataset", value_name = "NAME")]
     datasets: Vec<String>,
     /// Use this method or FILE.py instead; may be repeated

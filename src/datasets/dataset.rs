@@ -10,7 +10,8 @@ use super::error::{DatasetError, EntryError};
 use super::scene::Scene;
 use super::sources::Source;
 use super::street::StreetConfig;
-use crate::engine::{Origin, Parameter, Params, Radius, Settings};
+use super::unlabelled::{SceneConfig, UNLABELLED, Unlabelled};
+use crate::engine::{Origin, Parameter, Params, Radius, Settings, Value};
 
 /// A scene's entry in the catalogue, or that of a family of scenes, whose name ends in `*`.
 #[derive(Debug, Clone, Deserialize)]
@@ -34,6 +35,8 @@ pub struct Dataset {
     radius: f64,
     /// The default number of labelled points per class.
     labels: Option<usize>,
+    /// The default of the key `unlabelled`.
+    unlabelled: Option<Unlabelled>,
     /// Values that `--preset paper` sets on this scene, where the paper has others than elsewhere.
     #[serde(default)]
     pub paper: Settings,
@@ -53,8 +56,12 @@ impl Dataset {
         let labels = self
             .labels
             .map(|labels| ("labels".to_owned(), labels.to_string()));
+        let unlabelled = self
+            .unlabelled
+            .map(|value| (UNLABELLED.to_owned(), value.text()));
         labels
             .into_iter()
+            .chain(unlabelled)
             .chain([("radius".to_owned(), self.radius.to_string())])
             .collect()
     }
@@ -82,17 +89,25 @@ impl Dataset {
 
     /// The parameters that shape the scene itself.
     pub fn parameters(&self) -> Vec<Parameter> {
+        let mut parameters = Parameter::all_of::<SceneConfig>();
         if self.is_simulated() {
-            Parameter::all_of::<StreetConfig>()
-        } else {
-            vec![]
+            parameters.extend(Parameter::all_of::<StreetConfig>());
         }
+        parameters
     }
 
-    /// Reads the scene from `data_dir`, or simulates it.  A key of [`Dataset::parameters`] that `params` lacks has its default.
+    /// The values of [`Dataset::parameters`]: those in `params`, and its own defaults for the rest.
+    pub fn own_params(&self, params: &Params) -> Params {
+        let own = self.parameters();
+        let given = params.settings(|parameter, _| own.contains(parameter));
+        let params = Params::defaults(&own, &self.defaults()).with(given);
+        params.expect("these values were checked for the same parameters")
+    }
+
+    /// Reads the scene from `data_dir`, or simulates it. A key of [`Dataset::parameters`] that `params` lacks has its default.
     pub fn load(&self, data_dir: &Path, params: &Params) -> Result<Scene, DatasetError> {
         self.source
-            .load(&self.name, data_dir, params)
+            .load(&self.name, data_dir, &self.own_params(params))
             .map_err(|error| match error {
                 DatasetError::NotFound(missing) => self.lacks(missing),
                 other => other,
@@ -111,11 +126,7 @@ impl Dataset {
         }
         self.source.check(self.can_be_fetched())?;
         self.downloads.iter().try_for_each(Download::check)?;
-        let has_wildcard = self
-            .source
-            .clone()
-            .member_key()
-            .is_some_and(|key| key.contains('*'));
+        let has_wildcard = self.source.clone().member_keys().concat().contains('*');
         match self.family_prefix() {
             Some(_) if !has_wildcard => Err(EntryError::Family),
             None if self.members.is_some() => Err(EntryError::Members),
@@ -139,11 +150,39 @@ impl Dataset {
         }
     }
 
+    /// The names that the scenes of this family in `data_dir` may have.
+    pub(super) fn candidates(&self, data_dir: &Path) -> Vec<String> {
+        let name = |ending: String| self.name.replace('*', &ending);
+        match self.members {
+            Some(_) => self.names(),
+            None => self
+                .source
+                .endings(data_dir)
+                .into_iter()
+                .map(name)
+                .collect(),
+        }
+    }
+
+    /// A missing scene like this one, which stands for a `pattern` that nothing in the data folder matches.
+    pub(super) fn unmatched(&self, pattern: &str) -> Self {
+        Self {
+            name: pattern.to_owned(),
+            source: Source::Nothing,
+            downloads: Vec::new(),
+            ..self.clone()
+        }
+    }
+
     /// The scene of this family that is called `name`.
     pub(super) fn member(&self, name: &str) -> Option<Self> {
         let ending = name.strip_prefix(self.family_prefix()?)?;
-        let is_plain =
-            |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
+        // The ending of a user's own file may be any name that stays in its folder.
+        let is_own_file = matches!(self.source, Source::Cloud(_)) && !self.can_be_fetched();
+        let is_plain = |c: char| match is_own_file {
+            true => !"/\\:*".contains(c) && !ending.starts_with('.'),
+            false => c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_',
+        };
         let value = match &self.members {
             Some(members) => members.get(ending)?,
             None => {
@@ -157,8 +196,8 @@ impl Dataset {
         };
         let of_downloads = (member.downloads.iter_mut())
             .flat_map(|download| [Some(&mut download.url), download.only.as_mut()]);
-        let texts = [member.obtain.as_mut(), member.source.member_key()]
-            .into_iter()
+        let texts = (member.source.member_keys().iter_mut().map(Some))
+            .chain([member.obtain.as_mut()])
             .chain(of_downloads);
         texts
             .flatten()

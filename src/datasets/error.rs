@@ -120,6 +120,8 @@ pub(super) enum EntryError {
     Members,
     #[error("`labels` must be at least 1")]
     NoLabels,
+    #[error("its list of files is empty")]
+    NoFiles,
 }
 
 /// Checks that no name is listed twice.

@@ -1,12 +1,15 @@
 //! Where scenes are looked for, and when they are fetched.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::cache::Cache;
 use super::sources::Source;
-use super::{Dataset, DatasetError, Scene, street};
+use super::{Catalogue, Dataset, DatasetError, Scene, street};
 use crate::engine::{Params, Resources};
+use crate::support::names::{UnknownName, wildcard};
 
 /// The places that may hold a scene's files: the user's data folder, the folder of its catalogue, and the cache.
 #[derive(Debug, Clone)]
@@ -45,8 +48,8 @@ impl DataFolders {
 
     /// The first folder that has the files of `dataset`.
     pub fn find(&self, dataset: &Dataset) -> Option<PathBuf> {
-        let mut own = [&self.resources.data_dir].into_iter().chain(&dataset.home);
-        own.find(|folder| dataset.is_in(folder))
+        self.own_folders(dataset)
+            .find(|folder| dataset.is_in(folder))
             .cloned()
             .or_else(|| {
                 let cache = self.cache.as_ref().filter(|cache| cache.holds(dataset));
@@ -54,12 +57,53 @@ impl DataFolders {
             })
     }
 
-    /// The file of a scene that is one file.
-    pub fn single_file(&self, dataset: &Dataset) -> Option<PathBuf> {
-        let Source::Cloud(source) = &dataset.source else {
-            return None;
+    /// The files of a scene that is made of a user's clouds.
+    pub fn files(&self, dataset: &Dataset) -> Vec<PathBuf> {
+        match (&dataset.source, self.find(dataset)) {
+            (Source::Cloud(source), Some(folder)) => source.locate(&folder).unwrap_or_default(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The scene called `name`. With a `*` in it, every scene that matches and is here, or else one that is missing.
+    pub fn select(
+        &self,
+        catalogue: &Catalogue,
+        name: &str,
+    ) -> Result<Vec<Arc<Dataset>>, UnknownName> {
+        let Some((start, _)) = name.split_once('*') else {
+            return Ok(vec![catalogue.get(name)?]);
         };
-        Some(self.find(dataset)?.join(&source.file))
+        let matches = |other: &str| wildcard(name, other).is_some();
+        let is_related = |family: &&Arc<Dataset>| {
+            let prefix = family.family_prefix().unwrap_or_default();
+            prefix.starts_with(start) || start.starts_with(prefix)
+        };
+        let families = || catalogue.families().filter(is_related);
+        let entries = || catalogue.iter().filter(|entry| matches(&entry.name));
+        let mut scenes =
+            BTreeMap::from_iter(entries().map(|entry| (entry.name.clone(), entry.clone())));
+        for family in families() {
+            let folders = self
+                .own_folders(family)
+                .cloned()
+                .chain(self.cache.as_ref().map(Cache::data_dir));
+            let names = folders.flat_map(|folder| family.candidates(&folder));
+            let members = names
+                .filter(|name| matches(name))
+                .filter_map(|name| family.member(&name));
+            scenes.extend(members.map(|member| (member.name.clone(), Arc::new(member))));
+        }
+        scenes.retain(|_, scene| self.find(scene).is_some());
+        match entries().chain(families()).next() {
+            None => catalogue.get(name).map(|scene| vec![scene]),
+            Some(like) if scenes.is_empty() => Ok(vec![Arc::new(like.unmatched(name))]),
+            Some(_) => Ok(scenes.into_values().collect()),
+        }
+    }
+
+    fn own_folders<'a>(&'a self, dataset: &'a Dataset) -> impl Iterator<Item = &'a PathBuf> {
+        [&self.resources.data_dir].into_iter().chain(&dataset.home)
     }
 
     /// Reads the scene, after fetching it if that is needed and allowed.

@@ -10,6 +10,7 @@ mod loader;
 mod scene;
 mod sources;
 mod street;
+mod unlabelled;
 
 pub use catalogue::Catalogue;
 pub use dataset::Dataset;
@@ -17,3 +18,4 @@ pub use error::DatasetError;
 pub use folders::{DataFolders, cache_dir};
 pub use loader::load_cloud;
 pub use scene::{Scene, in_view};
+pub use unlabelled::{SceneConfig, UNLABELLED};

@@ -8,13 +8,13 @@ use super::DatasetError;
 use crate::algorithms::projection::Blocks;
 use crate::cloud::{Camera, Class, Cloud};
 
-/// A cloud with the true class of each point. Every class has points.
+/// A cloud with the true class of each point that has one. Every class has points.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scene {
     name: String,
     cloud: Cloud,
     classes: Vec<String>,
-    truth: Vec<Class>,
+    truth: Vec<Option<Class>>,
     in_view: OnceLock<Vec<bool>>,
     /// If its files can come in several forms, which one was read.
     pub note: Option<String>,
@@ -26,13 +26,14 @@ impl Scene {
         name: &str,
         cloud: Cloud,
         classes: &[&str],
-        mut truth: Vec<Class>,
+        mut truth: Vec<Option<Class>>,
     ) -> Result<Self, DatasetError> {
-        if truth.is_empty() {
+        if truth.iter().all(Option::is_none) {
             return Err(DatasetError::Empty(name.to_owned()));
         }
         let (mut present, mut renumbered) = (Vec::new(), Vec::new());
-        for (class, size) in classes.iter().zip(class_sizes(&truth, classes.len())) {
+        let sizes = class_sizes(truth.iter().flatten().copied(), classes.len());
+        for (class, size) in classes.iter().zip(sizes) {
             renumbered.push(present.len() as Class);
             if size > 0 {
                 present.push((*class).to_owned());
@@ -40,6 +41,7 @@ impl Scene {
         }
         truth
             .iter_mut()
+            .flatten()
             .for_each(|class| *class = renumbered[usize::from(*class)]);
         Ok(Self {
             name: name.to_owned(),
@@ -71,8 +73,8 @@ impl Scene {
         &self.classes
     }
 
-    /// The true class of each point.
-    pub fn truth(&self) -> &[Class] {
+    /// The true class of each point. One without it is neither drawn nor scored.
+    pub fn truth(&self) -> &[Option<Class>] {
         &self.truth
     }
 
@@ -84,7 +86,7 @@ impl Scene {
 
     /// How many points each class has.
     pub fn class_sizes(&self) -> Vec<usize> {
-        class_sizes(&self.truth, self.classes.len())
+        class_sizes(self.truth.iter().flatten().copied(), self.classes.len())
     }
 
     /// A hash of everything in it but its name.
@@ -103,6 +105,7 @@ impl Scene {
         let colours = colours.as_deref().unwrap_or_default().as_flattened();
         // An image counts by its content, so that moving the data folder changes nothing.
         let cameras = format!("{cameras:?}");
+        let truth = Vec::from_iter(self.truth.iter().map(|class| class.unwrap_or(Class::MAX)));
         let mut hash = Xxh3::new();
         for part in [
             bytemuck::cast_slice(origin),
@@ -111,7 +114,7 @@ impl Scene {
             bytemuck::cast_slice(intensities.as_deref().unwrap_or_default()),
             cameras.as_bytes(),
             classes.as_bytes(),
-            &self.truth,
+            &truth,
         ] {
             hash.update(&(part.len() as u64).to_le_bytes());
             hash.update(part);
@@ -127,11 +130,9 @@ pub fn in_view(cloud: &Cloud) -> Vec<bool> {
     Blocks::new(&cloud.points, Blocks::STREET_SIDE).in_view(&cloud.points, viewpoints)
 }
 
-pub(super) fn class_sizes(truth: &[Class], classes: usize) -> Vec<usize> {
+pub(super) fn class_sizes(truth: impl Iterator<Item = Class>, classes: usize) -> Vec<usize> {
     let mut sizes = vec![0; classes];
-    truth
-        .iter()
-        .for_each(|&class| sizes[usize::from(class)] += 1);
+    truth.for_each(|class| sizes[usize::from(class)] += 1);
     sizes
 }
 
@@ -142,8 +143,14 @@ mod tests {
     #[test]
     fn absent_classes_are_left_out() {
         let cloud = Cloud::from_coordinates(&[[0.0; 3]; 3]);
-        let scene = Scene::new("scene", cloud, &["a", "b", "c"], vec![2, 0, 2]).unwrap();
+        let scene = Scene::new(
+            "scene",
+            cloud,
+            &["a", "b", "c"],
+            vec![Some(2), Some(0), None],
+        )
+        .unwrap();
         assert_eq!(scene.classes(), ["a", "c"]);
-        assert_eq!(scene.truth(), [1, 0, 1]);
+        assert_eq!(scene.truth(), [Some(1), Some(0), None]);
     }
 }

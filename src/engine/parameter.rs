@@ -37,6 +37,8 @@ pub enum Domain {
     Integer(RangeInclusive<usize>),
     /// An integer in this range, or `auto`.
     IntegerOrAuto(RangeInclusive<usize>),
+    /// An integer from 1 to this, a share such as `0.1%`, or `all`.
+    CountOrShare(usize),
     /// One of these words, in any letter case.
     Choice(Vec<&'static str>),
     /// Any text that is not empty.
@@ -117,6 +119,18 @@ impl Parameter {
                 let integer = text.parse().ok().filter(|integer| range.contains(integer));
                 integer.as_ref().map(usize::to_string)
             }
+            Domain::CountOrShare(_) if text.eq_ignore_ascii_case("all") => Some("all".to_owned()),
+            Domain::CountOrShare(max) => match text.strip_suffix('%') {
+                Some(share) => {
+                    let share = share.trim_end().parse::<f64>().ok();
+                    let share = share.filter(|&share| share > 0.0 && share <= 100.0);
+                    share.map(|share| format!("{share}%"))
+                }
+                None => {
+                    let count = text.parse().ok().filter(|count| (1..=*max).contains(count));
+                    count.as_ref().map(usize::to_string)
+                }
+            },
             Domain::Text | Domain::Any => (!text.is_empty()).then(|| text.to_owned()),
             Domain::Choice(choices) => {
                 let choice = choices
@@ -160,6 +174,9 @@ impl fmt::Display for Domain {
                 format!("a whole number from {} to {}", range.start(), range.end())
             }
             Self::IntegerOrAuto(range) => format!("{AUTO} or {}", Self::Integer(range.clone())),
+            Self::CountOrShare(max) => {
+                format!("{}, a share such as 0.1%, or all", Self::Integer(1..=*max))
+            }
             Self::Choice(choices) => choices.join(" or "),
             Self::Text | Self::Any => "a name or a path".to_owned(),
         })

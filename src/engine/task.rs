@@ -12,7 +12,7 @@ pub struct Task<'a> {
     /// The few points whose class is given. They are distinct, and a method that needs labels gets at least one per
     /// class.
     pub labelled: &'a [LabelledPoint],
-    /// How many of them active learning chose. The others were picked class by class.
+    /// How many of them active learning chose, or were drawn whatever their class. The others were picked class by class.
     pub suggested: usize,
 }
 

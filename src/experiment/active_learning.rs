@@ -3,46 +3,16 @@
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::draw::Draw;
 use crate::algorithms::geometry::distance;
-use crate::datasets::Scene;
-use crate::engine::{Context, MethodError, Output, Prepared, Task, execute};
+use crate::engine::{MethodError, Output, Task};
 use crate::support::random::{generator, mix};
 
-/// The random labels per class from which a suggested draw starts.
-const INITIAL_LABELS: usize = 3;
-/// A round adds at least this many labels per class.
-const MIN_PER_CLASS: usize = 2;
-/// Otherwise it adds one per this many labels so far, which keeps the rounds of a large draw few.
-const LABELS_PER_QUERY: usize = 8;
 /// The share of a class's points that counts as near its boundary, on each side.
 const BORDER_SHARE: f64 = 0.05;
 /// Each query samples this many points near a boundary, and takes the one farthest from any label.
 const CANDIDATES: usize = 4;
 /// Distances are measured to the latest labels alone, so that the time stays linear in their number.
 const MAX_LABELS: usize = 2000;
-
-/// Starts from a few random labels, and adds suggested ones until there are as many as a random draw of `labels` has.
-pub(super) fn suggested_draw<'a>(
-    scene: &'a Scene,
-    labels: usize,
-    method: &Prepared,
-    context: &Context,
-) -> Result<Draw<'a>, MethodError> {
-    let (classes, seed) = (scene.classes().len(), context.seed());
-    let mut draw = Draw::new(scene, labels.min(INITIAL_LABELS), seed)?;
-    loop {
-        let task = draw.task();
-        let count = (MIN_PER_CLASS * classes)
-            .max(task.labelled.len() / LABELS_PER_QUERY)
-            .min(labels * classes - task.labelled.len());
-        if count == 0 {
-            return Ok(draw);
-        }
-        let output = execute(method, &task, &context.for_draw(seed))?.output;
-        draw.add_suggested(&suggest(&task, &output, count, seed)?);
-    }
-}
 
 /// Up to `count` distinct points without a label, given a method's `output` for `task`.
 ///

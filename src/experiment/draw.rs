@@ -1,48 +1,26 @@
 //! The evaluation protocol: which points are labelled for a seed, and how the rest are scored.
 
 use rand::Rng;
+use rand::seq::SliceRandom;
 
+use super::protocol::{Budget, DrawConfig};
+use crate::algorithms::geometry::distance;
 use crate::cloud::Class;
 use crate::datasets::Scene;
-use crate::engine::{LabelledPoint, MethodError, Task};
+use crate::engine::{LabelledPoint, MethodError, Task, Value};
 use crate::metrics::Confusion;
-use crate::support::random::generator;
-use crate::{choice, config};
+use crate::support::random::{Generator, generator};
 
-/// The key of [`DrawConfig::labels`].
-pub const LABELS: &str = "labels";
-
-config! {
-    /// The keys of the label draw, which every run has. The default is that of Yao et al. on Oakland and S3DIS.
-    #[derive(Copy)]
-    pub struct DrawConfig {
-        /// Labelled points per class
-        labels: usize = 15, key(LABELS), range(1..=100_000_000), scene_default();
-        /// Whether all labels are random, or active learning chooses all but the first three per class
-        strategy: Strategy = Strategy::Random, key("draw");
-    }
-}
-
-/// How the labelled points are chosen.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Strategy {
-    /// Uniformly within each class.
-    Random,
-    /// By active learning.
-    Suggested,
-}
-choice!(Strategy { Random = "random", Suggested = "suggested" });
-
-/// A class is too small for the draw.
+/// A draw would leave a class, or the whole scene, without a point to score.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "`labels={labels}` is too many for scene `{scene}`: class `{class}` has {points} points, and one must be left to score"
+    "`labels={labels}` is too many for scene `{scene}`: {holder} has {points} points, and one must be left to score"
 )]
 pub struct TooManyLabels {
     scene: String,
-    class: String,
+    holder: String,
     points: usize,
-    labels: usize,
+    labels: String,
 }
 
 impl From<TooManyLabels> for MethodError {
@@ -60,51 +38,100 @@ pub struct Draw<'a> {
 }
 
 impl<'a> Draw<'a> {
-    /// Checks that every class of `scene` can give `labels` points and still have one to score.
-    pub fn check(scene: &Scene, labels: usize) -> Result<(), TooManyLabels> {
-        match scene.class_sizes().into_iter().zip(scene.classes()).min() {
-            Some((points, class)) if points <= labels => Err(TooManyLabels {
-                scene: scene.name().to_owned(),
-                class: class.clone(),
-                points,
-                labels,
-            }),
-            _ => Ok(()),
+    /// Checks that `scene` can give `labels` and still have points to score.
+    pub fn check(scene: &Scene, labels: Budget) -> Result<(), TooManyLabels> {
+        let sizes = scene.class_sizes().into_iter();
+        let (points, holder) = match (labels, sizes.clone().zip(scene.classes()).min()) {
+            (Budget::PerClass(_), Some((points, class))) => (points, format!("class `{class}`")),
+            _ => (sizes.sum(), "it".to_owned()),
+        };
+        if labels.of(points) < points {
+            return Ok(());
         }
+        Err(TooManyLabels {
+            scene: scene.name().to_owned(),
+            holder,
+            points,
+            labels: labels.text(),
+        })
     }
 
     /// Draws `labels` points from each class. A larger draw with the same seed contains a smaller one.
     pub fn new(scene: &'a Scene, labels: usize, seed: u64) -> Result<Self, TooManyLabels> {
-        Self::check(scene, labels)?;
-        let mut members = vec![Vec::new(); scene.classes().len()];
-        for (index, &class) in scene.truth().iter().enumerate() {
-            members[usize::from(class)].push(LabelledPoint { index, class });
-        }
-        let mut labelled = Vec::new();
-        for (mut members, class) in members.into_iter().zip(0..) {
-            let mut random = generator(seed, "label draw", class);
-            for drawn in 0..labels {
-                let chosen = random.random_range(drawn..members.len());
-                members.swap(drawn, chosen);
-            }
-            labelled.extend(&members[..labels]);
-        }
-        Ok(Self {
+        let labels = Budget::PerClass(labels);
+        Self::with(
             scene,
-            labelled,
-            suggested: 0,
-        })
+            &DrawConfig {
+                labels,
+                ..DrawConfig::default()
+            },
+            seed,
+        )
     }
 
-    /// Adds suggested `points` with their true classes.
-    pub(super) fn add_suggested(&mut self, points: &[usize]) {
-        let truth = self.scene.truth();
-        self.suggested += points.len();
-        self.labelled
-            .extend(points.iter().map(|&index| LabelledPoint {
+    /// The random draw that `config` describes, before any suggestion.
+    pub fn with(scene: &'a Scene, config: &DrawConfig, seed: u64) -> Result<Self, TooManyLabels> {
+        Self::check(scene, config.labels)?;
+        let quotas = config.labels.quotas(&scene.class_sizes());
+        Ok(Self::of_quotas(scene, config, &quotas, seed))
+    }
+
+    /// Draws so many points of each class if `config` counts by class, and else its one quota from all classes.
+    pub(super) fn of_quotas(
+        scene: &'a Scene,
+        config: &DrawConfig,
+        quotas: &[usize],
+        seed: u64,
+    ) -> Self {
+        let is_by_class = matches!(config.labels, Budget::PerClass(_));
+        let mut pools = vec![Vec::new(); quotas.len()];
+        for (index, class) in scene.truth().iter().enumerate() {
+            if let &Some(class) = class {
+                let pool = if is_by_class { class.into() } else { 0 };
+                pools[pool].push(LabelledPoint { index, class });
+            }
+        }
+        if config.label_spread < 1.0 {
+            cluster(scene, &mut pools, quotas, config.label_spread, seed);
+        }
+        let mut labelled = Vec::new();
+        for ((mut pool, &quota), class) in pools.into_iter().zip(quotas).zip(0..) {
+            let mut random = generator(seed, "label draw", class);
+            for drawn in 0..quota {
+                let chosen = random.random_range(drawn..pool.len());
+                pool.swap(drawn, chosen);
+            }
+            labelled.extend(&pool[..quota]);
+        }
+        if config.label_noise > 0.0 {
+            let (classes, random) = (
+                scene.classes().len(),
+                &mut generator(seed, "label noise", 0),
+            );
+            corrupt(&mut labelled, classes, config.label_noise, random);
+        }
+        let suggested = if is_by_class { 0 } else { labelled.len() };
+        Self {
+            scene,
+            labelled,
+            suggested,
+        }
+    }
+
+    /// Adds the first `count` of the suggested `points` that have a true class. Returns how many it added.
+    pub(super) fn add_suggested(&mut self, points: &[usize], count: usize) -> usize {
+        let (truth, before) = (self.scene.truth(), self.labelled.len());
+        let answer = |&index: &usize| {
+            Some(LabelledPoint {
                 index,
-                class: truth[index],
-            }));
+                class: truth[index]?,
+            })
+        };
+        self.labelled
+            .extend(points.iter().filter_map(answer).take(count));
+        let added = self.labelled.len() - before;
+        self.suggested += added;
+        added
     }
 
     /// What a method is given.
@@ -117,7 +144,7 @@ impl<'a> Draw<'a> {
         }
     }
 
-    /// Scores a label for each point of the scene, leaving out the drawn points.
+    /// Scores a label for each point of the scene, leaving out the drawn points and those without a true class.
     pub fn score(&self, labels: &[Option<Class>]) -> Confusion {
         self.score_among(vec![true; self.scene.truth().len()], labels)
     }
@@ -139,8 +166,52 @@ impl<'a> Draw<'a> {
             .zip(labels.iter().copied());
         let scored = pairs
             .zip(is_scored)
-            .filter_map(|(pair, is_scored)| is_scored.then_some(pair));
+            .filter_map(|((truth, label), is_scored)| Some((truth.filter(|_| is_scored)?, label)));
         Confusion::count(self.scene.classes().len(), scored)
+    }
+}
+
+/// Keeps the `share` of each pool that is nearest to one random point of all pools, and at least its quota.
+fn cluster(
+    scene: &Scene,
+    pools: &mut [Vec<LabelledPoint>],
+    quotas: &[usize],
+    share: f64,
+    seed: u64,
+) {
+    let (points, total) = (&scene.cloud().points, pools.iter().map(Vec::len).sum());
+    let chosen = generator(seed, "label spot", 0).random_range(0..total);
+    let Some(spot) = pools
+        .iter()
+        .flatten()
+        .nth(chosen)
+        .map(|point| points[point.index])
+    else {
+        return;
+    };
+    for (pool, &quota) in pools.iter_mut().zip(quotas) {
+        let kept = quota.max((share * pool.len() as f64).ceil() as usize);
+        pool.sort_by_cached_key(|point| distance(spot, points[point.index]).to_bits());
+        pool.truncate(kept);
+    }
+}
+
+/// Gives the `share` of `labelled` another class, uniformly. No class loses its last label, since methods need one.
+fn corrupt(labelled: &mut [LabelledPoint], classes: usize, share: f64, random: &mut Generator) {
+    let mut sizes = vec![0_usize; classes];
+    labelled
+        .iter()
+        .for_each(|point| sizes[usize::from(point.class)] += 1);
+    let mut left = (share * labelled.len() as f64).round() as usize;
+    let mut order = Vec::from_iter(labelled);
+    order.shuffle(random);
+    for point in order {
+        let own = usize::from(point.class);
+        if left > 0 && classes > 1 && sizes[own] > 1 {
+            let wrong = (own + random.random_range(1..classes)) % classes;
+            (sizes[own], sizes[wrong]) = (sizes[own] - 1, sizes[wrong] + 1);
+            (point.class, left) = (wrong as Class, left - 1);
+        }
     }
 }
 
@@ -150,17 +221,41 @@ mod tests {
 
     use super::*;
     use crate::cloud::Cloud;
+    use crate::engine::Params;
 
-    /// Twenty points in each of two classes.
+    /// A line of forty points, with two classes in turn.
     fn scene() -> Scene {
-        let cloud = Cloud::from_coordinates(&[[0.0; 3]; 40]);
+        line(40, |index| Some((index % 2) as Class))
+    }
+
+    fn line(points: u32, class: fn(u32) -> Option<Class>) -> Scene {
+        let positions = Vec::from_iter((0..points).map(|x| [f64::from(x), 0.0, 0.0]));
+        let truth = (0..points).map(class).collect();
         Scene::new(
             "scene",
-            cloud,
-            &["a", "b"],
-            (0..40).map(|index| index % 2).collect(),
+            Cloud::from_coordinates(&positions),
+            &["a", "b", "c"],
+            truth,
         )
         .unwrap()
+    }
+
+    fn drawn(scene: &Scene, keys: &[(&str, &str)], seed: u64) -> Vec<LabelledPoint> {
+        let params = Params::of(&DrawConfig::default()).with(keys.iter().copied());
+        Draw::with(scene, &params.unwrap().config(), seed)
+            .unwrap()
+            .labelled
+    }
+
+    fn indices(points: &[LabelledPoint]) -> BTreeSet<usize> {
+        points.iter().map(|point| point.index).collect()
+    }
+
+    fn wrong(scene: &Scene, points: &[LabelledPoint]) -> usize {
+        points
+            .iter()
+            .filter(|point| scene.truth()[point.index] != Some(point.class))
+            .count()
     }
 
     #[test]
@@ -168,34 +263,68 @@ mod tests {
         let scene = scene();
         let mut ever_drawn = BTreeSet::new();
         for seed in 0..50 {
-            let (small, large) = (
-                Draw::new(&scene, 3, seed).unwrap(),
-                Draw::new(&scene, 19, seed).unwrap(),
-            );
-            assert_eq!(
-                large
-                    .labelled
-                    .iter()
-                    .map(|point| point.index)
-                    .collect::<BTreeSet<_>>()
-                    .len(),
-                38
-            );
-            assert!(
-                large
-                    .labelled
-                    .iter()
-                    .all(|point| scene.truth()[point.index] == point.class)
-            );
-            assert!(
-                small
-                    .labelled
-                    .iter()
-                    .all(|point| large.labelled.contains(point))
-            );
-            ever_drawn.extend(small.labelled.iter().map(|point| point.index));
+            let [small, large] =
+                ["3", "19"].map(|labels| drawn(&scene, &[("labels", labels)], seed));
+            assert_eq!((indices(&large).len(), wrong(&scene, &large)), (38, 0));
+            assert!(indices(&small).is_subset(&indices(&large)));
+            ever_drawn.extend(indices(&small));
         }
         assert_eq!(ever_drawn.len(), 40);
+    }
+
+    #[test]
+    fn a_rough_draw_lies_around_one_spot_and_has_its_share_of_wrong_labels() {
+        let scene = line(1200, |index| Some((index % 3) as Class));
+        let rough = [
+            ("labels", "10"),
+            ("label_spread", "0.25"),
+            ("label_noise", "0.1"),
+        ];
+        let mut starts = BTreeSet::new();
+        for seed in 0..30 {
+            let [noisy, right] = [&rough[..], &rough[..2]].map(|keys| drawn(&scene, keys, seed));
+            assert_eq!((wrong(&scene, &noisy), wrong(&scene, &right)), (3, 0));
+            let places = indices(&noisy);
+            assert_eq!((places.len(), &places), (30, &indices(&right)));
+            let width = places.last().unwrap() - places.first().unwrap();
+            assert!((150..=302).contains(&width), "{width}");
+            starts.insert(places.first().unwrap() / 300);
+        }
+        assert!(starts.len() >= 3);
+    }
+
+    #[test]
+    fn every_class_keeps_a_label_however_rough_the_draw() {
+        let scene = line(30, |index| Some((index % 3) as Class));
+        for (seed, labels) in (0..40).zip(["1", "2"].into_iter().cycle()) {
+            let keys = [
+                ("labels", labels),
+                ("label_spread", "0"),
+                ("label_noise", "1"),
+            ];
+            let classes = drawn(&scene, &keys, seed)
+                .into_iter()
+                .map(|point| point.class);
+            assert_eq!(BTreeSet::from_iter(classes).len(), 3);
+        }
+    }
+
+    #[test]
+    fn a_share_is_drawn_whatever_the_class_and_never_from_unlabelled_points() {
+        let scene = line(2000, |index| (index < 1000).then_some((index < 100).into()));
+        let draws = Vec::from_iter((0..100).map(|seed| drawn(&scene, &[("labels", "2%")], seed)));
+        assert!(
+            draws
+                .iter()
+                .all(|draw| (indices(draw).len(), wrong(&scene, draw)) == (20, 0))
+        );
+        let rare = draws
+            .iter()
+            .flatten()
+            .filter(|point| point.class == 1)
+            .count();
+        assert!((160..240).contains(&rare), "{rare}");
+        assert!(Draw::check(&scene, Budget::All).is_err());
     }
 
     #[test]

@@ -70,6 +70,9 @@ pub enum ExperimentError {
     /// A scene is too small for the draw.
     #[error(transparent)]
     Draw(#[from] TooManyLabels),
+    /// Suggestions were asked for after a draw that may lack a class.
+    #[error("suggested labels need `labels` as a number per class")]
+    SuggestedShare,
     /// A scene cannot be loaded.
     #[error(transparent)]
     Dataset(#[from] DatasetError),

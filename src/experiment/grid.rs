@@ -1,13 +1,14 @@
-//! From an experiment and the command line to every combination of scene, method and values. It reads no data.
+//! From an experiment and the command line to every combination of scene, method and values. It reads no points.
 
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::iproduct;
 
 use super::shard::Shard;
 use super::spec::{Values, Variant};
 use super::{DrawConfig, Experiment, ExperimentError, MAX_RUNS, Preset};
-use crate::datasets::{Catalogue, Dataset};
+use crate::datasets::{Catalogue, DataFolders, Dataset};
 use crate::engine::{MethodEntry, Parameter, Params, Registry};
 use crate::support::names::UnknownName;
 
@@ -61,14 +62,16 @@ impl<'a> Grid<'a> {
         overrides: &Overrides,
         registry: &'a Registry,
         catalogue: &Catalogue,
+        folders: &DataFolders,
     ) -> Result<Self, ExperimentError> {
         let every_method: Vec<_> = registry.iter().map(|method| method.name.clone()).collect();
         let own_methods = experiment.methods.as_ref().unwrap_or(&every_method);
         let datasets = choose(
             (&overrides.datasets, "--dataset"),
             (&experiment.datasets, &experiment.origin),
-            |name| catalogue.get(name),
-        )?;
+            |name| folders.select(catalogue, name),
+        )?
+        .concat();
         let methods = choose(
             (&overrides.methods, "--method"),
             (own_methods, &experiment.origin),
@@ -95,16 +98,9 @@ impl<'a> Grid<'a> {
             .ok_or_else(wrong_size)? as usize;
         let mut cells = Vec::new();
         for dataset in &datasets {
-            let variants = experiment.variant.iter().filter_map(|variant| {
-                let names = variant.datasets.as_ref();
-                names
-                    .is_none_or(|names| names.contains(&dataset.name))
-                    .then_some(())?;
-                let method = methods
-                    .iter()
-                    .find(|method| method.name == variant.method)?;
-                Some((*method, Some(variant)))
-            });
+            let variants = iproduct!(&experiment.variant, &methods)
+                .filter(|(variant, method)| variant.applies_to(&dataset.name, &method.name))
+                .map(|(variant, &method)| (method, Some(variant)));
             // Variants come last, because plots and renders show only the first rows.
             let rows = methods.iter().map(|&method| (method, None)).chain(variants);
             for (method, variant) in rows {
@@ -221,12 +217,19 @@ fn check_file_keys(
         .flat_map(|dataset| dataset.parameters())
         .chain(Parameter::all_of::<DrawConfig>())
         .collect();
-    let of_all: Vec<_> = methods
+    let for_all = experiment
+        .variant
         .iter()
-        .flat_map(|method| method.parameters_with(experiment.set.keys().map(String::as_str)))
-        .chain(common.clone())
-        .collect();
-    check_keys(experiment.set.keys(), &of_all, &section(experiment, "set"))?;
+        .filter(|variant| variant.method.is_none());
+    let for_all = for_all.map(|variant| (&variant.set, VARIANT));
+    for (settings, place) in [(&experiment.set, "set")].into_iter().chain(for_all) {
+        let of_all: Vec<_> = methods
+            .iter()
+            .flat_map(|method| method.parameters_with(settings.keys().map(String::as_str)))
+            .chain(common.clone())
+            .collect();
+        check_keys(settings.keys(), &of_all, &section(experiment, place))?;
+    }
     let find = |name: &String, origin: &str| {
         let valid = methods.iter().map(|method| &method.name);
         let method = methods.iter().find(|method| method.name == *name);
@@ -251,7 +254,7 @@ fn check_file_keys(
     let of_methods = (experiment.method.iter())
         .map(|(name, settings)| (name, settings, format!("method.{name}")));
     let of_variants = (experiment.variant.iter())
-        .map(|variant| (&variant.method, &variant.set, VARIANT.to_owned()));
+        .filter_map(|variant| Some((variant.method.as_ref()?, &variant.set, VARIANT.to_owned())));
     for (name, settings, place) in of_methods.chain(of_variants) {
         let origin = section(experiment, &place);
         let method = find(name, &origin)?;

@@ -7,14 +7,15 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::draw::{Draw, DrawConfig};
+use super::draw::Draw;
 use super::grid::{Cell, Grid, check_set_keys, restrict};
 use super::plan::{Job, Plan, trace};
+use super::protocol::{Budget, DrawConfig};
 use super::scenes::{Loaded, SceneLoader, SceneSource};
-use super::store::{Run, RunKey, SceneSummary};
+use super::store::{Run, RunKey, SceneSummary, remove_twins};
 use super::{Experiment, ExperimentError, Overrides};
-use crate::datasets::{Catalogue, DataFolders, DatasetError, Scene};
-use crate::engine::{MethodEntry, MethodError, Prepared, Registry, SceneInfo, Settings};
+use crate::datasets::{Catalogue, DataFolders, DatasetError, Scene, SceneConfig};
+use crate::engine::{MethodEntry, MethodError, Parameter, Prepared, Registry, SceneInfo, Settings};
 use crate::nn::Device;
 use crate::support::files::FileError;
 
@@ -64,8 +65,15 @@ impl Harness {
         {
             return Err(ExperimentError::Name(twin.name.clone()));
         }
-        let expand =
-            |experiment| Grid::expand(experiment, overrides, &self.registry, &self.catalogue);
+        let expand = |experiment| {
+            Grid::expand(
+                experiment,
+                overrides,
+                &self.registry,
+                &self.catalogue,
+                &self.data,
+            )
+        };
         let mut grids = experiments
             .iter()
             .map(expand)
@@ -98,10 +106,7 @@ impl Harness {
                 plan.problems.extend(row.problem);
                 plan.has_damaged_scene |= row.has_damaged_scene;
             }
-            // `auto` and the value that it stands for are one run.
-            let mut distinct = HashSet::new();
-            plan.runs
-                .retain(|(run, _)| distinct.insert((run.scene.name.clone(), run.key.clone())));
+            remove_twins(&mut plan.runs, |(run, _)| run);
             let builds = plan
                 .runs
                 .iter()
@@ -159,6 +164,9 @@ impl Harness {
             is_own,
         } = cell;
         let draw: DrawConfig = params.config();
+        if draw.has_suggestions() && !matches!(draw.labels, Budget::PerClass(_)) {
+            return Err(ExperimentError::SuggestedShare);
+        }
         let (device, defaults) = (method.device(&self.device), dataset.defaults());
         let changed = params.settings(|parameter, value| value != parameter.default_on(&defaults));
         let mut summary = SceneSummary {
@@ -212,7 +220,15 @@ impl Harness {
         };
         let (obstacle, prepared) = (prepared.as_ref().err(), prepared.as_ref().ok());
         let params = prepared.map_or(params, |prepared| &prepared.params);
-        let mut key_params = params.settings(|_, _| true);
+        let optional = [
+            DrawConfig::optional_parameters(),
+            Parameter::all_of::<SceneConfig>(),
+        ]
+        .concat();
+        let implied = params.settings(|parameter, _| {
+            optional.contains(parameter) && !changed.contains_key(&parameter.name)
+        });
+        let mut key_params = params.settings(|parameter, _| !implied.contains_key(&parameter.name));
         key_params.extend(
             prepared
                 .into_iter()
@@ -229,6 +245,7 @@ impl Harness {
                 build: method.fingerprint.unwrap_or(program).to_owned(),
             },
             scene: summary.clone(),
+            implied: implied.clone(),
             changed: changed.clone(),
             shown: params.settings(|parameter, _| {
                 parameter.is_always_shown

@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
-use super::active_learning::suggested_draw;
-use super::draw::{Draw, Strategy};
+use super::draw::Draw;
 use super::plan::Job;
+use super::queries::with_suggestions;
 use super::store::{Labelled, Measurement, RoundScores};
 use crate::datasets::Scene;
 use crate::engine::{Context, Execution, MethodError, Round, execute};
@@ -15,11 +15,11 @@ pub(super) fn measure(
     context: Context,
     concurrent_runs: usize,
 ) -> Result<(Measurement, Labelled), MethodError> {
-    let (draw, context) = match job.draw.strategy {
-        Strategy::Random => (Draw::new(scene, job.draw.labels, context.seed)?, context),
+    let (draw, context) = match job.draw.has_suggestions() {
+        false => (Draw::with(scene, &job.draw, context.seed)?, context),
         // These labels are this run's own, so it must not share the cache of its seed's random draw.
-        Strategy::Suggested => (
-            suggested_draw(scene, job.draw.labels, &job.method, &context)?,
+        true => (
+            with_suggestions(scene, &job.draw, &job.method, &context)?,
             context.for_draw(context.seed),
         ),
     };
@@ -61,7 +61,7 @@ pub(super) fn measure(
         confusion: draw.score(&labels),
         in_view: draw.score_in_view(&labels),
         rounds: rounds.take(),
-        suggested_draw: (job.draw.strategy == Strategy::Suggested).then(|| task.labelled_indices()),
+        suggested_draw: job.draw.has_suggestions().then(|| task.labelled_indices()),
         seconds: time.as_secs_f64(),
         device_name: job.device.to_string(),
         threads: rayon::current_num_threads(),

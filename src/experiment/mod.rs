@@ -7,11 +7,11 @@ mod error;
 mod external;
 mod grid;
 mod harness;
-
 mod measure;
 mod plan;
-
 mod preset;
+mod protocol;
+mod queries;
 mod reuse;
 mod runner;
 mod scenes;
@@ -20,14 +20,14 @@ mod spec;
 pub mod store;
 
 pub use active_learning::suggest;
-pub use draw::{Draw, DrawConfig, LABELS, TooManyLabels};
+pub use draw::{Draw, TooManyLabels};
 pub use error::{ExperimentError, MAX_RUNS};
 pub use external::with_external_methods;
 pub use grid::Overrides;
 pub use harness::Harness;
-pub use preset::Preset;
-
 pub use plan::Plan;
+pub use preset::Preset;
+pub use protocol::{Budget, DrawConfig, LABELS};
 pub use runner::{RunCounts, Runner};
 pub use shard::Shard;
 pub use spec::Experiment;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::artifacts::ArtifactRequest;
-use super::draw::DrawConfig;
+use super::protocol::DrawConfig;
 use super::scenes::{SceneLoader, SceneSource};
 use super::{Experiment, Preset};
 use crate::engine::{MethodEntry, Prepared, Settings};

@@ -60,28 +60,6 @@ impl Plan<'_> {
         })
     }
 
-    /// Roughly how long the runs that `store` lacks will take, if all are of built-in methods on the CPU.
-    pub fn expected_time(&self, store: &Store) -> Option<Duration> {
-        let jobs = self
-            .runs
-            .iter()
-            .filter_map(|(run, job)| Some((run, job.as_ref()?)));
-        let missing = jobs.filter(|(run, job)| {
-            !job.is_for_another_shard && reason_to_run(store, run, job).is_some()
-        });
-        let cost = |(run, job): (&Run, &Job)| {
-            job.entry.fingerprint.filter(|_| run.key.device == "cpu")?;
-            core_seconds(&run.key.method, &job.method.params, run.scene.points)
-        };
-        let total = missing
-            .map(cost)
-            .sum::<Option<f64>>()
-            .filter(|&total| total > 0.0)?;
-        // Serial stages make a further core worth a little less.
-        let speed_up = 2.0 * (rayon::current_num_threads() as f64 / 2.0).powf(0.8);
-        Some(Duration::from_secs_f64((total / speed_up).max(1.0)))
-    }
-
     /// Where `store` lacks a run of this build, takes the latest run of another that is otherwise the same.
     pub fn accept_other_builds(&mut self, store: &Store) {
         for (run, job) in self.jobs_mut() {
@@ -113,4 +91,20 @@ pub(super) fn describe<'a>(
         "{experiment}: reusing {reused} runs, running {}{lines}",
         counts.values().sum::<usize>()
     )
+}
+
+/// Roughly how long `runs` will take, if all are of built-in methods on the CPU.
+pub(super) fn expected_time(runs: &[(Run, Job)]) -> Option<Duration> {
+    let cost = |(run, job): &(Run, Job)| {
+        job.entry.fingerprint.filter(|_| run.key.device == "cpu")?;
+        core_seconds(&run.key.method, &job.method.params, run.scene.points)
+    };
+    let total = runs
+        .iter()
+        .map(cost)
+        .sum::<Option<f64>>()
+        .filter(|&total| total > 0.0)?;
+    // Serial stages make a further core worth a little less.
+    let speed_up = 2.0 * (rayon::current_num_threads() as f64 / 2.0).powf(0.8);
+    Some(Duration::from_secs_f64((total / speed_up).max(1.0)))
 }

@@ -9,7 +9,7 @@ use indicatif::{HumanDuration, MultiProgress};
 
 use super::measure::measure;
 use super::plan::{Job, Plan};
-use super::reuse::{describe, reason_to_run};
+use super::reuse::{describe, expected_time, reason_to_run};
 use super::scenes::Loaded;
 use crate::engine::{Cache, Context, MethodError};
 use crate::experiment::store::{Labelled, Outcome, Run, Store, StoreError};
@@ -66,7 +66,7 @@ impl Runner<'_> {
         let screen = MultiProgress::new();
         let overall = Progress::on(&screen, plan.name().to_owned());
         let (mut counts, mut missing) = (RunCounts::default(), Vec::new());
-        let time = plan.expected_time(self.store);
+
         let (mut reasons, name) = (Vec::new(), plan.name().to_owned());
         for (run, job) in plan.runs {
             let Some(job) = job else {
@@ -90,7 +90,7 @@ impl Runner<'_> {
             }
         }
         screen.suspend(|| (self.on_start)(&describe(&name, counts.reused, reasons.iter())));
-        if let Some(time) = time.map(HumanDuration) {
+        if let Some(time) = expected_time(&missing).map(HumanDuration) {
             screen.suspend(|| {
                 (self.on_start)(&format!(
                     "{name}: expected to take roughly {time} on this CPU"
@@ -136,7 +136,7 @@ fn queues_by_scene<'a>(runs: Vec<(Run, Job<'a>)>) -> Vec<Vec<Queued<'a>>> {
     for (run, job) in runs {
         let draws = scenes.entry(run.key.scene.clone()).or_default();
         draws
-            .entry((run.key.seed, job.draw.labels))
+            .entry((run.key.seed, format!("{:?}", job.draw)))
             .or_default()
             .push((run, job));
     }

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::datasets::{DataFolders, Dataset, DatasetError, Scene};
-use crate::engine::{Params, Settings};
+use crate::datasets::{DataFolders, Dataset, DatasetError, Scene, SceneConfig};
+use crate::engine::{Parameter, Params, Settings};
 
 /// A scene that can be loaded: its entry, and the values of its keys among others.
 #[derive(Clone)]
@@ -13,12 +13,15 @@ pub(super) struct SceneSource {
 }
 
 impl SceneSource {
-    /// Its name and the values that shape it.
+    /// Its name and the values that shape it. Those of the keys that every scene has are left out at their defaults.
     pub fn id(&self) -> (String, Settings) {
-        let own = self.dataset.parameters();
+        let (common, defaults) = (Parameter::all_of::<SceneConfig>(), self.dataset.defaults());
+        let own = self.dataset.own_params(&self.params);
         (
             self.dataset.name.clone(),
-            self.params.settings(|parameter, _| own.contains(parameter)),
+            own.settings(|parameter, value| {
+                !common.contains(parameter) || value != parameter.default_on(&defaults)
+            }),
         )
     }
 }

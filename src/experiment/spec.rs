@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::ExperimentError;
 use crate::formats;
 use crate::methods::external::CommandSpec;
-use crate::support::names::UnknownName;
+use crate::support::names::{UnknownName, wildcard};
 
 macro_rules! built_in {
     ($($name:literal),*) => {
@@ -31,6 +31,7 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "multiscale",
     "ablation",
     "suggest",
+    "robustness",
     "matrix"
 ];
 
@@ -88,16 +89,28 @@ pub struct Experiment {
     pub(super) variant: Vec<Variant>,
 }
 
-/// Rows of one of the experiment's methods, with values that win over the file's others.
+/// Rows of the experiment's methods, with values that win over the file's others.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Variant {
-    pub method: String,
+    /// None stands for each of them.
+    pub method: Option<String>,
     /// What tables and plots call its rows.
     pub name: Option<String>,
     /// Those of the experiment's scenes that get the rows. None stands for all.
     pub datasets: Option<Vec<String>>,
     pub set: IndexMap<String, Values>,
+}
+
+impl Variant {
+    pub fn applies_to(&self, scene: &str, method: &str) -> bool {
+        let is_named = |name: &String| name == scene || wildcard(name, scene).is_some();
+        self.method.as_ref().is_none_or(|own| own == method)
+            && self
+                .datasets
+                .as_ref()
+                .is_none_or(|names| names.iter().any(is_named))
+    }
 }
 
 fn default_seeds() -> u64 {

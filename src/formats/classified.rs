@@ -35,8 +35,8 @@ pub struct Classified<'a> {
 /// The ground truth and the draw of a benchmark scene, with one value per point.
 #[derive(Clone, Copy)]
 pub struct Reference<'a> {
-    /// The true class.
-    pub truth: &'a [Class],
+    /// The true class, if it is known.
+    pub truth: &'a [Option<Class>],
     /// Whether the point was drawn.
     pub is_given: &'a [bool],
 }
@@ -58,10 +58,11 @@ impl Classified<'_> {
         Legend(codes.zip(self.names.to_vec()).collect())
     }
 
-    /// The code of the true class of `point`, and whether it was drawn, if there is a reference.
+    /// The code of the true class of `point` or 0, and whether it was drawn, if there is a reference.
     pub(super) fn reference_of(&self, point: usize) -> Option<(u32, bool)> {
         let Reference { truth, is_given } = self.reference?;
-        Some((self.codes[usize::from(truth[point])], is_given[point]))
+        let code = truth[point].map_or(0, |class| self.codes[usize::from(class)]);
+        Some((code, is_given[point]))
     }
 
     pub(super) fn row_writer<Out>(&self, out: Out) -> RowWriter<'_, Out>

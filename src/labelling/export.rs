@@ -11,16 +11,16 @@ use crate::formats::{
 };
 use crate::support::files::{FileError, check_output, write_atomically_with};
 
-/// Writes the points of `scene` in its order. `given` are the indices of the drawn ones, and `input` is its own file.
+/// Writes the points of `scene` in its order. `given` are the indices of the drawn ones, and `inputs` are its own files.
 pub fn export(
     scene: &Scene,
     given: &[usize],
     labels: &[Option<Class>],
     output: &Path,
-    input: Option<&Path>,
+    inputs: &[&Path],
 ) -> Result<(), LabelError> {
     let format = OutputFormat::of(output)?;
-    check_output(output, input.as_slice())?;
+    check_output(output, inputs)?;
     let mut is_given = vec![false; labels.len()];
     given.iter().for_each(|&point| is_given[point] = true);
     let reference = Reference {
@@ -67,7 +67,7 @@ fn write_csv(
             for (point, label) in labels.iter().enumerate() {
                 let name = |class: Class| &names[usize::from(class)];
                 let (truth, given) = (
-                    name(reference.truth[point]),
+                    reference.truth[point].map(name),
                     u8::from(reference.is_given[point]),
                 );
                 writer.serialize((

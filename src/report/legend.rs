@@ -93,9 +93,7 @@ pub(super) fn shared_settings(rows: &[&Row]) -> String {
     for ((name, method), runs) in &groups {
         let is_shared = |(key, value): &(&String, &String)| {
             !runs[0].scene.params.contains_key(*key)
-                && runs
-                    .iter()
-                    .all(|run| run.key.params.get(*key) == Some(value))
+                && runs.iter().all(|run| run.value(key) == Some(value))
         };
         let settings = key_values(runs[0].shown.iter().filter(is_shared));
         let method = if name != method || groups.len() == 1 {

@@ -160,6 +160,7 @@ mod tests {
         matching(&Run {
             key,
             scene,
+            implied: Settings::new(),
             changed: settings(changed),
             shown: Settings::new(),
             name: None,

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::published::{self, Published};
 use super::text::key_values;
+use crate::datasets::UNLABELLED;
 use crate::experiment::store::{
     Manifest, Measurement, Outcome, RoundScores, Run, SceneSummary, Settings, Store, StoreError,
 };
@@ -91,7 +92,11 @@ impl Summary {
             .filter(differs)
             .map(|(_, value)| format!("-{value}"))
             .join("");
-        (!values.is_empty() || others.iter().any(|other| other.name != scene.name))
+        let is_another = |other: &&SceneSummary| {
+            let has_more = |key: &String| key != except && !scene.params.contains_key(key);
+            other.name != scene.name || other.params.keys().any(has_more)
+        };
+        (!values.is_empty() || others.iter().any(is_another))
             .then(|| format!("{}{values}", scene.name))
     }
 
@@ -108,16 +113,20 @@ impl Block {
 
     /// The heading that it shares with the blocks that differ from it only in `key`.
     pub fn heading_without(&self, key: &str) -> String {
-        let (name, points) = (&self.scene.name, self.scene.points);
-        if self.scene.is_simulated {
-            let params = self.scene.params.iter().filter(|(name, _)| *name != key);
-            format!("{name} (simulated, {})", key_values(params))
-        } else if self.scene.missing.is_some() {
-            format!("{name} (data not present)")
-        } else if self.scene.stand_in.is_some() {
-            format!("{name} (stand-in, {points} points)")
-        } else {
-            format!("{name} ({points} points)")
+        let scene = &self.scene;
+        if scene.missing.is_some() {
+            return format!("{} (data not present)", scene.name);
+        }
+        let params = key_values(scene.params.iter().filter(|(name, _)| *name != key));
+        // A simulated scene has its size among its keys.
+        let has_size = !scene.is_simulated && key != UNLABELLED;
+        let size = has_size.then(|| format!("{} points", scene.points));
+        let remarks = [self.kind(), Some(&params), size.as_deref()]
+            .into_iter()
+            .flatten();
+        match remarks.filter(|remark| !remark.is_empty()).join(", ") {
+            remarks if remarks.is_empty() => scene.name.clone(),
+            remarks => format!("{} ({remarks})", scene.name),
         }
     }
 
@@ -169,7 +178,11 @@ impl Row {
 
     fn without_scene(&self, settings: &Settings) -> String {
         let scene = &self.run().scene.params;
-        key_values(settings.iter().filter(|(key, _)| !scene.contains_key(*key)))
+        key_values(
+            settings
+                .iter()
+                .filter(|(key, _)| !scene.contains_key(*key) && *key != UNLABELLED),
+        )
     }
 
     /// What the experiment calls it, or else its method.

@@ -1,4 +1,4 @@
-//! The error for a name that is not among the valid ones.
+//! Names that users give: patterns, and the error for one that is not valid.
 
 use std::fmt;
 
@@ -45,6 +45,12 @@ impl fmt::Display for UnknownName {
             None => Ok(()),
         }
     }
+}
+
+/// What the first `*` of `pattern` stands for in `text`, if they match.
+pub fn wildcard<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
+    let (start, end) = pattern.split_once('*')?;
+    text.strip_prefix(start)?.strip_suffix(end)
 }
 
 #[cfg(test)]

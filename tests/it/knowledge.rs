@@ -268,7 +268,7 @@ fn the_semantic3d_ontology_finds_its_classes_in_the_simulated_street() {
         std::collections::HashMap::new(),
         std::collections::HashMap::new(),
     );
-    for (point, &class) in scene.truth().iter().enumerate() {
+    for (point, &class) in scene.truth().iter().flatten().enumerate() {
         let expected = match &*scene.classes()[usize::from(class)] {
             "ground" if scene.cloud().points[point][1].abs() < 7.0 => "man-made terrain",
             "ground" => "natural terrain",

@@ -23,6 +23,7 @@ mod networks;
 mod oakland;
 mod outputs;
 mod own_methods;
+mod protocols;
 mod readme;
 mod runner;
 mod safety;

@@ -10,7 +10,11 @@ use crate::support::{CATALOGUE, Workspace, assert_contains, small_methods, stree
 fn write_scan(workspace: &Workspace) {
     let scene = street(4000);
     let (cloud, mut points, mut labels) = (scene.cloud(), String::new(), String::new());
-    let attributes = cloud.colours.iter().flatten().zip(scene.truth());
+    let attributes = cloud
+        .colours
+        .iter()
+        .flatten()
+        .zip(scene.truth().iter().flatten());
     for ([x, y, z], ([red, green, blue], &class)) in cloud.points.iter().zip(attributes) {
         writeln!(points, "{x} {y} {z} -900 {red} {green} {blue}").unwrap();
         writeln!(labels, "{}", [8, 4, 3, 1, 6, 5][usize::from(class)]).unwrap();

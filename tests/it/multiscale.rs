@@ -46,7 +46,7 @@ fn a_suggested_draw_is_answered_by_the_truth_and_is_as_large_as_a_random_one() {
         assert!(
             labelled
                 .iter()
-                .all(|point| scene.truth()[point.index] == point.class)
+                .all(|point| scene.truth()[point.index] == Some(point.class))
         );
         Ok(Output::scored(task.cloud.points.iter().map(|_| (0, 0.5))))
     });
@@ -114,7 +114,12 @@ fn more_rooms_or_a_view_through_a_window_cost_a_room_less_than_two_points() {
             let mut task = draw.task();
             task.cloud = &cloud;
             let execution = execute(&multiscale, &task, &Context::new(seed)).unwrap();
-            let pairs = scene.truth().iter().copied().zip(execution.output.labels);
+            let pairs = scene
+                .truth()
+                .iter()
+                .flatten()
+                .copied()
+                .zip(execution.output.labels);
             Confusion::count(task.classes.len(), pairs).mean_f()
         };
         (0..5).map(score).sum::<f64>() / 5.0

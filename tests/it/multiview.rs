@@ -312,11 +312,7 @@ fn the_variables_of_hugging_face_are_honoured() {
 #[ignore = "needs the real data"]
 fn no_image_of_a_scene_trains_its_network() {
     let catalogue = Catalogue::built_in();
-    let tuning = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/experiments/street-tuning-scenes.toml"
-    );
-    let catalogue = catalogue.with_file(tuning.as_ref()).unwrap();
+
     let (folders, scene) = (
         DataFolders::new(Some(&data_dir()), None).unwrap(),
         real_scene("kitti-00"),

@@ -31,7 +31,7 @@ fn reduced_files_under_the_publishers_names_give_the_same_scene() {
         .cloud()
         .points
         .iter()
-        .zip(scene.truth())
+        .zip(scene.truth().iter().flatten())
         .map(|(point, &class)| {
             let [x, y, z] =
                 [0, 1, 2].map(|axis| scene.cloud().origin[axis] + f64::from(point[axis]));

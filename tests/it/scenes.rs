@@ -36,7 +36,7 @@ fn a_damaged_room_is_the_same_from_the_archive_and_from_its_folder() {
     workspace.write("data/s3dis/release.zip", &archive);
     let zipped = workspace.load(HALLWAY).unwrap();
     assert_eq!(zipped.classes(), ["ceiling", "wall", "clutter"]);
-    assert_eq!(zipped.truth(), [0, 0, 2, 1]);
+    assert_eq!(zipped.truth(), [0, 0, 2, 1].map(Some));
     assert_eq!(
         zipped.cloud().colours.as_ref().unwrap()[..2],
         [[185, 187, 182], [1, 2, 3]]
@@ -132,7 +132,7 @@ fn a_sample_keeps_each_point_with_its_label_and_follows_the_seed() {
     assert!(
         lines
             .iter()
-            .zip(scene.truth())
+            .zip(scene.truth().iter().flatten())
             .all(|(&line, &class)| line as usize % 9 % 2 == usize::from(class))
     );
     assert_eq!(workspace.load("first").unwrap(), scene);
@@ -160,7 +160,7 @@ fn one_entry_makes_a_scene_of_a_csv_file_beside_the_catalogue() {
     workspace.write("catalogue.toml", entry);
     let scene = workspace.load("campus").unwrap();
     assert_eq!(scene.classes(), ["lawn", "road", "roof"]);
-    assert_eq!(scene.truth(), [2, 0, 1]);
+    assert_eq!(scene.truth(), [2, 0, 1].map(Some));
     assert_eq!(scene.cloud().colours.as_ref().unwrap()[1], [4, 5, 6]);
 
     workspace.write("campus.csv", &text.replace("0.25", "0.75"));
@@ -178,7 +178,7 @@ fn one_entry_makes_a_scene_of_a_csv_file_beside_the_catalogue() {
     workspace.write("campus.csv", text);
     let merged = "source.cloud.classes = [{ name = 'ground', codes = ['Lawn', 'road'] }]";
     workspace.write("catalogue.toml", &format!("{entry}{merged}"));
-    assert_eq!(workspace.load("campus").unwrap().truth(), [0, 0]);
+    assert_eq!(workspace.load("campus").unwrap().truth(), [0, 0].map(Some));
 
     fs::remove_file(workspace.path("campus.csv")).unwrap();
     assert!(workspace.load("campus").unwrap_err().is_absence());

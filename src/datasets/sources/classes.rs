@@ -11,6 +11,26 @@ use crate::datasets::error::{EntryError, distinct};
 use crate::datasets::scene::class_sizes;
 use crate::formats::{Code, Record};
 
+/// What a file says of a point.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Truth {
+    /// It has this class of the scene.
+    Listed(Class),
+    /// It has a label of no class of the scene.
+    Unlisted,
+    /// It has no label.
+    Unknown,
+}
+
+impl Truth {
+    pub(super) fn listed(self) -> Option<Class> {
+        match self {
+            Self::Listed(class) => Some(class),
+            _ => None,
+        }
+    }
+}
+
 /// The `classes` of a catalogue's entry.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Vec<ClassEntry>")]
@@ -84,17 +104,32 @@ impl ClassMap {
         }
     }
 
-    /// Drops the points whose code belongs to no class.
+    /// The truth of a point with this `code`, in a data set whose `void` codes stand for no label.
+    pub(super) fn truth(&self, code: u32, void: &[u32]) -> Truth {
+        match self.class_of(&Code::Number(code)) {
+            Some(class) => Truth::Listed(class),
+            None if void.contains(&code) => Truth::Unknown,
+            None => Truth::Unlisted,
+        }
+    }
+
+    /// Gives each of `points` its [`ClassMap::truth`].
     pub(super) fn classify(
         &self,
         points: Vec<(Record, u32)>,
-    ) -> impl Iterator<Item = (Record, Class)> {
-        let classify = |(record, code)| Some((record, self.class_of(&Code::Number(code))?));
-        points.into_iter().filter_map(classify)
+        void: &[u32],
+    ) -> impl Iterator<Item = (Record, Truth)> {
+        points
+            .into_iter()
+            .map(|(record, code)| (record, self.truth(code, void)))
     }
 
     /// Checks the expected sizes against the `truth` that was read from `place`.
-    pub(super) fn verify(&self, truth: &[Class], place: &Path) -> Result<(), DatasetError> {
+    pub(super) fn verify(
+        &self,
+        truth: impl Iterator<Item = Class>,
+        place: &Path,
+    ) -> Result<(), DatasetError> {
         let sizes = class_sizes(truth, self.entries.len());
         self.entries
             .iter()

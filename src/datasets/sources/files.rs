@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::datasets::error::DatasetError;
 use crate::support::files;
+use crate::support::names::wildcard;
 
 /// Returns `path` if there is something there.
 pub(super) fn require(path: PathBuf) -> Result<PathBuf, DatasetError> {
@@ -44,4 +45,15 @@ pub(super) fn file_name(path: &Path) -> String {
         .unwrap_or_default()
         .to_string_lossy()
         .into_owned()
+}
+
+/// What `*` can stand for in the first step of the path `pattern` that has one.
+pub(super) fn endings(pattern: &str, data_dir: &Path) -> Vec<String> {
+    let is_open = |path: &&Path| path.to_string_lossy().contains('*');
+    let Some(step) = Path::new(pattern).ancestors().take_while(is_open).last() else {
+        return Vec::new();
+    };
+    let paths = walk(&data_dir.join(step).with_file_name(""), 1).unwrap_or_default();
+    let ending = |path: &PathBuf| Some(wildcard(&file_name(step), &file_name(path))?.to_owned());
+    paths.iter().filter_map(ending).collect()
 }

@@ -9,9 +9,13 @@ use super::classes::ClassMap;
 use super::files::require;
 use super::labelled::Labelled;
 use crate::cloud::Pose;
+use crate::datasets::unlabelled::Unlabelled;
 use crate::datasets::{DatasetError, Scene};
 use crate::formats::FormatError;
 use crate::formats::kitti::{Calibration, read_poses, read_scan};
+
+/// The codes of `unlabeled` and `outlier`.
+const VOID: [u32; 2] = [0, 1];
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,20 +60,29 @@ impl Source {
     }
 
     /// The world's frame is the scanner's at the start of the sequence, so z is up.
-    pub(super) fn load(&self, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
+    pub(super) fn load(
+        &self,
+        name: &str,
+        data_dir: &Path,
+        unlabelled: Unlabelled,
+    ) -> Result<Scene, DatasetError> {
         let files = self.locate(data_dir)?;
         let calibration = Calibration::read(&files.calibration)?;
         let poses = self.reference_to_world(&files.poses, &calibration)?;
 
         let read = |frame: &Frame| read_scan(&frame.scan, &frame.labels);
         let scans: Vec<_> = files.frames.par_iter().map(read).collect();
-        let mut labelled = Labelled::default();
+        let mut labelled = Labelled::new(unlabelled);
         for (scan, pose) in scans.into_iter().zip(&poses) {
             let to_world = calibration.scanner_to_reference.then(pose);
-            labelled.extend(self.classes.classify(scan?).map(|(mut record, class)| {
-                record.position = to_world.apply(record.position);
-                (record, class)
-            }));
+            labelled.extend(
+                self.classes
+                    .classify(scan?, &VOID)
+                    .map(|(mut record, class)| {
+                        record.position = to_world.apply(record.position);
+                        (record, class)
+                    }),
+            );
         }
         let scene = labelled.into_scene(name, &self.classes, &files.folder)?;
 

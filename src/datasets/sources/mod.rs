@@ -14,7 +14,7 @@ use std::path::{Component, Path};
 use serde::Deserialize;
 
 use super::error::{EntryError, distinct};
-use super::{DatasetError, Scene, street};
+use super::{DatasetError, Scene, SceneConfig, street};
 use crate::engine::Params;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -26,6 +26,9 @@ pub(super) enum Source {
     Semantickitti(kitti::Source),
     Cloud(cloud::Source),
     Street,
+    /// Of a pattern that no scene in the data folder matches.
+    #[serde(skip)]
+    Nothing,
 }
 
 impl Source {
@@ -41,6 +44,8 @@ impl Source {
             Self::Semantickitti(source) => {
                 distinct("frame", source.frames.iter().map(usize::to_string))
             }
+            Self::Cloud(source) if source.paths().is_empty() => Err(EntryError::NoFiles),
+            Self::Cloud(source) => distinct("file", source.paths().iter().cloned()),
             _ => Ok(()),
         }
     }
@@ -52,18 +57,38 @@ impl Source {
             Self::S3dis(source) => &source.folder,
             Self::Semantic3d(source) => &source.folder,
             Self::Semantickitti(source) => &source.folder,
-            Self::Cloud(source) => Path::new(&source.file).parent().unwrap_or(Path::new("")),
-            Self::Street => Path::new(""),
+            Self::Cloud(source) => {
+                let first = source.paths().first();
+                first
+                    .and_then(|path| Path::new(path).parent())
+                    .unwrap_or(Path::new(""))
+            }
+            Self::Street | Self::Nothing => Path::new(""),
         }
     }
 
-    /// The key in which a family of scenes has its `*`.
-    pub(super) fn member_key(&mut self) -> Option<&mut String> {
+    /// The values in which a family of scenes has its `*`.
+    pub(super) fn member_keys(&mut self) -> &mut [String] {
         match self {
-            Self::S3dis(source) => Some(&mut source.room),
-            Self::Semantic3d(source) => Some(&mut source.scan),
-            Self::Cloud(source) => Some(&mut source.file),
-            Self::Oakland(_) | Self::Semantickitti(_) | Self::Street => None,
+            Self::S3dis(source) => std::slice::from_mut(&mut source.room),
+            Self::Semantic3d(source) => std::slice::from_mut(&mut source.scan),
+            Self::Cloud(source) => source.paths_mut(),
+            _ => &mut [],
+        }
+    }
+
+    /// What the `*` of a family stands for in the names of the files in `data_dir`.
+    pub(super) fn endings(&self, data_dir: &Path) -> Vec<String> {
+        match self {
+            Self::S3dis(source) => source.endings(data_dir),
+            Self::Semantic3d(source) => source.endings(data_dir),
+            Self::Cloud(source) => {
+                let paths = source.paths().iter();
+                paths
+                    .flat_map(|path| files::endings(path, data_dir))
+                    .collect()
+            }
+            _ => Vec::new(),
         }
     }
 
@@ -76,6 +101,7 @@ impl Source {
             Self::Semantickitti(source) => source.locate(data_dir).map(drop),
             Self::Cloud(source) => source.locate(data_dir).map(drop),
             Self::Street => Ok(()),
+            Self::Nothing => Err(no_match()),
         }
     }
 
@@ -85,16 +111,22 @@ impl Source {
         data_dir: &Path,
         params: &Params,
     ) -> Result<Scene, DatasetError> {
+        let SceneConfig { unlabelled } = params.config();
         match self {
-            Self::Oakland(source) => source.load(name, data_dir),
-            Self::S3dis(source) => source.load(name, data_dir),
-            Self::Semantic3d(source) => source.load(name, data_dir),
-            Self::Semantickitti(source) => source.load(name, data_dir),
-            Self::Cloud(source) => source.load(name, data_dir),
+            Self::Oakland(source) => source.load(name, data_dir, unlabelled),
+            Self::S3dis(source) => source.load(name, data_dir, unlabelled),
+            Self::Semantic3d(source) => source.load(name, data_dir, unlabelled),
+            Self::Semantickitti(source) => source.load(name, data_dir, unlabelled),
+            Self::Cloud(source) => source.load(name, data_dir, unlabelled),
             Self::Street => {
                 let street::StreetConfig { points, seed } = params.config();
                 street::simulate(name, points, seed as u64)
             }
+            Self::Nothing => Err(no_match()),
         }
     }
+}
+
+fn no_match() -> DatasetError {
+    DatasetError::NotFound("scene of such a name in the data folder".to_owned())
 }

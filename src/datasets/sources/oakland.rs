@@ -9,6 +9,7 @@ use super::classes::{ClassMap, verify};
 use super::files::{at_most_one, file_name, walk};
 use super::labelled::Labelled;
 use crate::datasets::error::{EntryError, distinct};
+use crate::datasets::unlabelled::Unlabelled;
 use crate::datasets::{DatasetError, Scene};
 use crate::formats::oakland;
 
@@ -41,17 +42,22 @@ impl Source {
     }
 
     /// Joins the parts in the catalogue's order.
-    pub(super) fn load(&self, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
+    pub(super) fn load(
+        &self,
+        name: &str,
+        data_dir: &Path,
+        unlabelled: Unlabelled,
+    ) -> Result<Scene, DatasetError> {
         let folder = data_dir.join(&self.folder);
         let paths = self.locate(data_dir)?;
         let files: Vec<_> = paths.par_iter().map(|path| oakland::read(path)).collect();
 
         let (mut labelled, mut classes, mut notes) =
-            (Labelled::default(), self.classes.clone(), Vec::new());
+            (Labelled::new(unlabelled), self.classes.clone(), Vec::new());
         for ((part, path), records) in self.parts.iter().zip(&paths).zip(files) {
-            let before = labelled.len();
-            labelled.extend(self.classes.classify(records?));
-            let found = labelled.len() - before;
+            let before = labelled.listed();
+            labelled.extend(self.classes.classify(records?, &[]));
+            let found = labelled.listed() - before;
             match part.points.filter(|_| !part.thinned.is_empty()) {
                 Some(whole) if found < whole => {
                     classes.allow_fewer(&part.thinned);

@@ -7,8 +7,13 @@ use serde::Deserialize;
 use super::classes::ClassMap;
 use super::files::{at_most_one, file_name, walk};
 use super::labelled::Labelled;
+use crate::datasets::unlabelled::Unlabelled;
 use crate::datasets::{DatasetError, Scene};
 use crate::formats::semantic3d;
+use crate::support::names::wildcard;
+
+/// The code of a point without a label.
+const VOID: [u32; 1] = [0];
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +27,18 @@ pub(in crate::datasets) struct Source {
 }
 
 impl Source {
+    /// What `*` can stand for in its `scan`.
+    pub(super) fn endings(&self, data_dir: &Path) -> Vec<String> {
+        let paths = walk(&data_dir.join(&self.folder), 2).unwrap_or_default();
+        let pattern = format!("{}.labels", self.scan);
+        let ending = |path| Some(wildcard(&pattern, &file_name(path))?.to_owned());
+        paths
+            .iter()
+            .map(PathBuf::as_path)
+            .filter_map(ending)
+            .collect()
+    }
+
     /// The file of points and the file of labels.
     pub(super) fn locate(&self, data_dir: &Path) -> Result<[PathBuf; 2], DatasetError> {
         let folder = data_dir.join(&self.folder);
@@ -42,12 +59,17 @@ impl Source {
         Ok([find("txt")?, find("labels")?])
     }
 
-    /// Samples first and then drops the points without a class, as Yao et al. do (Section 5.2).
-    pub(super) fn load(&self, name: &str, data_dir: &Path) -> Result<Scene, DatasetError> {
+    /// Samples among all points, with a class or without, as Yao et al. do (Section 5.2).
+    pub(super) fn load(
+        &self,
+        name: &str,
+        data_dir: &Path,
+        unlabelled: Unlabelled,
+    ) -> Result<Scene, DatasetError> {
         let [points, labels] = self.locate(data_dir)?;
         let sample = semantic3d::read_sample(&points, &labels, self.sample, self.seed)?;
-        let mut labelled = Labelled::default();
-        labelled.extend(self.classes.classify(sample));
+        let mut labelled = Labelled::new(unlabelled);
+        labelled.extend(self.classes.classify(sample, &VOID));
         labelled.into_scene(name, &self.classes, &labels)
     }
 }

@@ -70,7 +70,7 @@ pub(super) fn simulate(name: &str, points: usize, seed: u64) -> Result<Scene, Da
         terrain,
     };
     cloud.cameras = rig::cameras(street, cloud.origin);
-    let truth = hits.iter().map(|hit| hit.kind as Class).collect();
+    let truth = hits.iter().map(|hit| Some(hit.kind as Class)).collect();
     Scene::new(name, cloud, &CLASSES, truth)
 }
 
@@ -98,8 +98,9 @@ mod tests {
     fn the_ground_slopes() {
         let street = simulate("street", 10_000, 0).unwrap();
         let points = street.cloud().points.iter().zip(street.truth());
-        let road = points
-            .filter(|&(point, &class)| class == Kind::Ground as Class && point[1].abs() < 2.0);
+        let road = points.filter(|&(point, &class)| {
+            class == Some(Kind::Ground as Class) && point[1].abs() < 2.0
+        });
         let heights: Vec<_> = road.map(|(point, _)| point[2]).collect();
         assert!(heights[heights.len() - 1] - heights[0] > 0.5);
     }

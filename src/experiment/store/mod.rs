@@ -10,6 +10,7 @@ mod runs;
 pub use error::StoreError;
 pub use folder::Store;
 pub use record::{Manifest, Measurement, Outcome, RoundScores, Run, RunKey, SceneSummary};
+pub(super) use rows::remove_twins;
 pub use runs::Labelled;
 
 pub use crate::engine::Settings;

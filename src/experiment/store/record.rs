@@ -15,7 +15,7 @@ pub struct RunKey {
     pub scene: String,
     /// The method's name.
     pub method: String,
-    /// The resolved value of every parameter of the method, the draw and the scene.
+    /// The resolved value of every parameter of the method, the draw and the scene, but for [`Run::implied`].
     pub params: Settings,
     /// The seed of the draw and of the method.
     pub seed: u64,
@@ -32,6 +32,9 @@ pub struct Run {
     pub key: RunKey,
     /// Where it runs.
     pub scene: SceneSummary,
+    /// The keys of the protocol that its key leaves out, because they are at their defaults.
+    #[serde(default)]
+    pub implied: Settings,
     /// The parameters that are not at their defaults.
     pub changed: Settings,
     /// Those, the ones that are swept, and the ones that are always shown.

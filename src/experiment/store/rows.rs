@@ -9,8 +9,11 @@ use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::folder::json;
-use super::{Manifest, Run, Store, StoreError, checksum};
-use crate::experiment::LABELS;
+use super::{Manifest, Measurement, Run, Store, StoreError, checksum};
+use crate::datasets::Scene;
+use crate::engine::{Parameter, Params};
+use crate::experiment::draw::{Draw, TooManyLabels};
+use crate::experiment::protocol::DrawConfig;
 
 impl Store {
     /// Makes `run` the latest of its row and seed.
@@ -63,11 +66,7 @@ impl Store {
             }
             *run = latest;
         }
-        // Two settings that resolve to the same values are one run.
-        let mut distinct = HashSet::new();
-        manifest
-            .runs
-            .retain(|run| distinct.insert((run.scene.name.clone(), run.key.clone())));
+        remove_twins(&mut manifest.runs, |run| run);
         Ok(manifest)
     }
 
@@ -103,6 +102,12 @@ impl Store {
     }
 }
 
+/// Keeps the first of the `items` that are one `run`, as are `auto` and the value that it stands for.
+pub(in crate::experiment) fn remove_twins<T>(items: &mut Vec<T>, run: fn(&T) -> &Run) {
+    let mut distinct = HashSet::new();
+    items.retain(|item| distinct.insert((run(item).scene.name.clone(), run(item).key.clone())));
+}
+
 impl Run {
     /// Whether its method cannot work on its scene.
     pub fn is_not_applicable(&self) -> bool {
@@ -111,9 +116,33 @@ impl Run {
             .is_some_and(|status| status.starts_with("not applicable"))
     }
 
-    /// The size of its draw, per class.
-    pub fn labels_per_class(&self) -> Option<usize> {
-        self.key.params.get(LABELS)?.parse().ok()
+    /// The value of one of its keys.
+    pub fn value(&self, key: &str) -> Option<&String> {
+        self.key.params.get(key).or_else(|| self.implied.get(key))
+    }
+
+    /// The keys of its draw.
+    pub fn draw_params(&self) -> Params {
+        let declared = Parameter::all_of::<DrawConfig>();
+        let values = declared
+            .iter()
+            .filter_map(|key| Some((&key.name, self.value(&key.name)?)));
+        let defaults = Params::of(&DrawConfig::default());
+        defaults.clone().with(values).unwrap_or(defaults)
+    }
+
+    /// The points of its `scene` whose class it was given.
+    pub fn given(
+        &self,
+        scene: &Scene,
+        measurement: &Measurement,
+    ) -> Result<Vec<usize>, TooManyLabels> {
+        Ok(match &measurement.suggested_draw {
+            Some(points) => points.clone(),
+            None => Draw::with(scene, &self.draw_params().config(), self.key.seed)?
+                .task()
+                .labelled_indices(),
+        })
     }
 
     /// Whether its scene was not loaded, because only other shards run it.

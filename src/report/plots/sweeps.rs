@@ -7,12 +7,17 @@ use itertools::Itertools;
 use super::axis::Axis;
 use super::draw::draw;
 use super::panel::{MEAN_F, Panel, Plot, Series, Style};
+use crate::datasets::UNLABELLED;
 use crate::experiment::store::Settings;
 use crate::report::legend::short_names;
 use crate::report::summary::{Block, Row, Summary};
 
 /// What the axis of a key says. Any other key stands for itself.
-const AXIS_LABELS: [(&str, &str); 12] = [
+const AXIS_LABELS: [(&str, &str); 16] = [
+    ("label_spread", "Share of each class that labels come from"),
+    ("label_noise", "Share of wrong labels"),
+    ("suggest_rounds", "Rounds of suggestions"),
+    (UNLABELLED, "Unlabelled points"),
     ("labels", "Labelled points per class"),
     ("radius", "Neighbourhood radius (m)"),
     ("voxel", "Voxel side (m)"),
@@ -77,7 +82,7 @@ fn plot(block: &Block, rows: &[&Row], key: &str) -> Option<Plot> {
         .find(|(known, _)| *known == key)
         .map_or(key, |(_, label)| label);
     let (x, positions) = Axis::of_values(label, &Vec::from_iter(values.iter().copied()));
-    if x.has_names && values.len() < MIN_CHOICES {
+    if x.has_names && values.len() < MIN_CHOICES && key != UNLABELLED {
         return None;
     }
     let levels = rows.iter().filter(|row| value(row, key).is_none());
@@ -137,7 +142,8 @@ fn lines<'a>(rows: impl Iterator<Item = &'a Row>, key: &str) -> Vec<Vec<&'a Row>
     for row in rows {
         let run = row.run();
         let mut others: Settings = run.key.params.clone();
-        if others.remove(key).is_some() {
+        others.remove(key);
+        if run.value(key).is_some() {
             lines
                 .entry((&run.scene.name, &run.key.method, others))
                 .or_default()
@@ -148,5 +154,5 @@ fn lines<'a>(rows: impl Iterator<Item = &'a Row>, key: &str) -> Vec<Vec<&'a Row>
 }
 
 fn value<'a>(row: &'a Row, key: &str) -> Option<&'a str> {
-    row.run().key.params.get(key).map(String::as_str)
+    row.run().value(key).map(String::as_str)
 }

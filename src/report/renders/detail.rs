@@ -11,12 +11,13 @@ use crate::cloud::{Class, Point};
 const STEPS: i64 = 6;
 
 /// The points of the square, seen from above, that shows most of every class.
-pub(super) fn best_square(points: &[Point], truth: &[Class], side: f32) -> Vec<usize> {
-    let sizes = class_sizes(truth.iter().copied());
+pub(super) fn best_square(points: &[Point], truth: &[Option<Class>], side: f32) -> Vec<usize> {
+    let sizes = class_sizes(truth.iter().flatten().copied());
     let classes = sizes.iter().rposition(|&size| size > 0).unwrap_or(0) + 1;
     let cell_of = |&[x, y, _]: &Point| [x, y].map(|at| (at / side * STEPS as f32).floor() as i64);
     let mut cells: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (point, &class) in points.iter().zip(truth) {
+        let Some(class) = class else { continue };
         cells
             .entry(cell_of(point))
             .or_insert_with(|| vec![0; classes])[usize::from(class)] += 1;
@@ -56,7 +57,8 @@ mod tests {
     #[test]
     fn the_square_holds_the_rare_class() {
         let points = Vec::from_iter((0..1000).map(|step| [step as f32, 0.0, 0.0]));
-        let truth = Vec::from_iter((0..1000).map(|step| Class::from((700..705).contains(&step))));
+        let truth =
+            Vec::from_iter((0..1000).map(|step| Some(Class::from((700..705).contains(&step)))));
         let square = best_square(&points, &truth, 60.0);
         assert!(square.len() <= 61 && square.contains(&700) && square.contains(&704));
     }

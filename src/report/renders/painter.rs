@@ -8,7 +8,7 @@ use super::style::{CEILING, CLOSED_GAPS, CORRECT, Palette, UNLABELLED, WRONG, th
 use super::view::{View, extent};
 use crate::cloud::Class;
 use crate::datasets::Scene;
-use crate::experiment::Draw;
+
 use crate::experiment::store::{Labelled, Measurement, Run, Store};
 use crate::report::error::ReportError;
 use crate::report::figure::{applicable, parts};
@@ -72,17 +72,18 @@ impl<'a> Painter<'a> {
 
     fn views(&self, columns: usize) -> Views {
         let (points, truth) = (&self.scene.cloud().points, self.scene.truth());
-        let is_thin = thin_classes(truth.iter().copied());
+        let is_thin = thin_classes(truth.iter().flatten().copied());
         let view = |mut drawn: Vec<usize>| {
-            let is_shown =
-                |point: &usize| self.scene.classes()[usize::from(truth[*point])] != CEILING;
+            let is_shown = |&point: &usize| {
+                truth[point].is_none_or(|class| self.scene.classes()[usize::from(class)] != CEILING)
+            };
             if drawn.iter().any(is_shown) {
                 drawn.retain(is_shown);
             }
             View::new(
                 points,
                 drawn,
-                |point| is_thin(truth[point]),
+                |point| truth[point].is_some_and(&is_thin),
                 picture_width(columns),
             )
         };
@@ -110,13 +111,9 @@ impl<'a> Painter<'a> {
 
     fn first_draw(&self, row: &'a Row) -> Option<StoredRun<'a>> {
         let (run, measurement) = row.finished_runs().next()?;
-        let given = match &measurement.suggested_draw {
-            _ if run.ignores_labels => Vec::new(),
-            Some(suggested) => suggested.clone(),
-            None => Draw::new(self.scene, run.labels_per_class()?, run.key.seed)
-                .ok()?
-                .task()
-                .labelled_indices(),
+        let given = match run.ignores_labels {
+            true => Vec::new(),
+            false => run.given(self.scene, measurement).ok()?,
         };
         let labelled = self.store.run(&run.key).ok()??.1;
         Some(StoredRun {
@@ -140,7 +137,7 @@ impl<'a> Painter<'a> {
         if [2, 4].contains(&(rows.len() + 1 + usize::from(views.part.is_some()))) {
             views = self.views(2);
         }
-        let truth = |point: usize| self.palette.colour(Some(self.scene.truth()[point]));
+        let truth = |point: usize| self.palette.colour(self.scene.truth()[point]);
         let render = |named: &[(&'a Row, String)]| {
             let mut pictures = Vec::new();
             if let Some(part) = &views.part {
@@ -165,7 +162,7 @@ impl<'a> Painter<'a> {
                 truth,
                 &[],
             ));
-            let (mut seeds, mut has_gaps) = (Vec::new(), false);
+            let (mut seeds, mut has_gaps) = (Vec::new(), self.scene.truth().contains(&None));
             for (name, shown) in named
                 .iter()
                 .filter_map(|(row, name)| Some((name, self.first_draw(row)?)))
@@ -234,8 +231,8 @@ impl<'a> Painter<'a> {
                 "Errors: {:.1}% of these labels",
                 100.0 - scores.overall_accuracy()
             );
-            let colour = |point: usize| match accepted[point] {
-                Some(label) if label == self.scene.truth()[point] => CORRECT,
+            let colour = |point: usize| match accepted[point].zip(self.scene.truth()[point]) {
+                Some((label, truth)) if label == truth => CORRECT,
                 Some(_) => WRONG,
                 None => UNLABELLED,
             };
