@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::console::{print, tell};
 use super::error::CliError;
-use super::options::{Labelling, Pieces, Subject};
+use super::options::{Labelling, Clouds, Subject};
 use crate::engine::Registry;
 use crate::experiment::Shard;
 use crate::labelling::{ClassCount, Counts, Destinations, Replaced, Request, label};
@@ -19,7 +19,7 @@ pub(super) struct Arguments {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     #[command(flatten)]
-    pieces: Pieces,
+    clouds: Clouds,
     /// A model from `pointbench train`, in place of clicks
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["labels", "set"])]
     model: Option<PathBuf>,
@@ -49,7 +49,7 @@ pub(super) fn run(arguments: &Arguments, registry: &Registry) -> Result<(), CliE
     let subject = Subject {
         model: arguments.model.as_deref(),
         preserve: &arguments.preserve,
-        ..Subject::of(&arguments.pieces)
+        ..Subject::of(&arguments.clouds)
     };
     let work = |request: Request| label(request, destinations);
     let counts = arguments.labelling.carry_out_on(subject, registry, work)?;

@@ -117,10 +117,10 @@ impl Coordinates {
 
 /// The clouds of `label` and `train`.
 #[derive(Args)]
-pub(super) struct Pieces {
+pub(super) struct Clouds {
     /// Files or folders of LAS, LAZ, PLY, PCD, E57, PTX, NPY, KITTI's BIN, or text such as CSV, XYZ and PTS
     #[arg(required = true, value_name = "CLOUD_OR_FOLDER")]
-    clouds: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
     /// Work through more points than this in pieces; fewer need less memory
     #[arg(long, value_name = "N", default_value_t = MAX_POINTS as u32, value_parser = value_parser!(u32).range(1000..))]
     max_points: u32,
@@ -135,10 +135,10 @@ pub(super) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn of(pieces: &'a Pieces) -> Self {
+    pub fn of(clouds: &'a Clouds) -> Self {
         Self {
-            clouds: &pieces.clouds,
-            max_points: pieces.max_points as usize,
+            clouds: &clouds.paths,
+            max_points: clouds.max_points as usize,
             model: None,
             preserve: &[],
         }

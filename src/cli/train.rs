@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::console::{print, tell};
 use super::error::CliError;
-use super::options::{Labelling, Pieces, Subject};
+use super::options::{Labelling, Clouds, Subject};
 use crate::engine::Registry;
 use crate::labelling::{ClassCount, train};
 use crate::report::aligned;
@@ -21,14 +21,14 @@ pub(super) struct Arguments {
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
     #[command(flatten)]
-    pieces: Pieces,
+    clouds: Clouds,
     #[command(flatten)]
     labelling: Labelling,
 }
 
 pub(super) fn run(arguments: &Arguments, registry: &Registry) -> Result<(), CliError> {
     let (labelling, output) = (&arguments.labelling, &arguments.output);
-    let subject = Subject::of(&arguments.pieces);
+    let subject = Subject::of(&arguments.clouds);
     let classes = labelling.carry_out_on(subject, registry, |request| train(request, output))?;
     let row = |class: ClassCount| {
         let code = class.code.map_or(String::new(), |code| code.to_string());

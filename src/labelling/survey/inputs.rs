@@ -1,5 +1,6 @@
 //! The files that a user's arguments stand for.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -24,7 +25,9 @@ pub(super) fn list(request: &Request) -> Result<Vec<PathBuf>, LabelError> {
             paths.push(path.clone());
         }
     }
-    Ok(paths.into_iter().unique_by(|path| real(path)).collect())
+    let mut seen = HashSet::new();
+paths.retain(|path| seen.insert(real(path)));
+Ok(paths)
 }
 
 fn in_folder(folder: &Path, request: &Request) -> Result<Vec<PathBuf>, LabelError> {

@@ -151,29 +151,24 @@ pub(in crate::labelling) fn label(
         .sum();
     let mut preview = destinations.preview.map(|_| Sample::new(points));
     if !waiting.is_empty() {
-        let prepare = || match &plan.model {
+        let mut prepare = || match &plan.model {
             Some(model) => (request
                 .method
                 .prepare_model(model.clone(), request.resources))
             .map_err(|error| request.failed(error)),
-            None => request.prepare_for(
-                &job.clicks.classes[..if job.clicks.list.is_empty() {
-                    0
-                } else {
-                    job.clicks.classes.len()
-                }],
-            ),
-        };
-        let work = Work {
+            None => request.prepare(&mut job.clicks),
+};
+let (method, checker) = (&prepare()?.for_pieces(), &prepare()?);
+let work = Work {
             survey: &job.survey,
             layout: &plan.layout,
             labeller: Labeller {
                 request,
-                method: &prepare()?.for_pieces(),
+                method,
                 clicks: &job.clicks,
                 has_model: plan.model.is_some(),
             },
-            checker: &prepare()?,
+            checker,
             hits: &plan
                 .hits
                 .clone()
