@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::console::{print, tell};
 use super::error::CliError;
-use super::options::{Labelling, Clouds, Subject};
+use super::options::{Clouds, Labelling, Subject};
 use crate::engine::Registry;
 use crate::experiment::Shard;
 use crate::labelling::{ClassCount, Counts, Destinations, Replaced, Request, label};

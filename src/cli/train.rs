@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::console::{print, tell};
 use super::error::CliError;
-use super::options::{Labelling, Clouds, Subject};
+use super::options::{Clouds, Labelling, Subject};
 use crate::engine::Registry;
 use crate::labelling::{ClassCount, train};
 use crate::report::aligned;

@@ -121,8 +121,8 @@ impl<Out: FnMut(&[u8]) -> io::Result<()>> RowWriter<'_, Out> {
         let predictions = predictions.next(range).map_err(Cause::Write)?;
         let encode_chunk = |first: usize| {
             let mut bytes = Vec::with_capacity(64 * CHUNK_ROWS);
-            for row in first..count.min(first + CHUNK_ROWS) {
-                let (class, confidence) = predictions[row];
+            for (row, &(class, confidence)) in (first..).zip(&predictions[first..]).take(CHUNK_ROWS)
+            {
                 encode(&mut bytes, row, (class.map(usize::from), confidence));
             }
             bytes

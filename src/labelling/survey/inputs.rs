@@ -26,8 +26,8 @@ pub(super) fn list(request: &Request) -> Result<Vec<PathBuf>, LabelError> {
         }
     }
     let mut seen = HashSet::new();
-paths.retain(|path| seen.insert(real(path)));
-Ok(paths)
+    paths.retain(|path| seen.insert(real(path)));
+    Ok(paths)
 }
 
 fn in_folder(folder: &Path, request: &Request) -> Result<Vec<PathBuf>, LabelError> {

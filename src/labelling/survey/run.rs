@@ -157,9 +157,9 @@ pub(in crate::labelling) fn label(
                 .prepare_model(model.clone(), request.resources))
             .map_err(|error| request.failed(error)),
             None => request.prepare(&mut job.clicks),
-};
-let (method, checker) = (&prepare()?.for_pieces(), &prepare()?);
-let work = Work {
+        };
+        let (method, checker) = (&prepare()?.for_pieces(), &prepare()?);
+        let work = Work {
             survey: &job.survey,
             layout: &plan.layout,
             labeller: Labeller {
@@ -379,13 +379,7 @@ impl<'a> Job<'a> {
                 &tiles[tile].hash,
                 Vec::from_iter(pieces.iter().map(|&piece| &keys[piece])),
             );
-            let target = Target::new(
-                tile,
-                (output, codes),
-                pieces,
-                &state::key(&inputs),
-                self.state,
-            );
+            let target = Target::new(output, codes, pieces, &state::key(&inputs), self.state);
             if let Some(counts) = target.done() {
                 outcome.add(counts);
             } else {

@@ -19,7 +19,6 @@ use crate::support::files::check_output;
 
 /// The output of one tile.
 pub(super) struct Target<'a> {
-    pub tile: usize,
     pub output: &'a Path,
     codes: Vec<u32>,
     /// The pieces that label its points, in order.
@@ -50,15 +49,14 @@ pub(super) fn piece_keys(survey: &Survey, layout: &Layout) -> Vec<String> {
 impl<'a> Target<'a> {
     /// `inputs` is a hash of all that the labels of its `pieces` depend on.
     pub fn new(
-        tile: usize,
-        (output, codes): (&'a Path, Vec<u32>),
+        output: &'a Path,
+        codes: Vec<u32>,
         pieces: Vec<usize>,
         inputs: &str,
         state: &'a State,
     ) -> Self {
         Self {
             key: state::key(&(inputs, &codes)),
-            tile,
             output,
             codes,
             pieces,

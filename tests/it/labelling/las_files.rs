@@ -8,7 +8,7 @@ use super::samples::{self, las_header, vlr};
 use super::{column, try_label, workspace};
 use crate::support::{Workspace, assert_contains, data_dir, real_scene};
 
-fn read(workspace: &Workspace, name: &str) -> (las::Header, Vec<las::Point>) {
+pub fn read(workspace: &Workspace, name: &str) -> (las::Header, Vec<las::Point>) {
     let mut reader = las::Reader::from_path(workspace.path(name)).unwrap();
     let points = reader
         .read_all()
@@ -212,7 +212,7 @@ fn waveform_packets_have_the_only_version_that_laszip_reads() {
 #[test]
 fn a_given_code_is_kept_or_refused() {
     let workspace = workspace();
-    workspace.write("clicks.csv", &samples::clicks("40", "shed"));
+    workspace.write("clicks.csv", &samples::clicks("40", "car"));
     workspace.write("old.las", &samples::las(las_header(2, 1, false), |_| 0));
     let message = try_label(&workspace, ["old.las", "clicks.csv", "out.las"]).unwrap_err();
     assert_contains(&message, &["class `40`", "end at 31"]);

@@ -5,7 +5,10 @@ mod commands;
 mod damage;
 mod formats;
 mod las_files;
+mod models;
 mod samples;
+mod surveys;
+mod town;
 mod units;
 
 use std::fs;
