@@ -7,7 +7,7 @@ use clap::Args;
 use super::console::{print, tell};
 use super::error::CliError;
 use super::options::{Coordinates, Threads};
-use crate::labelling::{Comparison, score};
+use crate::labelling::{ClassMapping, Comparison, Scoring, score};
 use crate::report::aligned;
 
 #[derive(Args)]
@@ -19,6 +19,18 @@ pub(super) struct Arguments {
     /// The column or property of the labels, in each file that has it; if given twice, of PREDICTED and then of TRUTH
     #[arg(long, value_name = "NAME")]
     label_field: Vec<String>,
+    /// Leave out the points of these clicks, as `run` does; may be repeated
+    #[arg(long, value_name = "CLICKS")]
+    leave_out: Vec<PathBuf>,
+    /// Count classes as another in both files, as in 3,4,5=vegetation, or as none, as in 1=; may be repeated
+    #[arg(long, value_name = "FROM=TO")]
+    map: Vec<ClassMapping>,
+    /// The same in PREDICTED alone
+    #[arg(long, value_name = "FROM=TO")]
+    map_predicted: Vec<ClassMapping>,
+    /// The same in TRUTH alone
+    #[arg(long, value_name = "FROM=TO")]
+    map_truth: Vec<ClassMapping>,
     #[command(flatten)]
     coordinates: Coordinates,
     #[command(flatten)]
@@ -27,13 +39,16 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     arguments.threads.start()?;
-    let Comparison { classes, confusion } = score(
-        &arguments.predicted,
-        &arguments.truth,
-        &arguments.label_field,
-        arguments.coordinates.axes(),
-        &tell,
-    )?;
+    let mappings = [&arguments.map_predicted, &arguments.map_truth]
+        .map(|own| [&own[..], &arguments.map].concat());
+    let scoring = Scoring {
+        fields: &arguments.label_field,
+        axes: arguments.coordinates.axes(),
+        clicks: &arguments.leave_out,
+        mappings: [&mappings[0], &mappings[1]],
+    };
+    let Comparison { classes, confusion } =
+        score(&arguments.predicted, &arguments.truth, scoring, &tell)?;
     let row = |(class, name): (usize, String)| {
         let (scores, points) = (
             confusion.class(class),

@@ -1,13 +1,16 @@
 //! Scores the labels of one file against those of another.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::clicks::Clicks;
 use super::error::{LabelError, check_class_count};
+use super::mapping::{ClassMapping, is_same_class, mapped};
+use super::scan::Scan;
+use super::snap::snap;
 use crate::cloud::Class;
-use crate::formats::{
-    Axes, Code, Contents, FormatError, Label, PointFile, Purpose, Transform, asprs, is_valid,
-};
+use crate::formats::{Axes, Contents, FormatError, Label, PointFile, Purpose, Transform, is_valid};
 use crate::metrics::Confusion;
+use crate::support::collections::sorted_unique;
 
 /// In metres. Another program may have rounded the coordinates of both ends of a distance to centimetres.
 const TOLERANCE: f64 = 0.021;
@@ -21,16 +24,29 @@ pub struct Comparison {
     pub confusion: Confusion,
 }
 
+/// How two files are compared.
+#[derive(Debug, Clone, Copy)]
+pub struct Scoring<'a> {
+    /// The fields of the labels: one for whichever file has it, or one for each file.
+    pub fields: &'a [String],
+    /// The units and the vertical axis.
+    pub axes: Axes,
+    /// Files of clicks, whose points are left out.
+    pub clicks: &'a [PathBuf],
+    /// For the predicted classes, and for the true ones. The first that names a class applies.
+    pub mappings: [&'a [ClassMapping]; 2],
+}
+
 /// Compares two files that have the same points in the same order, in any formats.
-///
-/// `fields` name the labels: one for whichever file has it, or one for each file.
 pub fn score(
     predicted: &Path,
     truth: &Path,
-    fields: &[String],
-    axes: Axes,
+    scoring: Scoring,
     note: &dyn Fn(&str),
 ) -> Result<Comparison, LabelError> {
+    let Scoring {
+        mut fields, axes, ..
+    } = scoring;
     let mismatch = |cause| LabelError::Mismatch {
         predicted: predicted.to_owned(),
         truth: truth.to_owned(),
@@ -40,6 +56,12 @@ pub fn score(
         return Err(mismatch(
             "--label-field may be given once, or once for each file".to_owned(),
         ));
+    }
+    let click_field = fields
+        .first()
+        .filter(|field| any_has(scoring.clicks, field));
+    if fields.len() == 1 && click_field.is_some_and(|field| !any_has(&[predicted, truth], field)) {
+        fields = &[];
     }
     let files = open(predicted, truth, fields)?;
     let (answers, key) = (read(&files[0])?, read(&files[1])?);
@@ -51,33 +73,64 @@ pub fn score(
     check_same_points(positions, [Transform::IDENTITY; 2])
         .or_else(|cause| check_same_points(positions, in_metres).map_err(|_| cause))
         .map_err(mismatch)?;
-    check_class_count(truth, key.labels.len())?;
-
-    let is_scored =
-        |&(point, _): &(usize, usize)| answers.hidden.binary_search(&(point as u32)).is_err();
-    let scored = || key.labelled().filter(is_scored);
-    let (mut is_true, mut is_predicted) = (
-        vec![false; key.labels.len()],
-        vec![false; answers.labels.len()],
-    );
-    for (point, label) in scored() {
-        is_true[label] = true;
-        if let Some(label) = answers.label_of(point) {
-            is_predicted[label] = true;
+    for class in sorted_unique(
+        scoring
+            .mappings
+            .into_iter()
+            .flatten()
+            .flat_map(|mapping| &mapping.from),
+    ) {
+        if !answers
+            .labels
+            .iter()
+            .chain(&key.labels)
+            .any(|label| is_same_class(label, class))
+        {
+            note(&format!("neither file has a class `{}` to map", class.name));
         }
     }
-    let classes = (0..key.labels.len()).filter(|&label| is_true[label]);
-    let classes = Vec::from_iter(classes.map(|label| key.labels[label].clone()));
+    let (predicted_labels, as_predicted) = mapped(&answers.labels, scoring.mappings[0]);
+    let (true_labels, as_true) = mapped(&key.labels, scoring.mappings[1]);
+    check_class_count(truth, true_labels.len())?;
+
+    let mut is_scored = vec![true; key.positions.len()];
+    let clicked = clicked_points(predicted, scoring, click_field, note)?;
+    let hidden = answers.hidden.iter().map(|&point| point as usize);
+    hidden
+        .chain(clicked)
+        .for_each(|point| is_scored[point] = false);
+    let scored = || {
+        let points = key.labelled().filter(|&(point, _)| is_scored[point]);
+        points.filter_map(|(point, label)| {
+            let answer = answers
+                .label_of(point)
+                .and_then(|label| as_predicted[label]);
+            Some((as_true[label]?, answer))
+        })
+    };
+    let mut is_true = vec![false; true_labels.len()];
+    let mut is_predicted = vec![false; predicted_labels.len()];
+    for (label, answer) in scored() {
+        is_true[label] = true;
+        answer.inspect(|&answer| is_predicted[answer] = true);
+    }
+    let classes = (0..true_labels.len()).filter(|&label| is_true[label]);
+    let classes = Vec::from_iter(classes.map(|label| true_labels[label].clone()));
+    if classes.is_empty() {
+        return Err(mismatch(
+            "every point that has a true label is left out".to_owned(),
+        ));
+    }
     let class_of =
-        |file: &Contents| Vec::from_iter(file.labels.iter().map(|label| matching(label, &classes)));
-    let (answered, actual) = (class_of(&answers), class_of(&key));
+        |labels: &[Label]| Vec::from_iter(labels.iter().map(|label| matching(label, &classes)));
+    let (answered, actual) = (class_of(&predicted_labels), class_of(&true_labels));
     let unmatched =
         (0..answered.len()).filter(|&label| is_predicted[label] && answered[label].is_none());
-    let unmatched = list(unmatched.map(|label| &answers.labels[label]));
+    let unmatched = list(unmatched.map(|label| &predicted_labels[label]));
     if answered.iter().all(Option::is_none) {
         let others = list(classes.iter());
         return Err(mismatch(format!(
-            "they have no class in common: {unmatched} against {others}"
+            "they have no class in common: {unmatched} against {others}; --map renames classes"
         )));
     }
     if !unmatched.is_empty() {
@@ -85,16 +138,46 @@ pub fn score(
             "the truth has no class {unmatched}, so such labels count as wrong"
         ));
     }
-    let pairs = scored().filter_map(|(point, label)| {
-        Some((
-            actual[label]?,
-            answers.label_of(point).and_then(|label| answered[label]),
-        ))
+    let pairs = scored().filter_map(|(label, answer)| {
+        Some((actual[label]?, answer.and_then(|label| answered[label])))
     });
     Ok(Comparison {
         confusion: Confusion::count(classes.len(), pairs),
         classes: classes.iter().map(|class| class.name.to_string()).collect(),
     })
+}
+
+/// The points of `cloud` that `label` takes the clicks to be on.
+fn clicked_points(
+    cloud: &Path,
+    Scoring { clicks, axes, .. }: Scoring,
+    field: Option<&String>,
+    note: &dyn Fn(&str),
+) -> Result<Vec<usize>, LabelError> {
+    if clicks.is_empty() {
+        return Ok(Vec::new());
+    }
+    let file = PointFile::open(cloud, Purpose::Points)?;
+    let clicks = Clicks::read(
+        clicks,
+        field.map(String::as_str),
+        (file.units(), axes),
+        note,
+    )?;
+    let scan = Scan::read(file, axes, &|_| ())?;
+    let points = snap(&clicks, &scan)?;
+    note(&format!("{} clicked points are left out", points.len()));
+    Ok(points
+        .iter()
+        .map(|point| scan.index_in_file(point.index))
+        .collect())
+}
+
+fn any_has(paths: &[impl AsRef<Path>], field: &str) -> bool {
+    let open = |path: &Path| PointFile::open(path, Purpose::Labels(Some(field)));
+    paths
+        .iter()
+        .any(|path| open(path.as_ref()).is_ok_and(|file| file.has_label_field()))
 }
 
 fn open(predicted: &Path, truth: &Path, fields: &[String]) -> Result<[PointFile; 2], FormatError> {
@@ -126,14 +209,11 @@ fn read(file: &PointFile) -> Result<Contents, FormatError> {
     Ok(contents)
 }
 
-/// The class of the same name. Where either has only a number, the one with the same code.
+/// A class of the same name comes before one that only has the same code.
 fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
-    let is_bare = |label: &Label| matches!(label.name, Code::Number(_));
-    let code = |label: &Label| asprs::code_of(label).map(|(code, _)| code);
-    let by_code = |class: &Label| (is_bare(label) || is_bare(class)) && code(label) == code(class);
     let by_name = classes.iter().position(|class| class.name == label.name);
     by_name
-        .or_else(|| classes.iter().position(by_code))
+        .or_else(|| classes.iter().position(|class| is_same_class(label, class)))
         .map(|class| class as Class)
 }
 

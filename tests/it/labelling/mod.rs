@@ -6,6 +6,7 @@ mod damage;
 mod formats;
 mod las_files;
 mod samples;
+mod scoring;
 mod units;
 
 use std::fs;
