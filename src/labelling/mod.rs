@@ -6,6 +6,7 @@ mod error;
 mod export;
 mod label;
 mod mapping;
+mod regions;
 mod request;
 mod scan;
 mod score;

@@ -1,9 +1,10 @@
 //! A user's file as a cloud that methods can work on.
 
 use super::LabelError;
+use crate::algorithms::geometry::KdTree;
 use crate::cloud::Cloud;
 use crate::datasets::load_cloud;
-use crate::formats::{Axes, PointFile, Ranges, Transform, is_valid};
+use crate::formats::{Axes, FormatError, PointFile, Ranges, Transform, is_valid};
 
 pub(super) struct Scan {
     pub file: PointFile,
@@ -30,6 +31,7 @@ impl Scan {
         let intensities = contents
             .intensities
             .map(|values| of_valid(values, positions));
+        let returns = contents.returns.map(|values| of_valid(values, positions));
         positions.retain(is_valid);
         Ok(Self {
             transform: Transform::new(file.units(), axes),
@@ -39,11 +41,17 @@ impl Scan {
                 frame: file.frame(axes),
                 colours,
                 intensities,
+                returns,
                 ..Cloud::centred(positions)
             },
             file,
             gaps,
         })
+    }
+
+    pub fn tree(&self) -> Result<KdTree, FormatError> {
+        KdTree::new(&self.cloud.points)
+            .map_err(|error| FormatError::content(self.file.path(), error))
     }
 
     /// The index in the file of a `point` of the cloud.
