@@ -38,7 +38,7 @@ fn classes_are_merged_swapped_or_dropped() {
         .stderr;
     assert_contains(
         &String::from_utf8(notes).unwrap(),
-        &["no class `rood` to map"],
+        &["has a class `rood` to map"],
     );
     assert_contains(
         &error(&workspace, "score ours.csv theirs.csv --map 1,2,3,4,5="),
