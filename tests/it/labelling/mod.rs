@@ -7,6 +7,7 @@ mod formats;
 mod las_files;
 mod models;
 mod samples;
+mod scoring;
 mod surveys;
 mod town;
 mod units;
