@@ -1,4 +1,4 @@
-//! A small survey of sloping ground, flat roofs and poles, as files cut in any way.
+//! A small survey of sloping ground, pitched roofs and poles, as files cut in any way.
 
 use std::io::Cursor;
 
@@ -24,7 +24,7 @@ pub fn town(points: usize) -> Vec<Point> {
             [across, along] if index.is_multiple_of(25) => {
                 ([x - across + 3.0, y - along + 3.0, up], POLE)
             }
-            [9.0.., 9.0..] => ([x, y, 8.0 + up / 100.0], BUILDING),
+            [across, along] if across.min(along) >= 9.0 => ([x, y, across + up / 100.0], BUILDING),
             _ => ([x, y, up / 100.0], GROUND),
         };
         (
