@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Submits `pointbench run` as a Slurm job array, and `pointbench report` as a job that waits for it.
+# With `label` as the first argument after --, it submits that command as an array instead.
 set -euo pipefail
 
 refuse() {
     echo "error: $1" >&2
     echo "usage: $0 SHARDS [SBATCH_OPTION...] -- [ARGUMENT_OF_RUN...]" >&2
+    echo "       $0 SHARDS [SBATCH_OPTION...] -- label ARGUMENT_OF_LABEL..." >&2
     exit 2
 }
 
@@ -18,7 +20,8 @@ while [[ ${1-} != -- ]]; do
     shift
 done
 shift
-run=("$@")
+[[ ${1-} == label ]] || set -- run "$@"
+command=("$@")
 program=$(command -v "${POINTBENCH:-pointbench}") || refuse "pointbench is not on the PATH; set POINTBENCH to its path"
 
 # The report needs the results folder, and the scenes for its renders.
@@ -36,9 +39,13 @@ done
 
 here=$(dirname "$0")
 array=$(sbatch --parsable ${slurm[@]+"${slurm[@]}"} --array="1-$shards" \
-    "$here/shard.sbatch" "$shards" "$program" ${run[@]+"${run[@]}"})
+    "$here/shard.sbatch" "$shards" "$program" "${command[@]}")
 # The answer is JOB, or JOB;CLUSTER.
 array=${array%%;*}
+if [[ ${command[0]} == label ]]; then
+    echo "shards: job $array"
+    exit
+fi
 # `afterany`, so that a shard that fails or runs out of time still leaves a report of what was done.
 report=$(sbatch --parsable ${slurm[@]+"${slurm[@]}"} --dependency="afterany:$array" \
     "$here/report.sbatch" "$program" ${data[@]+"${data[@]}"} -- "$out")

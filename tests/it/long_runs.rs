@@ -115,9 +115,9 @@ fn runs_of_another_build_are_taken_only_on_request_and_named() {
     assert!(!workspace.output("index.html").contains(&other));
 }
 
+/// Runs `submit.sh` in `workspace`, and returns its standard error.
 #[cfg(unix)]
-#[test]
-fn the_slurm_scripts_run_every_shard_and_then_the_report() {
+fn submit<'a>(workspace: &Workspace, arguments: impl IntoIterator<Item = &'a str>) -> String {
     use std::os::unix::fs::PermissionsExt;
 
     // It runs each task at once, in the way of sbatch.
@@ -131,20 +131,17 @@ fn the_slurm_scripts_run_every_shard_and_then_the_report() {
         done
         for task in $(seq "$tasks"); do SLURM_ARRAY_TASK_ID=$task bash "$@" >>log; done
         echo '7;cluster'"#;
-    let workspace = Workspace::new("datasets = ['yard']\nmethods = ['forest']\nseeds = 3");
     workspace.write("bin/sbatch", sbatch);
     fs::set_permissions(
         workspace.path("bin/sbatch"),
         PermissionsExt::from_mode(0o755),
     )
     .unwrap();
-    let out = "my $(results)";
     let exit = std::process::Command::new(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/scripts/slurm/submit.sh"
     ))
-    .args("2 --time=5 -- trial.toml --catalogue catalogue.toml --data-dir data --out".split(' '))
-    .arg(out)
+    .args(arguments)
     .current_dir(workspace.path(""))
     .env("POINTBENCH", env!("CARGO_BIN_EXE_pointbench"))
     .env(
@@ -162,6 +159,41 @@ fn the_slurm_scripts_run_every_shard_and_then_the_report() {
         exit.status.success() && !progress.contains("warning"),
         "{progress}"
     );
+    progress
+}
+
+#[cfg(unix)]
+#[test]
+fn the_slurm_scripts_label_a_folder() {
+    let workspace = Workspace::new("");
+    for tile in 0..3 {
+        workspace.write(
+            &format!("tiles/{tile}.csv"),
+            &format!("x,y,z\n{tile},0,0\n{tile},1,0\n"),
+        );
+    }
+    workspace.write("clicks.csv", "x,y,z,label\n0,0,0,ground\n");
+    let arguments = "2 -- label tiles --labels clicks.csv --method forest -o out";
+    assert_eq!(
+        submit(&workspace, arguments.split(' '))
+            .matches("wrote out/")
+            .count(),
+        3
+    );
+    assert!(
+        !fs::read_to_string(workspace.path("options"))
+            .unwrap()
+            .contains("dependency")
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn the_slurm_scripts_run_every_shard_and_then_the_report() {
+    let workspace = Workspace::new("datasets = ['yard']\nmethods = ['forest']\nseeds = 3");
+    let out = "my $(results)";
+    let arguments = "2 --time=5 -- trial.toml --catalogue catalogue.toml --data-dir data --out";
+    let progress = submit(&workspace, arguments.split(' ').chain([out]));
     assert_eq!(progress.matches("wrote my $(results)/trial").count(), 3);
     let read = |name: &str| fs::read_to_string(workspace.path(name)).unwrap();
     assert_contains(&read("options"), &["--time=5\n--dependency=afterany:7\n"]);

@@ -249,11 +249,13 @@ impl Work<'_> {
             else {
                 continue;
             };
-            match target.write(
-                &self.survey.tiles[index],
-                clicks,
-                &request.preserved(&clicks.classes),
-            ) {
+            // Until the last file, the bar is that of the labelling.
+            let progress = match self.waiting.len() {
+                1 => request.context.progress().clone(),
+                _ => Progress::default(),
+            };
+            let preserved = request.preserved(&clicks.classes);
+            match target.write(&self.survey.tiles[index], clicks, &preserved, progress) {
                 Ok(counts) => {
                     outcome.add(counts);
                     if outcome.is_folder {

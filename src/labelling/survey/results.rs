@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::cloud::Class;
 use crate::formats::Predictions;
 use crate::support::files::{FileError, write_atomically};
+use crate::support::progress::Progress;
 
 const NO_CLASS: Class = Class::MAX;
 const BUFFER_ANSWERS: usize = 4096;
@@ -44,7 +45,8 @@ pub(super) fn write(path: &Path, answers: &[Answer]) -> Result<(), FileError> {
 /// The answers of all pieces of a tile, merged into its order as the writer asks for them.
 pub(super) struct Merged {
     count: usize,
-    progress: Mutex<Merging>,
+    progress: Progress,
+    merging: Mutex<Merging>,
 }
 
 pub(super) struct Merging {
@@ -63,7 +65,12 @@ struct Cursor {
 }
 
 impl Merged {
-    pub fn new(paths: impl Iterator<Item = PathBuf>, count: usize, classes: usize) -> Self {
+    pub fn new(
+        paths: impl Iterator<Item = PathBuf>,
+        count: usize,
+        classes: usize,
+        progress: Progress,
+    ) -> Self {
         let cursor = |path| Cursor {
             path,
             offset: 0,
@@ -72,7 +79,8 @@ impl Merged {
         };
         Self {
             count,
-            progress: Mutex::new(Merging {
+            progress,
+            merging: Mutex::new(Merging {
                 cursors: paths.map(cursor).collect(),
                 sizes: vec![0; classes],
                 changed: 0,
@@ -81,7 +89,7 @@ impl Merged {
     }
 
     pub fn finish(self) -> Merging {
-        (self.progress.into_inner()).unwrap_or_else(PoisonError::into_inner)
+        (self.merging.into_inner()).unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -91,7 +99,7 @@ impl Predictions for Merged {
     }
 
     fn next(&self, points: Range<usize>) -> io::Result<Vec<(Option<Class>, f32)>> {
-        let merging = &mut *self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let merging = &mut *self.merging.lock().unwrap_or_else(PoisonError::into_inner);
         let mut predictions = vec![(None, 0.0); points.len()];
         for cursor in &mut merging.cursors {
             while let Some(answer) = cursor.next_before(points.end)? {
@@ -105,6 +113,7 @@ impl Predictions for Merged {
                 merging.changed += usize::from(answer.is_changed);
             }
         }
+        self.progress.set(points.end);
         Ok(predictions)
     }
 }

@@ -1,8 +1,11 @@
 //! `label` on a survey: which files to write, with which method or model.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::cutter::Survey;
 use super::footprint::{Place, Rectangle};
@@ -44,6 +47,15 @@ struct Plan {
     hits: Option<Vec<Hit>>,
     /// A hash of all that the labels depend on, but for the points of the piece.
     key: String,
+}
+
+/// What is stored beside the model that was learnt from clicks.
+#[derive(Serialize, Deserialize)]
+struct Learnt {
+    key: String,
+    /// Of the model's file.
+    hash: String,
+    hits: Vec<Hit>,
 }
 
 /// Labels a folder, several files, or one that may be too large for memory.
@@ -281,15 +293,12 @@ impl<'a> Job<'a> {
 
         // Where files cannot be locked, each shard learns for itself.
         let _lock = lock(&self.state.path("lock")).ok();
-        let (path, name) = (
-            self.state.path(&format!("{key}.model")),
-            format!("{key}.clicks"),
-        );
-        let (model, mut hits) = match Model::read(&path)
-            .ok()
-            .zip(self.state.read::<Vec<Hit>>(&name))
-        {
-            Some(stored) => stored,
+        let path = self.state.path("clicks.model");
+        let is_current = |stored: &Learnt| {
+            stored.key == key && state::hash_file(&path).is_ok_and(|hash| hash == stored.hash)
+        };
+        let (model, mut hits) = match self.state.read("clicks").filter(is_current) {
+            Some(Learnt { hits, .. }) => (Model::read(&path)?, hits),
             None => {
                 let learner = Learner {
                     request,
@@ -298,11 +307,17 @@ impl<'a> Job<'a> {
                     pieces,
                 };
                 let (model, mut hits) = learner.fit_clicks(&search, self.has_gaps)?;
-                hits.iter_mut()
-                    .for_each(|hit| hit.tile = tiles.partition_point(|&tile| tile < hit.tile));
+                for hit in &mut hits {
+                    hit.tile = tiles.partition_point(|&tile| tile < hit.tile);
+                }
                 model.write(&path)?;
-                self.state.write(&name, &hits)?;
-                (model, hits)
+                let learnt = Learnt {
+                    key: key.clone(),
+                    hash: state::hash_file(&path)?,
+                    hits,
+                };
+                self.state.write("clicks", &learnt)?;
+                (model, learnt.hits)
             }
         };
         hits.retain_mut(|hit| {
@@ -335,7 +350,7 @@ impl<'a> Job<'a> {
     fn waiting(
         &self,
         plan: &Plan,
-        own: &std::ops::Range<usize>,
+        own: &Range<usize>,
         outcome: &mut Outcome,
     ) -> Result<BTreeMap<usize, (Target<'a>, BTreeSet<usize>)>, LabelError> {
         let (tiles, classes) = (&self.survey.tiles, self.clicks.all_classes());

@@ -16,6 +16,7 @@ use crate::labelling::clicks::Clicks;
 use crate::labelling::existing::Existing;
 use crate::labelling::{ClassCount, Counts, LabelError};
 use crate::support::files::check_output;
+use crate::support::progress::Progress;
 
 /// The output of one tile.
 pub(super) struct Target<'a> {
@@ -92,11 +93,13 @@ impl<'a> Target<'a> {
         tile: &Tile,
         clicks: &Clicks,
         preserved: &[Class],
+        progress: Progress,
     ) -> Result<Counts, LabelError> {
         check_output(self.output, &[])?;
         let (Tile { file, summary, .. }, classes) = (tile, clicks.all_classes());
+        progress.start("writing", summary.count);
         let answers = self.pieces.iter().map(|&piece| self.answers(piece));
-        let predictions = Merged::new(answers, summary.count, classes.len());
+        let predictions = Merged::new(answers, summary.count, classes.len(), progress);
         let name = |class: &Label| class.name.to_string();
         let classified = Classified {
             source: file,

@@ -13,6 +13,8 @@ use crate::labelling::Request;
 
 /// A piece is planned from about this many sampled points.
 const SAMPLE_PER_PIECE: usize = 4096;
+/// Of the progress bar.
+const STEPS_PER_FILE: usize = 1 << 20;
 
 pub(super) struct Tile {
     pub file: PointFile,
@@ -49,11 +51,11 @@ impl Reading<'_> {
     /// Begins at `first` and goes round. Shards begin at different files, and find the rest stored by the others.
     pub fn all(&self, paths: &[PathBuf], first: usize) -> Vec<Result<Tile, FormatError>> {
         let progress = self.request.context.progress();
-        progress.start("reading", paths.len());
+        progress.start("reading", paths.len() * STEPS_PER_FILE);
         let order = paths[first..].iter().chain(&paths[..first]);
-        let mut tiles = Vec::from_iter(order.map(|path| {
+        let mut tiles = Vec::from_iter(order.zip(1..).map(|(path, done)| {
             let tile = self.one(path);
-            progress.advance(1);
+            progress.set(done * STEPS_PER_FILE);
             tile
         }));
         tiles.rotate_right(first);
@@ -73,7 +75,12 @@ impl Reading<'_> {
             None => {
                 file.remark().inspect(|remark| context.note(remark));
                 let mut footprint = Footprint::default();
-                let add = &mut |positions: &[_]| footprint.add(positions, stride);
+                let add = &mut |positions: &[_]| {
+                    footprint.add(positions, stride);
+                    context
+                        .progress()
+                        .advance(positions.len() * STEPS_PER_FILE / file.max_points().max(1));
+                };
                 let stored = Stored {
                     key,
                     summary: summarise_cloud(&file, axes, context.on_note, add)?,
