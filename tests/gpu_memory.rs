@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use pointbench::internals::algorithms::geometry::Balls;
-use pointbench::internals::nn::{Architecture, Device, DeviceChoice, DeviceError, NetworkSpec};
+use pointbench::internals::nn::{
+    Architecture, Device, DeviceChoice, DeviceError, NetworkSpec, ORTHOGONALITY,
+};
 
 #[test]
 #[ignore = "needs a device that cannot allocate 200 MB at once, such as Mesa's software renderer"]
@@ -13,6 +15,7 @@ fn running_out_of_memory_is_an_error() {
         balls: &Arc::new(Balls::sample(&[[0.0; 3]], 1.0, 0)),
         colours: None,
         classes: 12_500,
+        orthogonality: ORTHOGONALITY,
         seed: 0,
     };
     let classifier = Device::open(DeviceChoice::Wgpu)

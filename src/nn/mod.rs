@@ -10,5 +10,5 @@ mod prediction;
 pub use device::{Device, DeviceChoice};
 pub use error::DeviceError;
 pub use kernels::batch::Example;
-pub use pointnet::{Architecture, BATCH_SIZE, Classifier, NetworkSpec};
+pub use pointnet::{Architecture, BATCH_SIZE, Classifier, NetworkSpec, ORTHOGONALITY};
 pub use prediction::Prediction;

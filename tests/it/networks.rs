@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pointbench::internals::algorithms::geometry::Balls;
 use pointbench::internals::cloud::Point;
 use pointbench::internals::nn::{
-    Architecture, BATCH_SIZE, Device, DeviceChoice, Example, NetworkSpec, Prediction,
+    Architecture, BATCH_SIZE, Device, DeviceChoice, Example, NetworkSpec, ORTHOGONALITY, Prediction,
 };
 use pointbench::internals::support::random::generator;
 use rand::Rng;
@@ -43,6 +43,7 @@ fn learn_shapes(
         balls: &balls,
         colours: None,
         classes: 3,
+        orthogonality: ORTHOGONALITY,
         seed: 0,
     };
     let mut classifier = device.classifier(&spec).unwrap();

@@ -9,30 +9,53 @@ use crate::cloud::Point;
 use crate::support::random::{generator, mix};
 use crate::support::simd::{LANES, at_most, vectorised};
 
-/// The maximum number of points in a ball.
-pub const BALL_SIZE: usize = 32;
+/// How many points a ball holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct BallSize {
+    /// The most, from 1 to [`BallSize::MAX_POINTS`].
+    pub points: usize,
+    /// Whether a ball with fewer is filled up with its first point, as in PointNet++.
+    pub is_padded: bool,
+}
+
+impl BallSize {
+    /// What the networks take unless told otherwise.
+    pub const DEFAULT: Self = Self {
+        points: 32,
+        is_padded: false,
+    };
+    /// A position in a ball must fit into a byte.
+    pub const MAX_POINTS: usize = 128;
+}
 
 /// For each point of a cloud, a random sample of the points within a radius of it.
 #[derive(Debug, PartialEq)]
 pub struct Balls {
     points: Vec<Point>,
-    members: Vec<[u32; BALL_SIZE]>,
+    capacity: usize,
+    members: Vec<u32>,
     sizes: Vec<u8>,
 }
 
 impl Balls {
-    /// Takes the first [`BALL_SIZE`] hits of each ball as PointNet++ does, but in an order shuffled by `seed`, so
-    /// that the order of the file has no effect.
+    /// [`Balls::of_size`] with the default size.
     pub fn sample(points: &[Point], radius: f32, seed: u64) -> Self {
+        Self::of_size(points, radius, BallSize::DEFAULT, seed)
+    }
+
+    /// Takes the first hits of each ball as PointNet++ does, but in an order shuffled by `seed`, so that the order of
+    /// the file has no effect.
+    pub fn of_size(points: &[Point], radius: f32, limit: BallSize, seed: u64) -> Self {
+        let capacity = limit.points;
         let cells = Cells::new(points, radius);
         let shuffle = generator(seed, "balls", 0).next_u64();
-        let mut members = vec![[0; BALL_SIZE]; points.len()];
+        let mut members = vec![0; capacity * points.len()];
         let mut sizes = vec![0; points.len()];
 
         let mut by_cell: Vec<_> = (0..cells.count())
             .map(|cell| Vec::with_capacity(cells.members(cell).len()))
             .collect();
-        for (point, ball) in members.iter_mut().zip(&mut sizes).enumerate() {
+        for (point, ball) in members.chunks_mut(capacity).zip(&mut sizes).enumerate() {
             by_cell[cells.cell_of(point)].push(ball);
         }
         by_cell
@@ -50,10 +73,16 @@ impl Balls {
                             #[inline(always)]
                             || first_hits(&candidates, points[centre as usize], radius, ball),
                         ) as u8;
+                        if limit.is_padded {
+                            let first = ball[0];
+                            ball[usize::from(*size)..].fill(first);
+                            *size = capacity as u8;
+                        }
                     });
             });
         Self {
             points: points.to_vec(),
+            capacity,
             members,
             sizes,
         }
@@ -66,12 +95,17 @@ impl Balls {
 
     /// The points in the ball around `centre`. There is at least one.
     pub fn members(&self, centre: usize) -> &[u32] {
-        &self.members[centre][..usize::from(self.sizes[centre])]
+        &self.members[centre * self.capacity..][..usize::from(self.sizes[centre])]
     }
 
-    /// The members of all balls, [`BALL_SIZE`] entries for each. Entries past a ball's size mean nothing.
+    /// The most points in a ball.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// The members of all balls, [`Balls::capacity`] entries for each. Entries past a ball's size mean nothing.
     pub fn table(&self) -> &[u32] {
-        self.members.as_flattened()
+        &self.members
     }
 }
 
@@ -99,12 +133,7 @@ impl Candidates {
 
 /// Fills `ball` with the first candidates within `radius` of `centre`, and returns their number.
 #[inline(always)]
-fn first_hits(
-    candidates: &Candidates,
-    centre: Point,
-    radius: f32,
-    ball: &mut [u32; BALL_SIZE],
-) -> usize {
+fn first_hits(candidates: &Candidates, centre: Point, radius: f32, ball: &mut [u32]) -> usize {
     let axes = candidates.axes.each_ref();
     let [xs, ys, zs] = axes.map(|axis| axis.as_chunks::<LANES>().0);
     let mut size = 0;
@@ -114,7 +143,7 @@ fn first_hits(
         while hits != 0 {
             ball[size] = indices[hits.trailing_zeros() as usize];
             size += 1;
-            if size == BALL_SIZE {
+            if size == ball.len() {
                 return size;
             }
             hits &= hits - 1;
@@ -141,11 +170,35 @@ mod tests {
             let inside: BTreeSet<u32> = (0..1500).filter(is_inside).collect();
             let kept: BTreeSet<u32> = balls.members(centre).iter().copied().collect();
             assert!(kept.is_subset(&inside));
-            assert_eq!(kept.len(), inside.len().min(BALL_SIZE));
+            assert_eq!(kept.len(), inside.len().min(32));
             assert_eq!(kept.len(), balls.members(centre).len());
-            full += usize::from(kept.len() == BALL_SIZE);
+            full += usize::from(kept.len() == 32);
         }
         assert!(100 < full && full < 1400, "both kinds must occur");
+    }
+
+    #[test]
+    fn a_larger_ball_extends_a_smaller_one_and_padding_repeats_the_first_point() {
+        let points = uniform_points(1, 1500, 3.0);
+        let of = |size, is_padded| {
+            Balls::of_size(
+                &points,
+                1.1,
+                BallSize {
+                    points: size,
+                    is_padded,
+                },
+                0,
+            )
+        };
+        let (small, large, padded) = (of(8, false), of(128, false), of(128, true));
+        for centre in 0..points.len() {
+            let members = large.members(centre);
+            assert_eq!(small.members(centre), &members[..members.len().min(8)]);
+            let mut expected = members.to_vec();
+            expected.resize(128, members[0]);
+            assert_eq!(padded.members(centre), expected);
+        }
     }
 
     #[test]

@@ -19,9 +19,7 @@ mod surface;
 pub(crate) mod tests;
 mod voxels;
 
-#[cfg(any(test, feature = "gpu"))]
-pub use balls::BALL_SIZE;
-pub use balls::Balls;
+pub use balls::{BallSize, Balls};
 pub use cells::Cells;
 pub use clusters::{Groups, euclidean_clusters, upright_cylinders};
 pub use eigen::{Eigen, Symmetric};

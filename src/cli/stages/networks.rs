@@ -9,7 +9,9 @@ use super::Timing;
 use crate::algorithms::geometry::Balls;
 use crate::cloud::{Class, Point};
 use crate::engine::{Context, MethodError};
-use crate::nn::{Architecture, BATCH_SIZE, Classifier, DeviceError, Example, NetworkSpec};
+use crate::nn::{
+    Architecture, BATCH_SIZE, Classifier, DeviceError, Example, NetworkSpec, ORTHOGONALITY,
+};
 use crate::support::random::generator;
 
 /// Few enough for a software renderer, and enough to fill a GPU for a call.
@@ -56,6 +58,7 @@ fn classifier(
         balls: &Arc::new(Balls::sample(&cloud, 1.0, 0)),
         colours: None,
         classes: CLASSES,
+        orthogonality: ORTHOGONALITY,
         seed: 0,
     };
     context

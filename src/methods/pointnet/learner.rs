@@ -7,10 +7,13 @@ use std::iter;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::convergence::Convergence;
-use crate::algorithms::geometry::Balls;
+use crate::algorithms::geometry::{BallSize, Balls};
+use crate::cloud::Point;
 use crate::engine::{Context, LabelledPoint, MethodError, Radius, Setup, Task};
 use crate::methods::colour::Colour;
-use crate::nn::{Architecture, BATCH_SIZE, Classifier, Example, NetworkSpec, Prediction};
+use crate::nn::{
+    Architecture, BATCH_SIZE, Classifier, Example, NetworkSpec, ORTHOGONALITY, Prediction,
+};
 use crate::support::random::{Generator, generator};
 use crate::{choice, config};
 
@@ -22,9 +25,36 @@ config! {
         network: Architecture = Architecture::Compact, paper(Architecture::Paper), always_shown();
         /// Pseudo-labels per epoch, rounded up to whole updates of 64; auto is 2272 per class
         epoch: Option<usize> = Some(3200), auto_or_range(HALF_BATCH..=10_000_000), paper(Some(25_000)), always_shown();
-        radius: Radius;
+        /// The epoch while there are no pseudo-labels, so 64 ends the first round at convergence; auto is `epoch`
+        first_epoch: Option<usize> = None, auto_or_range(HALF_BATCH..=10_000_000);
+        balls: BallConfig;
+        /// The weight of the feature transform's regulariser, for each ball of a batch
+        orthogonality: f64 = ORTHOGONALITY, range(0.0..=1.0);
         /// The weight of the latest update in the moving average of the accuracy; more trains for longer
         averaging: f64 = 0.4, range(0.001..=1.0);
+    }
+}
+
+config! {
+    /// The network's input.
+    #[derive(Copy)]
+    pub struct BallConfig {
+        radius: Radius;
+        /// The most points in a ball
+        ball_points: usize = BallSize::DEFAULT.points, range(1..=BallSize::MAX_POINTS);
+        /// Whether a ball with fewer is filled up with its first point, as in PointNet++
+        padding: bool = BallSize::DEFAULT.is_padded;
+    }
+}
+
+impl BallConfig {
+    /// The ball of each of `points`.
+    pub fn sample(self, points: &[Point], seed: u64) -> Balls {
+        let size = BallSize {
+            points: self.ball_points,
+            is_padded: self.padding,
+        };
+        Balls::of_size(points, self.radius.metres as f32, size, seed)
     }
 }
 
@@ -39,7 +69,7 @@ impl LearnerConfig {
         self.epoch
             .get_or_insert(EPOCH_PER_CLASS * setup.scene.classes.len());
         setup.require_z_up();
-        setup.require_metres(self.radius.metres);
+        setup.require_metres(self.balls.radius.metres);
     }
 }
 
@@ -83,14 +113,11 @@ impl Learner {
         let spec = NetworkSpec {
             architecture: config.network,
             colours: colour.of(task.cloud),
-            balls: &context.cached_for_draw(task, config.radius, |radius, task, context| {
-                Ok(Balls::sample(
-                    &task.cloud.points,
-                    radius.metres as f32,
-                    context.seed(),
-                ))
+            balls: &context.cached_for_draw(task, config.balls, |balls, task, context| {
+                Ok(balls.sample(&task.cloud.points, context.seed()))
             })?,
             classes: task.classes.len(),
+            orthogonality: config.orthogonality,
             seed,
         };
         let example = |given: &LabelledPoint| Example {
@@ -118,8 +145,10 @@ impl Learner {
             Sampling::Balanced => by_class(pseudo_labels),
             Sampling::Uniform => vec![Cow::Borrowed(pseudo_labels)],
         };
+        let first_epoch = self.config.first_epoch.filter(|_| pseudo_labels.is_empty());
+        let size = first_epoch.unwrap_or(self.config.epoch());
         while updates < MAX_UPDATES {
-            let batches = epoch(&self.given, &pools, self.config.epoch(), &mut self.random);
+            let batches = epoch(&self.given, &pools, size, &mut self.random);
             let accuracies = self.classifier.train(&batches)?;
             if accuracies
                 .into_iter()

@@ -122,7 +122,7 @@ impl Method for PseudoDistRgb {
 
 impl Common {
     fn proximity<'a>(self, threshold: f64, task: &Task<'a>) -> Proximity<'a> {
-        let radius = self.learner.radius.metres as f32;
+        let radius = self.learner.balls.radius.metres as f32;
         Proximity::new(
             &task.cloud.points,
             task.classes.len(),

@@ -14,7 +14,7 @@ use super::fused::{Forward, Fused, Gradients, NORM_EPSILON, RunningStats};
 use super::layers::BurnLayers;
 use super::noise::{Augmentation, dropout_factor, jitter_values};
 use super::tensor::matrix;
-use crate::algorithms::geometry::{BALL_SIZE, Balls};
+use crate::algorithms::geometry::Balls;
 
 pub type Reference = Autodiff<Flex>;
 type Matrix = Tensor<Reference, 2>;
@@ -105,7 +105,7 @@ impl Fused for Reference {
         let (balls, width) = (batch.balls(), input.dims()[1]);
         let matrices = matrices.clone().reshape([balls, width, width]);
         let output = padded(input.clone(), batch).matmul(matrices);
-        let real = |ball| (ball * BALL_SIZE..).take(batch.rows_of(ball).len());
+        let real = |ball| (ball * largest_ball(batch)..).take(batch.rows_of(ball).len());
         select(output.flatten(0, 1), (0..balls).flat_map(real))
     }
 
@@ -195,13 +195,21 @@ fn train<'a>(
     (output, Box::new(backward))
 }
 
+fn largest_ball(batch: &Batch) -> usize {
+    (0..batch.balls())
+        .map(|ball| batch.rows_of(ball).len())
+        .max()
+        .unwrap()
+}
+
 /// Balls × points × columns, with the last point of a small ball repeated.
 fn padded(points: Matrix, batch: &Batch) -> Tensor<Reference, 3> {
+    let size = largest_ball(batch);
     let rows = (0..batch.balls())
         .map(|ball| batch.rows_of(ball))
-        .flat_map(|rows| (0..BALL_SIZE).map(move |slot| (rows.start + slot).min(rows.end - 1)));
+        .flat_map(|rows| (0..size).map(move |slot| (rows.start + slot).min(rows.end - 1)));
     let columns = points.dims()[1];
-    select(points, rows).reshape([batch.balls(), BALL_SIZE, columns])
+    select(points, rows).reshape([batch.balls(), size, columns])
 }
 
 fn pool(points: Matrix, batch: &Batch) -> Matrix {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::architecture::{Architecture, NetworkSpec};
+use super::architecture::{Architecture, NetworkSpec, ORTHOGONALITY};
 use super::classifier::BATCH_SIZE;
 use super::input::Loader;
 use super::network::Network;
@@ -72,6 +72,7 @@ impl Probe {
                 balls: &self.balls,
                 colours: Some(&self.colours),
                 classes: CLASSES,
+                orthogonality: ORTHOGONALITY,
                 seed: 0,
             };
             let mut network = perturbed(Network::<F>::new(&spec, device))?;

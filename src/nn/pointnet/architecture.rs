@@ -7,8 +7,8 @@ use rand::Rng;
 use crate::algorithms::geometry::Balls;
 use crate::support::random::generator;
 
-/// The weight of ½‖AAᵀ − I‖² in the loss, for each feature transform A of a batch.
-const ORTHOGONALITY: f32 = 0.001;
+/// The weight of the feature transform's regulariser in PointNet's original code.
+pub const ORTHOGONALITY: f64 = 0.001;
 
 /// Which PointNet classifies a ball.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub struct NetworkSpec<'a> {
     pub colours: Option<&'a [[u8; 3]]>,
     /// The number of classes.
     pub classes: usize,
+    /// The weight of ½‖AAᵀ − I‖² in the loss, for each feature transform A of a batch.
+    pub orthogonality: f64,
     /// The seed of the weights, the augmentation and the dropout.
     pub seed: u64,
 }
@@ -53,10 +55,10 @@ impl NetworkSpec<'_> {
                 .dense(&[64])
                 .scores(classes),
             Architecture::Paper => builder
-                .transform(0.0)
+                .transform(false)
                 .colour(has_colour)
                 .hidden(&[64, 64])
-                .transform(ORTHOGONALITY)
+                .transform(true)
                 .hidden(&[64, 128])
                 .pooled(1024)
                 .dense(&[512, 256])
@@ -80,7 +82,10 @@ pub(super) enum Stage {
     /// A layer with a bias.
     Output { layer: usize },
     /// Multiplies the points of each ball by the matrix that `net` makes of them.
-    Transform { net: Vec<Stage>, orthogonality: f32 },
+    Transform {
+        net: Vec<Stage>,
+        is_regularised: bool,
+    },
 }
 
 /// A layer before training, in the layout of the fused operations.
@@ -119,7 +124,7 @@ impl Builder<'_> {
         self.normalised(&[width], |layer| Stage::Pooled { layer })
     }
 
-    fn transform(mut self, orthogonality: f32) -> Self {
+    fn transform(mut self, is_regularised: bool) -> Self {
         let Self { width, seed, .. } = self;
         let net = Builder {
             stages: Vec::new(),
@@ -132,7 +137,10 @@ impl Builder<'_> {
         let mut values = vec![0.0; net.width * width * width];
         values.extend((0..width * width).map(|entry| f32::from(entry % (width + 1) == 0)));
         let net = net.output(values, width * width);
-        self.stages.push(Stage::Transform { net, orthogonality });
+        self.stages.push(Stage::Transform {
+            net,
+            is_regularised,
+        });
         self
     }
 

@@ -9,5 +9,5 @@ mod network;
 mod tests;
 
 pub use agreement::{Agreement, Probe};
-pub use architecture::{Architecture, NetworkSpec};
+pub use architecture::{Architecture, NetworkSpec, ORTHOGONALITY};
 pub use classifier::{BATCH_SIZE, Classifier, PointNet};

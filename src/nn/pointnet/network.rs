@@ -9,7 +9,8 @@ use crate::nn::kernels::tensor::{Matrix, matrix};
 use crate::support::random::Generator;
 
 pub(super) struct Network<F: Fused> {
-    stages: Vec<Stage>,
+    pub stages: Vec<Stage>,
+    pub orthogonality: f32,
     pub layers: Vec<Matrix<F>>,
     /// The running statistics of each layer that has batch norm.
     pub statistics: Vec<Option<Matrix<F>>>,
@@ -31,6 +32,7 @@ impl<F: Fused> Network<F> {
         }
         Self {
             stages,
+            orthogonality: spec.orthogonality as f32,
             layers,
             statistics,
         }
@@ -49,6 +51,7 @@ impl<F: Fused> Network<F> {
             layers: &self.layers,
             statistics: &mut self.statistics,
             data,
+            orthogonality: self.orthogonality,
             momentum,
             dropout,
         };
@@ -79,6 +82,7 @@ struct TrainingPass<'a, F: Fused> {
     layers: &'a [Matrix<F>],
     statistics: &'a mut [Option<Matrix<F>>],
     data: &'a Input<F>,
+    orthogonality: f32,
     momentum: f32,
     dropout: &'a mut Generator,
 }
@@ -127,8 +131,9 @@ impl<'a, F: Fused> TrainingPass<'a, F> {
             }
             Stage::Transform {
                 ref net,
-                orthogonality,
+                is_regularised,
             } => {
+                let orthogonality = self.orthogonality * f32::from(is_regularised);
                 let (matrices, net_backward) = self.forward(net, input.clone());
                 let output = F::transform(&input, &matrices, batch);
                 let backward = move |gradient, layers: &mut _| {

@@ -13,7 +13,7 @@ use super::agreement::{AUGMENTATION, relative_error};
 use super::input::Loader;
 use super::network::Network;
 use super::*;
-use crate::algorithms::geometry::{BALL_SIZE, Balls};
+use crate::algorithms::geometry::Balls;
 use crate::nn::DeviceError;
 use crate::nn::kernels::batch::{Batch, Example};
 use crate::nn::kernels::fused::{Fused, Gradients, NORM_EPSILON, RunningStats};
@@ -37,6 +37,7 @@ fn spec(architecture: Architecture, balls: &Arc<Balls>, classes: usize) -> Netwo
         balls,
         colours: None,
         classes,
+        orthogonality: ORTHOGONALITY,
         seed: 0,
     }
 }
@@ -50,7 +51,7 @@ fn assert_close(what: &str, ours: Matrix<impl Backend>, reference: Matrix<impl B
 /// A hidden or pooled layer of `F` against burn's `Linear` and `BatchNorm`.
 fn check_against_stock_layers<F: Fused<Device = FlexDevice>>(pools: bool) {
     let (balls, inputs, outputs) = (20, 64, 128);
-    let cloud = Balls::sample(&[[0.0; 3]; BALL_SIZE], 1.0, 0);
+    let cloud = Balls::sample(&[[0.0; 3]; 32], 1.0, 0);
     let batch = Batch::<F>::new(&cloud, first_points(balls as u32), &FlexDevice);
     let output_rows = if pools { balls } else { batch.rows() };
 
