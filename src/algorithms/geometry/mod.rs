@@ -18,6 +18,7 @@ mod surface;
 #[cfg(test)]
 pub(crate) mod tests;
 mod voxels;
+mod within;
 
 pub use balls::{BallSize, Balls};
 pub use cells::Cells;
