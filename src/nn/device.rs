@@ -10,7 +10,9 @@ use super::fcn::{self, Decoder, DeviceEncoder, Encoder, Extractor, Fcn, Schedule
 use super::kernels::gpu::cuda;
 #[cfg(feature = "wgpu")]
 use super::kernels::gpu::wgpu;
-use super::pointnet::{Agreement, Architecture, Classifier, NetworkSpec, PointNet, Probe};
+#[cfg(feature = "gpu")]
+use super::pointnet::batched::{self, Batched, Queue};
+use super::pointnet::{Architecture, Check, Classifier, NetworkSpec, PointNet, Probe, Unbatched};
 
 /// Which device the user asked for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -39,9 +41,9 @@ pub struct Device {
 enum Handle {
     Cpu,
     #[cfg(feature = "cuda")]
-    Cuda(burn_cuda::CudaDevice),
+    Cuda(Queue<cubecl::cuda::CudaRuntime>),
     #[cfg(feature = "wgpu")]
-    Wgpu(burn_wgpu::WgpuDevice),
+    Wgpu(Queue<burn_wgpu::WgpuRuntime>),
 }
 
 /// Evaluates `$body` with `$backend` as the burn back end of `$handle`, and `$device` as its device.
@@ -54,15 +56,32 @@ macro_rules! on_backend {
                 $body
             }
             #[cfg(feature = "cuda")]
-            Handle::Cuda($device) => {
+            Handle::Cuda(Queue {
+                device: $device, ..
+            }) => {
                 type $backend = cuda::Cuda;
                 $body
             }
             #[cfg(feature = "wgpu")]
-            Handle::Wgpu($device) => {
+            Handle::Wgpu(Queue {
+                device: $device, ..
+            }) => {
                 type $backend = wgpu::Wgpu;
                 $body
             }
+        }
+    };
+}
+
+/// Evaluates `$cpu`, or else `$gpu` with `$queue` as the training queue of `$handle`.
+macro_rules! on_cpu_or_queue {
+    ($handle:expr, $cpu:expr, |$queue:ident| $gpu:expr) => {
+        match $handle {
+            Handle::Cpu => $cpu,
+            #[cfg(feature = "cuda")]
+            Handle::Cuda($queue) => $gpu,
+            #[cfg(feature = "wgpu")]
+            Handle::Wgpu($queue) => $gpu,
         }
     };
 }
@@ -120,7 +139,8 @@ impl Device {
 
     fn cuda() -> Result<Self, DeviceError> {
         #[cfg(feature = "cuda")]
-        return cuda::open().map(|(device, model)| Self::new(Handle::Cuda(device), Some(model)));
+        return cuda::open()
+            .map(|(device, model)| Self::new(Handle::Cuda(Queue::new(device)), Some(model)));
         #[cfg(not(feature = "cuda"))]
         Err(DeviceError::NotBuilt("cuda"))
     }
@@ -129,7 +149,7 @@ impl Device {
     fn wgpu(accepts_software: bool) -> Result<Self, DeviceError> {
         #[cfg(feature = "wgpu")]
         return wgpu::open(accepts_software)
-            .map(|(device, model)| Self::new(Handle::Wgpu(device), Some(model)));
+            .map(|(device, model)| Self::new(Handle::Wgpu(Queue::new(device)), Some(model)));
         #[cfg(not(feature = "wgpu"))]
         Err(DeviceError::NotBuilt("wgpu"))
     }
@@ -150,11 +170,24 @@ impl Device {
         if self.kind() == "cpu" { 1 } else { 3 }
     }
 
+    /// How many PointNets on a cloud of this many `points` should run at once, so that they train as one batch.
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+    pub fn batched_runs(&self, points: usize) -> usize {
+        on_cpu_or_queue!(&self.handle, 1, |queue| queue.room_for_runs(points))
+            .max(self.concurrent_runs())
+    }
+
     /// An untrained network on this device.
     pub fn classifier(&self, spec: &NetworkSpec) -> Result<Box<dyn Classifier>, DeviceError> {
-        on_backend!(&self.handle, |B, device| {
-            Ok(Box::new(PointNet::<B>::new(spec, device)?))
-        })
+        Ok(on_cpu_or_queue!(
+            &self.handle,
+            Box::new(PointNet::<Flex>::new(spec, &FlexDevice, Unbatched)?),
+            |queue| Box::new(PointNet::new(
+                spec,
+                &queue.device,
+                Batched::new(queue, spec)
+            )?)
+        ))
     }
 
     /// `encoder` on this device.
@@ -178,14 +211,17 @@ impl Device {
     }
 
     /// Puts one batch through a network here and on the CPU, and compares all that they compute.
-    pub fn agreement_with_cpu(
-        &self,
-        architecture: Architecture,
-    ) -> Result<Vec<Agreement>, DeviceError> {
+    pub fn check(&self, architecture: Architecture) -> Result<Check, DeviceError> {
         let probe = Probe::new(architecture);
-        let on_cpu = probe.run::<Flex>(&FlexDevice)?;
-        let here = on_backend!(&self.handle, |B, device| probe.run::<B>(device))?;
-        Ok(here.compare(&on_cpu))
+        let on_cpu = || probe.run::<Flex>(&FlexDevice, &Unbatched);
+        on_cpu_or_queue!(
+            &self.handle,
+            Ok(Check {
+                agreements: on_cpu()?.compare(&on_cpu()?),
+                step_cost: None
+            }),
+            |queue| batched::check(queue, &probe, &on_cpu()?)
+        )
     }
 }
 

@@ -9,6 +9,6 @@ mod prediction;
 
 pub use device::{Device, DeviceChoice};
 pub use error::DeviceError;
-pub use kernels::batch::Example;
-pub use pointnet::{Architecture, BATCH_SIZE, Classifier, NetworkSpec, ORTHOGONALITY};
+pub use kernels::batch::{BATCH_SIZE, Example};
+pub use pointnet::{Architecture, Classifier, NetworkSpec, ORTHOGONALITY};
 pub use prediction::Prediction;

@@ -7,6 +7,9 @@ use burn::prelude::*;
 use crate::algorithms::geometry::Balls;
 use crate::cloud::Class;
 
+/// The examples in one update.
+pub const BATCH_SIZE: usize = 128;
+
 /// A point with the class that a network should give it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Example {
@@ -21,6 +24,7 @@ pub struct Example {
 pub struct Batch<B: Backend> {
     /// For each ball: its centre, its first row, its size and its class.
     entries: Vec<[u32; 4]>,
+    slots: usize,
     table: Tensor<B, 1, Int>,
 }
 
@@ -36,11 +40,21 @@ impl<B: Backend> Batch<B> {
             })
             .collect();
         let table = indices(entries.as_flattened(), device);
-        Self { entries, table }
+        Self {
+            entries,
+            slots: balls.capacity(),
+            table,
+        }
     }
 
     pub fn balls(&self) -> usize {
         self.entries.len()
+    }
+
+    /// The most points that a ball can have.
+    #[cfg_attr(not(any(test, feature = "gpu")), expect(dead_code))]
+    pub fn slots(&self) -> usize {
+        self.slots
     }
 
     /// The points in all balls together.
@@ -68,7 +82,7 @@ impl<B: Backend> Batch<B> {
             .copied()
     }
 
-    /// The entries on the device. A training step uploads nothing else.
+    /// The entries on the device.
     #[cfg_attr(not(any(feature = "cuda", feature = "wgpu")), expect(dead_code))]
     pub fn table(&self) -> &Tensor<B, 1, Int> {
         &self.table

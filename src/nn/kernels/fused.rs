@@ -35,9 +35,7 @@ pub struct Gradients<B: Backend> {
 /// The output of an operation in training, and its backward pass, which takes the gradient of that output.
 pub type Forward<'a, B> = (Matrix<B>, Box<dyn FnOnce(Matrix<B>) -> Gradients<B> + 'a>);
 
-/// A burn back end that has the fused operations. `reference.rs` defines them, and the others must agree.
-///
-/// Each `…_backward` takes the operands of its operation, and the gradient of the output.
+/// A burn back end that has the fused operations of prediction. `reference.rs` defines them, and the others must agree.
 pub trait Fused: Backend {
     /// Its layers for image encoders.
     type Layers: Layers<Device = Self::Device>;
@@ -46,7 +44,7 @@ pub trait Fused: Backend {
     /// Weights and a bias, laid out for [`Fused::affine`].
     type Folded: Send + Sync;
 
-    /// How many balls to predict at once.
+    /// How many balls of the default size to predict at once.
     const PREDICTION_BATCH: usize;
     /// Whether kernels run on the calling thread, so that batches can be predicted in parallel.
     const RUNS_ON_CALLER: bool = false;
@@ -59,12 +57,8 @@ pub trait Fused: Backend {
     /// Puts a cloud and its balls on the device.
     fn scene(balls: &Arc<Balls>, device: &Self::Device) -> Self::Scene;
 
-    /// The points of each ball relative to its centre, augmented for training.
-    fn gather(
-        scene: &Self::Scene,
-        batch: &Batch<Self>,
-        augmentation: Option<Augmentation>,
-    ) -> Matrix<Self>;
+    /// The points of each ball relative to its centre.
+    fn gather(scene: &Self::Scene, batch: &Batch<Self>) -> Matrix<Self>;
 
     /// For the points of each ball, their rows of `table`, which has a row for each point of the cloud.
     fn look_up(scene: &Self::Scene, batch: &Batch<Self>, table: &Matrix<Self>) -> Matrix<Self>;
@@ -75,19 +69,38 @@ pub trait Fused: Backend {
     /// `input` times the weights, plus the bias, and then ReLU if `relu`.
     fn affine(input: &Matrix<Self>, layer: &Self::Folded, relu: bool) -> Matrix<Self>;
 
-    /// The gradients of [`Fused::affine`] on a layer with a bias, without ReLU.
-    fn affine_backward(
-        input: &Matrix<Self>,
-        layer: &Matrix<Self>,
-        gradient: Matrix<Self>,
-    ) -> Gradients<Self>;
-
     /// [`Fused::affine`] with ReLU, and then the maximum over each ball.
     fn affine_pooled(
         input: &Matrix<Self>,
         layer: &Self::Folded,
         batch: &Batch<Self>,
     ) -> Matrix<Self>;
+
+    /// The points of each ball times that ball's square matrix, which is one row of `matrices`.
+    fn transform(
+        input: &Matrix<Self>,
+        matrices: &Matrix<Self>,
+        batch: &Batch<Self>,
+    ) -> Matrix<Self>;
+}
+
+/// The operations that train one network at a time. A GPU has its own, which train several.
+///
+/// Each `…_backward` takes the operands of its operation, and the gradient of the output.
+pub trait Differentiable: Fused {
+    /// [`Fused::gather`], augmented.
+    fn augmented(
+        scene: &Self::Scene,
+        batch: &Batch<Self>,
+        augmentation: Augmentation,
+    ) -> Matrix<Self>;
+
+    /// The gradients of [`Fused::affine`] on a layer with a bias, without ReLU.
+    fn affine_backward(
+        input: &Matrix<Self>,
+        layer: &Matrix<Self>,
+        gradient: Matrix<Self>,
+    ) -> Gradients<Self>;
 
     /// `input` times the weights, batch norm over all rows, ReLU, and dropout if it has a seed.
     fn hidden(
@@ -97,20 +110,13 @@ pub trait Fused: Backend {
         dropout: Option<u32>,
     ) -> Forward<'static, Self>;
 
-    /// [`Fused::hidden`] without dropout, and then the maximum over each ball.
+    /// [`Self::hidden`] without dropout, and then the maximum over each ball.
     fn pooled<'a>(
         input: &Matrix<Self>,
         layer: &Matrix<Self>,
         running: RunningStats<Self>,
         batch: &'a Batch<Self>,
     ) -> Forward<'a, Self>;
-
-    /// The points of each ball times that ball's square matrix, which is one row of `matrices`.
-    fn transform(
-        input: &Matrix<Self>,
-        matrices: &Matrix<Self>,
-        batch: &Batch<Self>,
-    ) -> Matrix<Self>;
 
     /// The gradients of [`Fused::transform`], when the loss also has `orthogonality` × ½‖AAᵀ − I‖² for each matrix A.
     fn transform_backward(
@@ -127,7 +133,7 @@ pub trait Fused: Backend {
     }
 
     /// The gradient of the mean cross entropy of softmax(`scores`). Row `step` of `correct` becomes 1 for each ball
-    /// whose class is the argmax and 0 for the others, so that an epoch needs one read from the device.
+    /// whose class is the argmax and 0 for the others.
     fn cross_entropy_backward(
         scores: &Matrix<Self>,
         batch: &Batch<Self>,

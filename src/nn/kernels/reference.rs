@@ -10,7 +10,7 @@ use burn_flex::{Flex, FlexDevice};
 
 use super::adam;
 use super::batch::{self, indices};
-use super::fused::{Forward, Fused, Gradients, NORM_EPSILON, RunningStats};
+use super::fused::{Differentiable, Forward, Fused, Gradients, NORM_EPSILON, RunningStats};
 use super::layers::BurnLayers;
 use super::noise::{Augmentation, dropout_factor, jitter_values};
 use super::tensor::matrix;
@@ -31,21 +31,11 @@ impl Fused for Reference {
         Arc::clone(balls)
     }
 
-    fn gather(balls: &Arc<Balls>, batch: &Batch, augmentation: Option<Augmentation>) -> Matrix {
+    fn gather(balls: &Arc<Balls>, batch: &Batch) -> Matrix {
         let cloud = matrix(balls.points().as_flattened().to_vec(), 3, &FlexDevice);
         let centres = (0..batch.balls())
             .flat_map(|ball| batch.rows_of(ball).map(move |_| batch.centre(ball)));
-        let points = Self::look_up(balls, batch, &cloud) - select(cloud, centres);
-        let Some(augmentation) = augmentation else {
-            return points;
-        };
-        let rotations = (0..batch.balls())
-            .map(|ball| augmentation.sin_cos(ball))
-            .flat_map(|(sin, cos)| [cos, sin, 0.0, -sin, cos, 0.0, 0.0, 0.0, 1.0]);
-        let values = jitter_values();
-        let jitter = (0..batch.rows()).flat_map(|row| augmentation.shift(&values, row));
-        Self::transform(&points, &matrix(rotations.collect(), 9, &FlexDevice), batch)
-            + matrix(jitter.collect(), 3, &FlexDevice)
+        Self::look_up(balls, batch, &cloud) - select(cloud, centres)
     }
 
     fn look_up(balls: &Arc<Balls>, batch: &Batch, table: &Matrix) -> Matrix {
@@ -68,14 +58,35 @@ impl Fused for Reference {
         if has_relu { relu(output) } else { output }
     }
 
+    fn affine_pooled(input: &Matrix, layer: &Matrix, batch: &Batch) -> Matrix {
+        pool(Self::affine(input, layer, true), batch)
+    }
+
+    fn transform(input: &Matrix, matrices: &Matrix, batch: &Batch) -> Matrix {
+        let (balls, width) = (batch.balls(), input.dims()[1]);
+        let matrices = matrices.clone().reshape([balls, width, width]);
+        let output = padded(input.clone(), batch).matmul(matrices);
+        let real = |ball| (ball * batch.slots()..).take(batch.rows_of(ball).len());
+        select(output.flatten(0, 1), (0..balls).flat_map(real))
+    }
+}
+
+impl Differentiable for Reference {
+    fn augmented(balls: &Arc<Balls>, batch: &Batch, augmentation: Augmentation) -> Matrix {
+        let points = Self::gather(balls, batch);
+        let rotations = (0..batch.balls())
+            .map(|ball| augmentation.sin_cos(ball))
+            .flat_map(|(sin, cos)| [cos, sin, 0.0, -sin, cos, 0.0, 0.0, 0.0, 1.0]);
+        let values = jitter_values();
+        let jitter = (0..batch.rows()).flat_map(|row| augmentation.shift(&values, row));
+        Self::transform(&points, &matrix(rotations.collect(), 9, &FlexDevice), batch)
+            + matrix(jitter.collect(), 3, &FlexDevice)
+    }
+
     fn affine_backward(input: &Matrix, layer: &Matrix, gradient: Matrix) -> Gradients<Self> {
         differentiate(input, layer, |input, layer| {
             (Self::affine(input, layer, false) * gradient).sum()
         })
-    }
-
-    fn affine_pooled(input: &Matrix, layer: &Matrix, batch: &Batch) -> Matrix {
-        pool(Self::affine(input, layer, true), batch)
     }
 
     fn hidden(
@@ -99,14 +110,6 @@ impl Fused for Reference {
         batch: &'a Batch,
     ) -> Forward<'a, Self> {
         train(input, layer, running, move |output| pool(output, batch))
-    }
-
-    fn transform(input: &Matrix, matrices: &Matrix, batch: &Batch) -> Matrix {
-        let (balls, width) = (batch.balls(), input.dims()[1]);
-        let matrices = matrices.clone().reshape([balls, width, width]);
-        let output = padded(input.clone(), batch).matmul(matrices);
-        let real = |ball| (ball * largest_ball(batch)..).take(batch.rows_of(ball).len());
-        select(output.flatten(0, 1), (0..balls).flat_map(real))
     }
 
     fn transform_backward(
@@ -195,16 +198,9 @@ fn train<'a>(
     (output, Box::new(backward))
 }
 
-fn largest_ball(batch: &Batch) -> usize {
-    (0..batch.balls())
-        .map(|ball| batch.rows_of(ball).len())
-        .max()
-        .unwrap()
-}
-
 /// Balls × points × columns, with the last point of a small ball repeated.
 fn padded(points: Matrix, batch: &Batch) -> Tensor<Reference, 3> {
-    let size = largest_ball(batch);
+    let size = batch.slots();
     let rows = (0..batch.balls())
         .map(|ball| batch.rows_of(ball))
         .flat_map(|rows| (0..size).map(move |slot| (rows.start + slot).min(rows.end - 1)));

@@ -3,26 +3,49 @@
 use std::iter::zip;
 use std::sync::Arc;
 
+use itertools::{Itertools, izip};
 use rand::Rng;
 
 use super::architecture::{Architecture, NetworkSpec, ORTHOGONALITY};
-use super::classifier::BATCH_SIZE;
-use super::input::Loader;
 use super::network::Network;
-use crate::algorithms::geometry::Balls;
+use super::trainee::{Trainee, Trainer};
+use crate::algorithms::geometry::{BallSize, Balls};
 use crate::cloud::{Class, Point};
 use crate::nn::DeviceError;
-use crate::nn::kernels::batch::Example;
+use crate::nn::kernels::adam::BETA1;
+use crate::nn::kernels::batch::{BATCH_SIZE, Example};
 use crate::nn::kernels::fused::Fused;
-use crate::nn::kernels::noise::Augmentation;
-use crate::nn::kernels::tensor::{Matrix, matrix, read};
+use crate::nn::kernels::tensor::{matrix, read};
 use crate::support::random::generator;
 
 const CLASSES: usize = 5;
-pub(super) const AUGMENTATION: Augmentation = Augmentation {
-    rotation: 1,
-    jitter: 2,
+/// Just more than a GPU's kernels take at once.
+const BALL_SIZE: BallSize = BallSize {
+    points: 34,
+    is_padded: false,
 };
+/// Both of Adam's moments start here. From zero, a step would be the mere sign of the gradient.
+const FIRST_MOMENTS: f32 = 1e-5;
+/// Among millions of maxima and ReLUs, rounding flips a few, which reroutes their gradients.
+const GRADIENT_TOLERANCE: f64 = 3e-2;
+
+/// What checking a device found.
+#[derive(Debug, Clone)]
+pub struct Check {
+    /// How far it is from the CPU, and a batched run from a single one.
+    pub agreements: Vec<Agreement>,
+    /// On a GPU.
+    pub step_cost: Option<StepCost>,
+}
+
+/// The work of one update on a GPU.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StepCost {
+    /// The kernels launched, for any number of networks.
+    pub launches: usize,
+    /// The intermediate results that they write.
+    pub bytes_per_network: usize,
+}
 
 /// How far one kind of result is from the reference.
 #[derive(Debug, Clone, PartialEq)]
@@ -60,66 +83,85 @@ impl Probe {
             .collect();
         Self {
             architecture,
-            balls: Arc::new(Balls::sample(&cloud, 1.0, 0)),
+            balls: Arc::new(Balls::of_size(&cloud, 1.0, BALL_SIZE, 0)),
             colours: cloud.iter().map(|_| random.random()).collect(),
         }
     }
 
-    pub fn run<F: Fused>(&self, device: &F::Device) -> Result<Outcome, DeviceError> {
+    pub fn spec(&self) -> NetworkSpec<'_> {
+        NetworkSpec {
+            architecture: self.architecture,
+            balls: &self.balls,
+            colours: Some(&self.colours),
+            classes: CLASSES,
+            orthogonality: ORTHOGONALITY,
+            seed: 0,
+        }
+    }
+
+    /// Makes one update, and then predicts.
+    pub fn run<F: Fused>(
+        &self,
+        device: &F::Device,
+        trainer: &impl Trainer<F>,
+    ) -> Result<Outcome, DeviceError> {
         F::guarded(|| {
-            let spec = NetworkSpec {
-                architecture: self.architecture,
-                balls: &self.balls,
-                colours: Some(&self.colours),
-                classes: CLASSES,
-                orthogonality: ORTHOGONALITY,
-                seed: 0,
-            };
-            let mut network = perturbed(Network::<F>::new(&spec, device))?;
-            let examples = (0..BATCH_SIZE as u32).map(|point| Example {
-                point,
-                class: (point as usize % CLASSES) as Class,
-            });
-            let loader = Loader::<F>::new(&spec, device);
-            let augmented = loader.input(examples.clone(), Some(AUGMENTATION));
-            let plain = loader.input(examples, None);
-            let (points, batch) = (&augmented.points, &augmented.batch);
-
-            let mut correct = matrix(vec![0.0; 2 * BATCH_SIZE], BATCH_SIZE, device);
-            let mut scores = Vec::new();
-            let mut dropout = generator(0, "trial dropout", 0);
-            let gradients = network.gradients(&augmented, 0.9, &mut dropout, |output| {
-                scores.push(output.clone());
-                F::cross_entropy_backward(output, batch, &mut correct, 1)
-            });
-            let predictions = network.predictor().scores(&plain);
-
-            let mut stepped = F::add(points.clone(), points.clone());
-            let mut moments = matrix(vec![0.0; 6 * batch.rows()], 3, device);
-            for gradient in [points.clone(), plain.points] {
-                F::adam(&mut stepped, &mut moments, gradient, 0.1);
+            let mut trainee = Trainee::<F>::new(&self.spec(), device);
+            let layers = perturb(&mut trainee.network)?;
+            for moments in &mut trainee.moments {
+                let [rows, columns] = moments.dims();
+                *moments = matrix(vec![FIRST_MOMENTS; rows * columns], columns, device);
             }
+            let examples = std::array::from_fn::<_, BATCH_SIZE, _>(|point| Example {
+                point: point as u32,
+                class: (point % CLASSES) as Class,
+            });
+            let accuracy = trainer.train(&mut trainee, &[examples])?;
 
-            let statistics = network.statistics.into_iter().flatten().collect();
-            let all =
-                |matrices: Vec<Matrix<F>>| matrices.into_iter().map(read).collect::<Result<_, _>>();
+            let Trainee {
+                network,
+                moments,
+                loader,
+                ..
+            } = trainee;
+            let predictions = read(
+                network
+                    .predictor()
+                    .scores(&loader.input(examples.into_iter())),
+            )?;
+            let statistics = network.statistics.into_iter().flatten().map(read);
+            let (mut gradients, mut steps) = (Vec::new(), Vec::new());
+            for (before, after, moments) in izip!(layers, network.layers, moments) {
+                let mut means = read(moments)?;
+                steps.push(means.split_off(before.len()));
+                steps.push(
+                    zip(read(after)?, before)
+                        .map(|(after, before)| after - before)
+                        .collect(),
+                );
+                // This is the gradient, but for a constant factor.
+                gradients.push(
+                    means
+                        .iter()
+                        .map(|mean| mean - BETA1 * FIRST_MOMENTS)
+                        .collect(),
+                );
+            }
             Ok(Outcome(vec![
-                ("augmented points", 1e-3, all(vec![augmented.points])?),
-                ("training scores", 1e-3, all(scores)?),
-                ("hits", 0.0, all(vec![correct])?),
-                ("running statistics", 1e-3, all(statistics)?),
-                // Among millions of maxima and ReLUs, rounding flips a few, which reroutes their gradients.
-                ("gradients", 3e-2, all(gradients)?),
-                ("prediction scores", 1e-3, all(vec![predictions])?),
-                ("optimiser steps", 1e-3, all(vec![stepped, moments])?),
+                ("training accuracy", 0.0, vec![accuracy]),
+                ("running statistics", 1e-3, statistics.try_collect()?),
+                ("gradients", GRADIENT_TOLERANCE, gradients),
+                ("optimiser steps", GRADIENT_TOLERANCE, steps),
+                ("prediction scores", 1e-3, vec![predictions]),
             ]))
         })
     }
 }
 
 /// Perturbs the weights, because in a new network the transforms pass no gradient back, and no batch norm has a shift
-/// or a negative scale.
-fn perturbed<F: Fused>(mut network: Network<F>) -> Result<Network<F>, DeviceError> {
+/// or a negative scale. Returns the new values of each layer.
+fn perturb<F: Fused>(network: &mut Network<F>) -> Result<Vec<Vec<f32>>, DeviceError> {
+    let mut all = Vec::new();
     let mut random = generator(0, "trial weights", 0);
     for (layer, statistics) in network.layers.iter_mut().zip(&network.statistics) {
         let ([rows, columns], mut values) = (layer.dims(), read(layer.clone())?);
@@ -127,9 +169,10 @@ fn perturbed<F: Fused>(mut network: Network<F>) -> Result<Network<F>, DeviceErro
         for (index, value) in values.iter_mut().enumerate() {
             *value += random.random_range(-1.0..1.0) * if index < weights { 0.02 } else { 1.3 };
         }
-        *layer = matrix(values, columns, &layer.device());
+        *layer = matrix(values.clone(), columns, &layer.device());
+        all.push(values);
     }
-    Ok(network)
+    Ok(all)
 }
 
 impl Outcome {
@@ -146,6 +189,20 @@ impl Outcome {
             });
         }
         agreements
+    }
+
+    /// The worst of [`Outcome::compare`], under one name.
+    #[cfg(feature = "gpu")]
+    pub fn compare_whole(&self, quantity: &'static str, reference: &Self) -> Agreement {
+        let errors = self
+            .compare(reference)
+            .into_iter()
+            .map(|agreement| agreement.error);
+        Agreement {
+            quantity,
+            error: errors.max_by(f64::total_cmp).unwrap_or(f64::NAN),
+            tolerance: GRADIENT_TOLERANCE,
+        }
     }
 }
 

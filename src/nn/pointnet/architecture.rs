@@ -68,8 +68,13 @@ impl NetworkSpec<'_> {
     }
 }
 
+/// A level of red, green or blue as a network reads it.
+pub(super) fn colour_level(level: u8) -> f32 {
+    f32::from(level) / 255.0
+}
+
 /// One step of a network. Layers are given by their index in the network's list.
-#[derive(Debug)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) enum Stage {
     /// A layer with batch norm and ReLU, applied to each point or each ball.
     Hidden { layer: usize },

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::architecture::NetworkSpec;
+use super::architecture::{NetworkSpec, colour_level};
 use crate::algorithms::geometry::Balls;
 use crate::nn::kernels::batch::{Batch, Example};
-use crate::nn::kernels::fused::Fused;
+use crate::nn::kernels::fused::{Differentiable, Fused};
 use crate::nn::kernels::noise::Augmentation;
 use crate::nn::kernels::tensor::{Matrix, matrix};
 
@@ -24,7 +24,7 @@ impl<F: Fused> Input<F> {
 }
 
 pub(super) struct Loader<F: Fused> {
-    balls: Arc<Balls>,
+    pub balls: Arc<Balls>,
     scene: F::Scene,
     /// A row for each point of the cloud, from 0 to 1.
     colours: Option<Matrix<F>>,
@@ -35,7 +35,7 @@ impl<F: Fused> Loader<F> {
     pub fn new(spec: &NetworkSpec, device: &F::Device) -> Self {
         let upload = |colours: &[[u8; 3]]| {
             let levels = colours.as_flattened().iter();
-            let values = levels.map(|&level| f32::from(level) / 255.0);
+            let values = levels.map(|&level| colour_level(level));
             matrix(values.collect(), 3, device)
         };
         Self {
@@ -47,15 +47,33 @@ impl<F: Fused> Loader<F> {
     }
 
     /// The balls around `examples`.
-    pub fn input(
+    pub fn input(&self, examples: impl Iterator<Item = Example>) -> Input<F> {
+        self.load(examples, F::gather)
+    }
+
+    /// The same for training.
+    pub fn augmented(
         &self,
         examples: impl Iterator<Item = Example>,
-        augmentation: Option<Augmentation>,
+        augmentation: Augmentation,
+    ) -> Input<F>
+    where
+        F: Differentiable,
+    {
+        self.load(examples, |scene, batch| {
+            F::augmented(scene, batch, augmentation)
+        })
+    }
+
+    fn load(
+        &self,
+        examples: impl Iterator<Item = Example>,
+        gather: impl FnOnce(&F::Scene, &Batch<F>) -> Matrix<F>,
     ) -> Input<F> {
         let batch = Batch::new(&self.balls, examples, &self.device);
         let look_up = |colours| F::look_up(&self.scene, &batch, colours);
         Input {
-            points: F::gather(&self.scene, &batch, augmentation),
+            points: gather(&self.scene, &batch),
             colours: self.colours.as_ref().map(look_up),
             batch,
         }

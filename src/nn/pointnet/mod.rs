@@ -2,12 +2,16 @@
 
 mod agreement;
 mod architecture;
+#[cfg(feature = "gpu")]
+pub mod batched;
 mod classifier;
 mod input;
 mod network;
 #[cfg(test)]
 mod tests;
+mod trainee;
 
-pub use agreement::{Agreement, Probe};
+pub use agreement::{Check, Probe};
 pub use architecture::{Architecture, NetworkSpec, ORTHOGONALITY};
-pub use classifier::{BATCH_SIZE, Classifier, PointNet};
+pub use classifier::{Classifier, PointNet};
+pub use trainee::Unbatched;

@@ -4,7 +4,7 @@ use rand::RngCore;
 
 use super::architecture::{NetworkSpec, Stage};
 use super::input::Input;
-use crate::nn::kernels::fused::{Forward, Fused, Gradients, RunningStats};
+use crate::nn::kernels::fused::{Differentiable, Forward, Fused, Gradients, RunningStats};
 use crate::nn::kernels::tensor::{Matrix, matrix};
 use crate::support::random::Generator;
 
@@ -46,7 +46,10 @@ impl<F: Fused> Network<F> {
         momentum: f32,
         dropout: &mut Generator,
         loss_gradient: impl FnOnce(&Matrix<F>) -> Matrix<F>,
-    ) -> Vec<Matrix<F>> {
+    ) -> Vec<Matrix<F>>
+    where
+        F: Differentiable,
+    {
         let mut pass = TrainingPass::<F> {
             layers: &self.layers,
             statistics: &mut self.statistics,
@@ -87,7 +90,7 @@ struct TrainingPass<'a, F: Fused> {
     dropout: &'a mut Generator,
 }
 
-impl<'a, F: Fused> TrainingPass<'a, F> {
+impl<'a, F: Differentiable> TrainingPass<'a, F> {
     fn forward(&mut self, stages: &[Stage], mut input: Matrix<F>) -> (Matrix<F>, Backward<'a, F>) {
         let mut tape = Vec::new();
         for stage in stages {

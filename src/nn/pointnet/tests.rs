@@ -9,17 +9,23 @@ use burn::tensor::activation::relu;
 use burn_flex::{Flex, FlexDevice};
 use rand::Rng;
 
-use super::agreement::{AUGMENTATION, relative_error};
+use super::agreement::{Agreement, relative_error};
 use super::input::Loader;
 use super::network::Network;
 use super::*;
 use crate::algorithms::geometry::Balls;
 use crate::nn::DeviceError;
 use crate::nn::kernels::batch::{Batch, Example};
-use crate::nn::kernels::fused::{Fused, Gradients, NORM_EPSILON, RunningStats};
+use crate::nn::kernels::fused::{Differentiable, Gradients, NORM_EPSILON, RunningStats};
+use crate::nn::kernels::noise::Augmentation;
 use crate::nn::kernels::reference::Reference;
 use crate::nn::kernels::tensor::{Matrix, matrix, read};
 use crate::support::random::generator;
+
+const AUGMENTATION: Augmentation = Augmentation {
+    rotation: 1,
+    jitter: 2,
+};
 
 fn random_matrix<B: Backend>(rows: usize, columns: usize, seed: u64) -> Matrix<B> {
     let mut random = generator(seed, "test", 0);
@@ -49,7 +55,7 @@ fn assert_close(what: &str, ours: Matrix<impl Backend>, reference: Matrix<impl B
 }
 
 /// A hidden or pooled layer of `F` against burn's `Linear` and `BatchNorm`.
-fn check_against_stock_layers<F: Fused<Device = FlexDevice>>(pools: bool) {
+fn check_against_stock_layers<F: Differentiable<Device = FlexDevice>>(pools: bool) {
     let (balls, inputs, outputs) = (20, 64, 128);
     let cloud = Balls::sample(&[[0.0; 3]; 32], 1.0, 0);
     let batch = Batch::<F>::new(&cloud, first_points(balls as u32), &FlexDevice);
@@ -120,15 +126,33 @@ fn fused_layers_match_stock_layers() {
 fn the_cpu_kernels_match_the_reference() {
     for architecture in [Architecture::Compact, Architecture::Paper] {
         let probe = Probe::new(architecture);
-        let reference = probe.run::<Reference>(&FlexDevice).unwrap();
-        let agreements = probe.run::<Flex>(&FlexDevice).unwrap().compare(&reference);
+        let reference = probe.run::<Reference>(&FlexDevice, &Unbatched).unwrap();
+        let agreements = probe
+            .run::<Flex>(&FlexDevice, &Unbatched)
+            .unwrap()
+            .compare(&reference);
         assert!(agreements.iter().all(Agreement::holds), "{agreements:#?}");
     }
 }
 
 #[test]
+fn the_cpu_augments_as_the_reference_does() {
+    fn points<F: Differentiable<Device = FlexDevice>>(probe: &Probe) -> Matrix<F> {
+        Loader::<F>::new(&probe.spec(), &FlexDevice)
+            .augmented(first_points(50), AUGMENTATION)
+            .points
+    }
+    let probe = Probe::new(Architecture::Compact);
+    assert_close(
+        "points",
+        points::<Flex>(&probe),
+        points::<Reference>(&probe),
+    );
+}
+
+#[test]
 fn the_transform_gradient_has_the_orthogonality_loss() {
-    fn gradients<F: Fused>() -> Gradients<F> {
+    fn gradients<F: Differentiable>() -> Gradients<F> {
         let cloud = Balls::sample(&[[0.0; 3], [0.5; 3], [9.0; 3]], 1.0, 0);
         let batch = Batch::new(&cloud, first_points(3), &Default::default());
         let (input, matrices) = (random_matrix(5, 64, 1), random_matrix(3, 64 * 64, 2));
@@ -145,7 +169,7 @@ fn the_backward_pass_matches_numeric_gradients() {
     let cloud = read(random_matrix::<Flex>(200, 3, 2) * 1.5).unwrap();
     let balls = Arc::new(Balls::sample(cloud.as_chunks().0, 1.0, 0));
     let spec = spec(Architecture::Paper, &balls, 3);
-    let input = Loader::<Flex>::new(&spec, &FlexDevice).input(first_points(24), Some(AUGMENTATION));
+    let input = Loader::<Flex>::new(&spec, &FlexDevice).augmented(first_points(24), AUGMENTATION);
     let direction = random_matrix(input.batch.balls(), 3, 1);
     let mut network = Network::<Flex>::new(&spec, &FlexDevice);
     let pass = |network: &mut Network<Flex>| {

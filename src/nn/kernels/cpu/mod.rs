@@ -19,9 +19,9 @@ use burn_flex::{Flex, FlexDevice};
 
 use self::affine::Folded;
 use self::buffer::{Matrix, Values, edit};
-use self::points::Scene;
+pub use self::points::Scene;
 use super::batch::Batch;
-use super::fused::{Forward, Fused, Gradients, RunningStats};
+use super::fused::{Differentiable, Forward, Fused, Gradients, RunningStats};
 use super::noise::Augmentation;
 use crate::algorithms::geometry::Balls;
 
@@ -38,8 +38,8 @@ impl Fused for Flex {
         Scene::new(balls)
     }
 
-    fn gather(scene: &Scene, batch: &Batch<Self>, augmentation: Option<Augmentation>) -> Matrix {
-        points::gather(scene, batch, augmentation)
+    fn gather(scene: &Scene, batch: &Batch<Self>) -> Matrix {
+        points::gather(scene, batch, None)
     }
 
     fn look_up(scene: &Scene, batch: &Batch<Self>, table: &Matrix) -> Matrix {
@@ -54,13 +54,23 @@ impl Fused for Flex {
         affine::forward(&Values::of(input), layer, relu)
     }
 
+    fn affine_pooled(input: &Matrix, layer: &Folded, batch: &Batch<Self>) -> Matrix {
+        pooled::predict(&Values::of(input), layer, batch)
+    }
+
+    fn transform(input: &Matrix, matrices: &Matrix, batch: &Batch<Self>) -> Matrix {
+        points::transform(&Values::of(input), &Values::of(matrices), batch)
+    }
+}
+
+impl Differentiable for Flex {
+    fn augmented(scene: &Scene, batch: &Batch<Self>, augmentation: Augmentation) -> Matrix {
+        points::gather(scene, batch, Some(augmentation))
+    }
+
     fn affine_backward(input: &Matrix, layer: &Matrix, gradient: Matrix) -> Gradients<Self> {
         let [input, layer, gradient] = [input, layer, &gradient].map(Values::of);
         affine::backward(&input, &layer, &gradient)
-    }
-
-    fn affine_pooled(input: &Matrix, layer: &Folded, batch: &Batch<Self>) -> Matrix {
-        pooled::predict(&Values::of(input), layer, batch)
     }
 
     fn hidden(
@@ -83,10 +93,6 @@ impl Fused for Flex {
         let backward =
             move |gradient| pooled::backward(&input, &layer, batch, state, &Values::of(&gradient));
         (output, Box::new(backward))
-    }
-
-    fn transform(input: &Matrix, matrices: &Matrix, batch: &Batch<Self>) -> Matrix {
-        points::transform(&Values::of(input), &Values::of(matrices), batch)
     }
 
     fn transform_backward(

@@ -10,6 +10,7 @@ use super::buffer::{Buffer, Matrix, Values};
 use super::matmul::{multiply, product};
 use super::tile::View;
 use crate::algorithms::geometry::Balls;
+use crate::cloud::Point;
 use crate::nn::kernels::batch::Batch;
 use crate::nn::kernels::fused::Gradients;
 use crate::nn::kernels::noise::{Augmentation, jitter_values};
@@ -18,7 +19,7 @@ use crate::nn::kernels::noise::{Augmentation, jitter_values};
 const TASK_BALLS: usize = 16;
 
 pub struct Scene {
-    balls: Arc<Balls>,
+    pub balls: Arc<Balls>,
     jitter: Vec<f32>,
 }
 
@@ -26,6 +27,35 @@ impl Scene {
     pub fn new(balls: &Arc<Balls>) -> Self {
         let (balls, jitter) = (Arc::clone(balls), jitter_values());
         Self { balls, jitter }
+    }
+
+    /// Fills `points` with the ball around `centre`, relative to it.
+    pub fn centre(&self, centre: usize, points: &mut [Point]) {
+        let cloud = self.balls.points();
+        let [x, y, z] = cloud[centre];
+        for (point, &member) in points.iter_mut().zip(self.balls.members(centre)) {
+            let at = cloud[member as usize];
+            *point = [at[0] - x, at[1] - y, at[2] - z];
+        }
+    }
+
+    /// Augments the `points` of the `ball` that starts at `first_row` of its batch.
+    pub fn augment(
+        &self,
+        augmentation: Augmentation,
+        ball: usize,
+        first_row: usize,
+        points: &mut [Point],
+    ) {
+        let (sin, cos) = augmentation.sin_cos(ball);
+        for (point, row) in points.iter_mut().zip(first_row..) {
+            let ([x, y, z], shift) = (*point, augmentation.shift(&self.jitter, row));
+            *point = [
+                cos * x - sin * y + shift[0],
+                sin * x + cos * y + shift[1],
+                z + shift[2],
+            ];
+        }
     }
 }
 
@@ -39,28 +69,14 @@ pub fn look_up(scene: &Scene, batch: &Batch<Flex>, table: &Values) -> Matrix {
 }
 
 pub fn gather(scene: &Scene, batch: &Batch<Flex>, augmentation: Option<Augmentation>) -> Matrix {
-    let cloud = scene.balls.points();
     let mut points = Buffer::dirty(3 * batch.rows());
     split_by_balls(&mut points, 3, batch, 1)
         .with_min_len(TASK_BALLS)
         .for_each(|(balls, points)| {
             let (ball, points) = (balls.start, points.as_chunks_mut::<3>().0);
-            let centre = batch.centre(ball);
-            let [x, y, z] = cloud[centre];
-            for (point, &member) in points.iter_mut().zip(scene.balls.members(centre)) {
-                let at = cloud[member as usize];
-                *point = [at[0] - x, at[1] - y, at[2] - z];
-            }
+            scene.centre(batch.centre(ball), points);
             if let Some(augmentation) = augmentation {
-                let (sin, cos) = augmentation.sin_cos(ball);
-                for (point, row) in points.iter_mut().zip(batch.rows_of(ball)) {
-                    let ([x, y, z], shift) = (*point, augmentation.shift(&scene.jitter, row));
-                    *point = [
-                        cos * x - sin * y + shift[0],
-                        sin * x + cos * y + shift[1],
-                        z + shift[2],
-                    ];
-                }
+                scene.augment(augmentation, ball, batch.rows_of(ball).start, points);
             }
         });
     points.into_matrix(3)

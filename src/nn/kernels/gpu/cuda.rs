@@ -17,7 +17,7 @@ pub fn open() -> Result<(CudaDevice, String), DeviceError> {
         return Err(DeviceError::NoNvidiaGpu);
     };
     let device = CudaDevice::default();
-    match faults::smoke_test::<Cuda>(&device) {
+    match faults::smoke_test::<CudaRuntime>(&device) {
         Ok(()) => Ok((device, name)),
         Err(error) => {
             faults::forget();

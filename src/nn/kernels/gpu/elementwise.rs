@@ -1,63 +1,65 @@
-//! The kernels that give each thread one value: the loss, the optimiser, and folding a batch norm.
+//! The kernels that give each thread one value.
 
+use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
-use super::tensors::ball;
-use crate::nn::kernels::adam::{ADAM_EPSILON, BETA1, BETA2};
+use super::tensors::{GpuMatrix, cubes_for, line_dim};
 use crate::nn::kernels::fused::NORM_EPSILON;
 
-#[cube(launch)]
-pub fn cross_entropy_backward(
-    scores: &Array<f32>,
-    table: &Array<u32>,
-    gradient: &mut Array<f32>,
-    correct: &mut Array<f32>,
-    balls: usize,
-    classes: usize,
-    step: usize,
-) {
-    if ABSOLUTE_POS < balls {
-        let (first, truth) = (ABSOLUTE_POS * classes, ball(table, ABSOLUTE_POS).class);
-        let mut best = 0usize;
-        for class in 0..classes {
-            best = select(scores[first + class] > scores[first + best], class, best);
-        }
-        correct[step * balls + ABSOLUTE_POS] = select(best == truth, 1.0f32, 0.0f32);
-
-        let mut total = 0.0f32;
-        for class in 0..classes {
-            total += f32::exp(scores[first + class] - scores[first + best]);
-        }
-        for class in 0..classes {
-            let probability = f32::exp(scores[first + class] - scores[first + best]) / total;
-            gradient[first + class] =
-                (probability - select(class == truth, 1.0f32, 0.0f32)) / balls as f32;
-        }
-    }
+/// Adds `other` to `sum`.
+pub fn add<R: CubeRuntime>(sum: &GpuMatrix<R>, other: &GpuMatrix<R>) {
+    let count = cubes_for(sum.count());
+    add_kernel::launch(sum.client(), count, line_dim(), sum.array(), other.array());
 }
 
 #[cube(launch)]
-pub fn adam(layer: &mut Array<f32>, moments: &mut Array<f32>, gradient: &Array<f32>, rate: f32) {
-    if ABSOLUTE_POS < layer.len() {
-        let grad = gradient[ABSOLUTE_POS];
-        let mean = BETA1 * moments[ABSOLUTE_POS] + comptime!(1.0 - BETA1) * grad;
-        let square =
-            BETA2 * moments[layer.len() + ABSOLUTE_POS] + comptime!(1.0 - BETA2) * grad * grad;
-        moments[ABSOLUTE_POS] = mean;
-        moments[layer.len() + ABSOLUTE_POS] = square;
-        layer[ABSOLUTE_POS] -= rate * mean / (f32::sqrt(square) + ADAM_EPSILON);
-    }
-}
-
-#[cube(launch)]
-pub fn add(first: &Array<f32>, second: &Array<f32>, sum: &mut Array<f32>) {
+fn add_kernel(sum: &mut Array<f32>, other: &Array<f32>) {
     if ABSOLUTE_POS < sum.len() {
-        sum[ABSOLUTE_POS] = first[ABSOLUTE_POS] + second[ABSOLUTE_POS];
+        sum[ABSOLUTE_POS] += other[ABSOLUTE_POS];
     }
 }
 
+/// Overwrites `target` with as many values of `source`.
+pub fn copy<R: CubeRuntime>(source: &GpuMatrix<R>, target: &GpuMatrix<R>) {
+    let count = cubes_for(target.count());
+    copy_kernel::launch(
+        target.client(),
+        count,
+        line_dim(),
+        source.array(),
+        target.array(),
+    );
+}
+
 #[cube(launch)]
-pub fn fold(layer: &Array<f32>, statistics: &Array<f32>, folded: &mut Array<f32>, columns: usize) {
+fn copy_kernel(source: &Array<f32>, target: &mut Array<f32>) {
+    if ABSOLUTE_POS < target.len() {
+        target[ABSOLUTE_POS] = source[ABSOLUTE_POS];
+    }
+}
+
+/// `layer` as weights and a bias, with its batch norm folded into them.
+pub fn fold<R: CubeRuntime>(layer: &GpuMatrix<R>, statistics: &GpuMatrix<R>) -> GpuMatrix<R> {
+    let folded = layer.empty(layer.rows - 1, layer.columns);
+    fold_kernel::launch(
+        layer.client(),
+        cubes_for(folded.count()),
+        line_dim(),
+        layer.array(),
+        statistics.array(),
+        folded.array(),
+        layer.columns,
+    );
+    folded
+}
+
+#[cube(launch)]
+fn fold_kernel(
+    layer: &Array<f32>,
+    statistics: &Array<f32>,
+    folded: &mut Array<f32>,
+    columns: usize,
+) {
     if ABSOLUTE_POS < folded.len() {
         let (column, weights) = (ABSOLUTE_POS % columns, folded.len() - columns);
         let gain = layer[weights + column] / f32::sqrt(statistics[columns + column] + NORM_EPSILON);

@@ -6,8 +6,11 @@
 use std::sync::{Mutex, Once, PoisonError};
 use std::{panic, thread};
 
+use burn_cubecl::CubeRuntime;
+
+use super::elementwise::add;
+use super::tensors::GpuMatrix;
 use crate::nn::DeviceError;
-use crate::nn::kernels::fused::Fused;
 use crate::nn::kernels::tensor::{matrix, read};
 use crate::support::panics;
 
@@ -15,9 +18,12 @@ use crate::support::panics;
 static DEVICE_FAULT: Mutex<Option<String>> = Mutex::new(None);
 
 /// Compiles and runs one kernel, which fails if anything that the device needs is missing.
-pub fn smoke_test<F: Fused>(device: &F::Device) -> Result<(), DeviceError> {
-    let one = || matrix(vec![1.0], 1, device);
-    guarded(|| read(F::add(one(), one())).map(drop))
+pub fn smoke_test<R: CubeRuntime>(device: &R::Device) -> Result<(), DeviceError> {
+    guarded(|| {
+        let [sum, one] = [(); 2].map(|()| GpuMatrix::<R>::of(&matrix(vec![1.0], 1, device)));
+        add(&sum, &one);
+        read(sum.matrix()).map(drop)
+    })
 }
 
 /// Does `work`, and fails if it panics or the device has failed.

@@ -1,15 +1,17 @@
-//! Matrix products.
+//! Matrix products, of one network or of each in a stack.
 
 use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
-use super::tensors::{Gpu, GpuMatrix, ball, cubes, cubes_for, line_dim, table};
+use super::tensors::{GpuMatrix, THREADS, cubes, line_dim};
 use super::tile::{Operand, TILE_ROWS, Tiling, corner, tile};
-use crate::nn::kernels::batch::Batch;
-use crate::nn::kernels::fused::Gradients;
 
 /// Split-K: a sum over many rows is cut into parts of this many, so that it keeps many cubes busy.
 const PART_TERMS: usize = 256;
+
+pub fn parts_for(terms: usize) -> usize {
+    terms.div_ceil(PART_TERMS)
+}
 
 /// The operations fused onto a product before it is stored.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
@@ -20,120 +22,115 @@ pub enum Epilogue {
     BiasAndRelu,
 }
 
-/// `input` times the weights of `layer`.
-pub fn forward<R: CubeRuntime>(
-    input: &GpuMatrix<R>,
-    layer: &GpuMatrix<R>,
-    epilogue: Epilogue,
-) -> GpuMatrix<R> {
-    let output = input.empty(input.rows, layer.columns);
-    let tiling = Tiling::fitting(output.rows, output.columns, 1);
-    let sizes = [output.rows, input.columns, output.columns];
-    launch(tiling, [input, layer, &output], sizes, 1, epilogue);
-    output
+/// A matrix for each network: they start at `first`, and are `stride` values apart.
+pub struct Factor<'a, R: CubeRuntime> {
+    pub matrix: &'a GpuMatrix<R>,
+    pub first: usize,
+    pub stride: usize,
 }
 
-/// The backward pass of [`forward`]. It fills the weights' rows of `layer_grad`, whose other rows are already written.
-pub fn backward<R: CubeRuntime>(
-    input: &GpuMatrix<R>,
-    layer: &GpuMatrix<R>,
-    gradient: &GpuMatrix<R>,
-    layer_grad: GpuMatrix<R>,
-) -> Gradients<Gpu<R>> {
-    let (rows, inputs, outputs) = (input.rows, input.columns, layer.columns);
-    let parts = rows.div_ceil(PART_TERMS);
-    let tiling = Tiling {
-        left_transposed: true,
-        ..Tiling::fitting(inputs, outputs, parts)
-    };
-    let weight_product = |out: &GpuMatrix<R>| {
-        let sizes = [inputs, rows, outputs];
-        launch(tiling, [input, gradient, out], sizes, parts, Epilogue::None);
-    };
-    if parts == 1 {
-        weight_product(&layer_grad);
-    } else {
-        let partial_sums = input.empty(parts, inputs * outputs);
-        weight_product(&partial_sums);
-        sum_rows(&partial_sums, &layer_grad, 0);
+impl<'a, R: CubeRuntime> Factor<'a, R> {
+    /// For a single network.
+    pub fn whole(matrix: &'a GpuMatrix<R>) -> Self {
+        Self {
+            matrix,
+            first: 0,
+            stride: 0,
+        }
     }
 
-    let input_grad = input.empty(rows, inputs);
-    let tiling = Tiling {
-        right_transposed: true,
-        ..Tiling::fitting(rows, inputs, 1)
-    };
-    let operands = [gradient, layer, &input_grad];
-    launch(tiling, operands, [rows, outputs, inputs], 1, Epilogue::None);
-    Gradients {
-        input: input_grad.matrix(),
-        weights: layer_grad.matrix(),
+    pub fn span(&self) -> SpanLaunch<R> {
+        SpanLaunch::new(self.first, self.stride)
     }
 }
 
-/// [`forward`] with bias and ReLU, and the maximum over each ball, without storing the product.
-pub fn pooled<R: CubeRuntime>(
-    input: &GpuMatrix<R>,
-    layer: &GpuMatrix<R>,
-    batch: &Batch<Gpu<R>>,
-) -> GpuMatrix<R> {
-    let (output, tiling) = (input.empty(batch.balls(), layer.columns), Tiling::WIDE);
-    let count = cubes(layer.columns.div_ceil(tiling.columns()), batch.balls(), 1);
-    pooled_kernel::launch(
-        input.client(),
-        count,
-        tiling.cube_dim(),
-        input.array(),
-        layer.array(),
-        table(batch),
-        output.array(),
-        input.columns,
-        layer.columns,
-        tiling,
-    );
-    output
+/// Where a [`Factor`] is, as a kernel takes it.
+#[derive(CubeLaunch, CubeType)]
+pub struct Span {
+    first: usize,
+    stride: usize,
 }
 
-/// Writes the sum of all `rows` to `total`, from `offset` on.
-pub fn sum_rows<R: CubeRuntime>(rows: &GpuMatrix<R>, total: &GpuMatrix<R>, offset: usize) {
-    sum_rows_kernel::launch(
-        rows.client(),
-        cubes_for(rows.columns),
+#[cube]
+pub fn start_of(span: &Span, network: usize) -> usize {
+    span.first + network * span.stride
+}
+
+/// The shape of a product. Each entry is summed in the same order however many networks there are.
+pub struct Product {
+    pub networks: usize,
+    /// Rows, terms and columns.
+    pub sizes: [usize; 3],
+    /// The left factor is stored transposed, with this many columns. If the product has a row more, that row has the
+    /// sum of each column of the right factor.
+    pub left_transposed: Option<usize>,
+    pub right_transposed: bool,
+    /// The sum is left in [`parts_for`] parts, this many values apart.
+    pub part_stride: Option<usize>,
+    pub epilogue: Epilogue,
+}
+
+impl Product {
+    pub fn new(networks: usize, sizes: [usize; 3]) -> Self {
+        Self {
+            networks,
+            sizes,
+            left_transposed: None,
+            right_transposed: false,
+            part_stride: None,
+            epilogue: Epilogue::None,
+        }
+    }
+
+    pub fn launch<R: CubeRuntime>(&self, left: Factor<R>, right: Factor<R>, out: Factor<R>) {
+        let [rows, terms, columns] = self.sizes;
+        let part_terms = self.part_stride.map_or(terms, |_| PART_TERMS);
+        let depth = self.networks * terms.div_ceil(part_terms);
+        let tiling = Tiling {
+            left_transposed: self.left_transposed.is_some(),
+            right_transposed: self.right_transposed,
+            ..Tiling::fitting(rows, columns, depth)
+        };
+        product_kernel::launch(
+            out.matrix.client(),
+            cubes(
+                columns.div_ceil(tiling.columns()),
+                rows.div_ceil(TILE_ROWS),
+                depth,
+            ),
+            tiling.cube_dim(),
+            left.matrix.array(),
+            right.matrix.array(),
+            out.matrix.array(),
+            left.span(),
+            right.span(),
+            out.span(),
+            rows,
+            self.left_transposed.unwrap_or(rows),
+            terms,
+            columns,
+            part_terms,
+            self.part_stride.unwrap_or(0),
+            u32::from(self.epilogue >= Epilogue::Bias),
+            u32::from(self.epilogue == Epilogue::BiasAndRelu),
+            tiling,
+        );
+    }
+}
+
+/// For each of the `networks`, the sum of its rows of `parts`.
+pub fn sum_parts<R: CubeRuntime>(parts: &GpuMatrix<R>, networks: usize) -> GpuMatrix<R> {
+    let total = parts.empty(networks, parts.columns);
+    sum_parts_kernel::launch(
+        parts.client(),
+        cubes(parts.columns.div_ceil(THREADS), networks, 1),
         line_dim(),
-        rows.array(),
+        parts.array(),
         total.array(),
-        rows.rows,
-        rows.columns,
-        offset,
+        parts.rows / networks,
+        parts.columns,
     );
-}
-
-fn launch<R: CubeRuntime>(
-    tiling: Tiling,
-    [left, right, out]: [&GpuMatrix<R>; 3],
-    [rows, terms, columns]: [usize; 3],
-    parts: usize,
-    epilogue: Epilogue,
-) {
-    product_kernel::launch(
-        out.client(),
-        cubes(
-            columns.div_ceil(tiling.columns()),
-            rows.div_ceil(TILE_ROWS),
-            parts,
-        ),
-        tiling.cube_dim(),
-        left.array(),
-        right.array(),
-        out.array(),
-        rows,
-        terms,
-        columns,
-        if parts == 1 { terms } else { PART_TERMS },
-        u32::from(epilogue >= Epilogue::Bias),
-        u32::from(epilogue == Epilogue::BiasAndRelu),
-        tiling,
-    );
+    total
 }
 
 #[cube(launch)]
@@ -141,25 +138,38 @@ fn product_kernel(
     left: &Array<f32>,
     right: &Array<f32>,
     out: &mut Array<f32>,
+    left_span: &Span,
+    right_span: &Span,
+    out_span: &Span,
     rows: usize,
+    left_lines: usize,
     terms: usize,
     columns: usize,
     part_terms: usize,
+    part_stride: usize,
     has_bias: u32,
     has_relu: u32,
     #[comptime] tiling: Tiling,
 ) {
+    let parts = terms.div_ceil(part_terms);
+    let (network, part) = (CUBE_POS_Z as usize / parts, CUBE_POS_Z as usize % parts);
     let first_row = CUBE_POS_Y as usize * TILE_ROWS;
     let first_column = CUBE_POS_X as usize * comptime!(tiling.columns());
-    let first_term = CUBE_POS_Z as usize * part_terms;
+    let first_term = part * part_terms;
     let end_term = usize::min(first_term + part_terms, terms);
     let left_operand = Operand {
+        start: start_of(left_span, network),
         first_line: first_row,
-        end_line: rows,
+        end_line: left_lines,
         end_term,
-        stride: if tiling.left_transposed { rows } else { terms },
+        stride: if tiling.left_transposed {
+            left_lines
+        } else {
+            terms
+        },
     };
     let right_operand = Operand {
+        start: start_of(right_span, network),
         first_line: first_column,
         end_line: columns,
         end_term,
@@ -178,6 +188,7 @@ fn product_kernel(
         tiling,
     );
 
+    let start = start_of(out_span, network) + part * part_stride;
     let (row, column) = corner(tiling);
     #[unroll]
     for down in 0..tiling.thread_rows {
@@ -187,9 +198,9 @@ fn product_kernel(
             if row < rows && column < columns {
                 let mut value = sums[down * tiling.thread_columns + across];
                 if has_bias != 0 {
-                    value += right[terms * columns + column];
+                    value += right[right_operand.start + terms * columns + column];
                 }
-                out[(CUBE_POS_Z as usize * rows + row) * columns + column] =
+                out[start + row * columns + column] =
                     select(has_relu != 0, f32::max(value, 0.0), value);
             }
         }
@@ -197,73 +208,13 @@ fn product_kernel(
 }
 
 #[cube(launch)]
-fn pooled_kernel(
-    input: &Array<f32>,
-    layer: &Array<f32>,
-    table: &Array<u32>,
-    out: &mut Array<f32>,
-    terms: usize,
-    columns: usize,
-    #[comptime] tiling: Tiling,
-) {
-    let (width, groups) = comptime!((tiling.columns(), TILE_ROWS / tiling.thread_rows));
-    let ball = ball(table, CUBE_POS_Y as usize);
-    let first_column = CUBE_POS_X as usize * width;
-    let left_operand = Operand {
-        first_line: ball.first_row,
-        end_line: ball.first_row + ball.size,
-        end_term: terms,
-        stride: terms,
-    };
-    let right_operand = Operand {
-        first_line: first_column,
-        end_line: columns,
-        end_term: terms,
-        stride: columns,
-    };
-    let sums = tile(input, &left_operand, layer, &right_operand, 0usize, tiling);
-
-    let mut best_of_group = SharedMemory::<f32>::new(comptime!(groups * width));
-    let (row, column) = corner(tiling);
-    #[unroll]
-    for across in 0..tiling.thread_columns {
-        let mut best = f32::new(f32::MIN);
-        #[unroll]
-        for down in 0..tiling.thread_rows {
-            if row + down < ball.size {
-                best = f32::max(best, sums[down * tiling.thread_columns + across]);
-            }
-        }
-        best_of_group[row / tiling.thread_rows * width + column + across] = best;
-    }
-    sync_cube();
-
-    // The wide tiling has a thread for each column.
-    let own = UNIT_POS as usize;
-    if first_column + own < columns {
-        let mut best = best_of_group[own];
-        #[unroll]
-        for group in 1..groups {
-            best = f32::max(best, best_of_group[group * width + own]);
-        }
-        out[CUBE_POS_Y as usize * columns + first_column + own] =
-            f32::max(best + layer[terms * columns + first_column + own], 0.0);
-    }
-}
-
-#[cube(launch)]
-fn sum_rows_kernel(
-    values: &Array<f32>,
-    total: &mut Array<f32>,
-    rows: usize,
-    columns: usize,
-    offset: usize,
-) {
-    if ABSOLUTE_POS < columns {
+fn sum_parts_kernel(values: &Array<f32>, total: &mut Array<f32>, parts: usize, columns: usize) {
+    let (column, network) = (ABSOLUTE_POS_X as usize, CUBE_POS_Y as usize);
+    if column < columns {
         let mut sum = 0.0f32;
-        for row in 0..rows {
-            sum += values[row * columns + ABSOLUTE_POS];
+        for part in network * parts..(network + 1) * parts {
+            sum += values[part * columns + column];
         }
-        total[offset + ABSOLUTE_POS] = sum;
+        total[network * columns + column] = sum;
     }
 }

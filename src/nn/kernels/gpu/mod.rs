@@ -1,22 +1,27 @@
-//! The fused operations as CubeCL kernels, which run on CUDA and on wgpu. A cube is a thread block.
+//! The networks' operations as CubeCL kernels, which run on CUDA and on wgpu. A cube is a thread block.
 //!
-//! A batch of 128 balls is bound by launches and not by arithmetic. So a layer takes a handful of launches, a step
-//! sends one small table to the device, and nothing comes back before the end of the epoch.
+//! Prediction fills a GPU with one network, and goes through [`Fused`]. A training batch of 128 balls does not, so the
+//! kernels for training take a whole [`stack`] of networks at once.
 
 // A kernel takes each of its arrays and sizes as an argument.
 #![allow(clippy::too_many_arguments)]
 
+pub mod affine;
 #[cfg(feature = "cuda")]
 pub mod cuda;
-mod elementwise;
+pub mod elementwise;
 mod faults;
-mod hidden;
-mod matmul;
+pub mod hidden;
+pub mod matmul;
+mod maxima;
 mod norm;
 mod points;
-mod pooled;
-mod tensors;
+pub mod pooled;
+pub mod stack;
+pub mod tensors;
 mod tile;
+pub mod training;
+pub mod transform;
 #[cfg(feature = "wgpu")]
 pub mod wgpu;
 
@@ -24,12 +29,11 @@ use std::sync::Arc;
 
 use burn_cubecl::CubeRuntime;
 
-use self::matmul::Epilogue;
-use self::tensors::{Gpu, GpuMatrix, cubes_for, line_dim, table};
+use self::matmul::{Epilogue, Factor, Product};
+use self::tensors::{BallRows, Gpu, GpuMatrix};
 use super::batch::Batch;
-use super::fused::{Forward, Fused, Gradients, RunningStats};
+use super::fused::Fused;
 use super::layers::BurnLayers;
-use super::noise::Augmentation;
 use super::tensor::Matrix;
 use crate::algorithms::geometry::Balls;
 use crate::nn::DeviceError;
@@ -50,12 +54,8 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
         points::Scene::new(balls, device)
     }
 
-    fn gather(
-        scene: &Self::Scene,
-        batch: &Batch<Self>,
-        augmentation: Option<Augmentation>,
-    ) -> Matrix<Self> {
-        scene.gather(batch, augmentation).matrix()
+    fn gather(scene: &Self::Scene, batch: &Batch<Self>) -> Matrix<Self> {
+        scene.gather(batch).matrix()
     }
 
     fn look_up(scene: &Self::Scene, batch: &Batch<Self>, table: &Matrix<Self>) -> Matrix<Self> {
@@ -64,40 +64,29 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
 
     fn fold(layer: &Matrix<Self>, statistics: Option<&Matrix<Self>>) -> GpuMatrix<R> {
         let layer = GpuMatrix::of(layer);
-        let Some(statistics) = statistics.map(GpuMatrix::of) else {
-            return layer;
-        };
-        let folded = layer.empty(layer.rows - 1, layer.columns);
-        elementwise::fold::launch(
-            layer.client(),
-            cubes_for(folded.count()),
-            line_dim(),
-            layer.array(),
-            statistics.array(),
-            folded.array(),
-            layer.columns,
-        );
-        folded
+        match statistics {
+            Some(statistics) => elementwise::fold(&layer, &GpuMatrix::of(statistics)),
+            None => layer,
+        }
     }
 
     fn affine(input: &Matrix<Self>, layer: &GpuMatrix<R>, relu: bool) -> Matrix<Self> {
-        let epilogue = if relu {
-            Epilogue::BiasAndRelu
-        } else {
-            Epilogue::Bias
+        let input = GpuMatrix::of(input);
+        let output = input.empty(input.rows, layer.columns);
+        let product = Product {
+            epilogue: if relu {
+                Epilogue::BiasAndRelu
+            } else {
+                Epilogue::Bias
+            },
+            ..Product::new(1, [input.rows, input.columns, layer.columns])
         };
-        matmul::forward(&GpuMatrix::of(input), layer, epilogue).matrix()
-    }
-
-    fn affine_backward(
-        input: &Matrix<Self>,
-        layer: &Matrix<Self>,
-        gradient: Matrix<Self>,
-    ) -> Gradients<Self> {
-        let [input, layer, gradient] = [input, layer, &gradient].map(GpuMatrix::of);
-        let layer_grad = layer.empty(layer.rows, layer.columns);
-        matmul::sum_rows(&gradient, &layer_grad, input.columns * layer.columns);
-        matmul::backward(&input, &layer, &gradient, layer_grad)
+        product.launch(
+            Factor::whole(&input),
+            Factor::whole(layer),
+            Factor::whole(&output),
+        );
+        output.matrix()
     }
 
     fn affine_pooled(
@@ -105,25 +94,8 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
         layer: &GpuMatrix<R>,
         batch: &Batch<Self>,
     ) -> Matrix<Self> {
-        matmul::pooled(&GpuMatrix::of(input), layer, batch).matrix()
-    }
-
-    fn hidden(
-        input: &Matrix<Self>,
-        layer: &Matrix<Self>,
-        running: RunningStats<Self>,
-        dropout: Option<u32>,
-    ) -> Forward<'static, Self> {
-        hidden::forward(GpuMatrix::of(input), GpuMatrix::of(layer), running, dropout)
-    }
-
-    fn pooled<'a>(
-        input: &Matrix<Self>,
-        layer: &Matrix<Self>,
-        running: RunningStats<Self>,
-        batch: &'a Batch<Self>,
-    ) -> Forward<'a, Self> {
-        pooled::forward(GpuMatrix::of(input), GpuMatrix::of(layer), running, batch)
+        let (input, rows) = (GpuMatrix::of(input), BallRows::of(batch));
+        maxima::launch(&input, Factor::whole(layer), layer.columns, &rows).matrix()
     }
 
     fn transform(
@@ -131,83 +103,7 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
         matrices: &Matrix<Self>,
         batch: &Batch<Self>,
     ) -> Matrix<Self> {
-        points::transform(
-            &GpuMatrix::of(input),
-            &GpuMatrix::of(matrices),
-            batch,
-            false,
-        )
-        .matrix()
-    }
-
-    fn transform_backward(
-        input: &Matrix<Self>,
-        matrices: &Matrix<Self>,
-        batch: &Batch<Self>,
-        orthogonality: f32,
-        gradient: Matrix<Self>,
-    ) -> Gradients<Self> {
-        let [input, matrices, gradient] = [input, matrices, &gradient].map(GpuMatrix::of);
-        points::transform_backward(&input, &matrices, batch, orthogonality, &gradient)
-    }
-
-    fn add(first: Matrix<Self>, second: Matrix<Self>) -> Matrix<Self> {
-        let [first, second] = [&first, &second].map(GpuMatrix::of);
-        let sum = first.empty(first.rows, first.columns);
-        elementwise::add::launch(
-            sum.client(),
-            cubes_for(sum.count()),
-            line_dim(),
-            first.array(),
-            second.array(),
-            sum.array(),
-        );
-        sum.matrix()
-    }
-
-    fn cross_entropy_backward(
-        scores: &Matrix<Self>,
-        batch: &Batch<Self>,
-        correct: &mut Matrix<Self>,
-        step: usize,
-    ) -> Matrix<Self> {
-        let (scores, correct) = (GpuMatrix::of(scores), GpuMatrix::edit(correct));
-        let (balls, classes) = (scores.rows, scores.columns);
-        let gradient = scores.empty(balls, classes);
-        elementwise::cross_entropy_backward::launch(
-            scores.client(),
-            cubes_for(balls),
-            line_dim(),
-            scores.array(),
-            table(batch),
-            gradient.array(),
-            correct.array(),
-            balls,
-            classes,
-            step,
-        );
-        gradient.matrix()
-    }
-
-    fn adam(
-        layer: &mut Matrix<Self>,
-        moments: &mut Matrix<Self>,
-        gradient: Matrix<Self>,
-        rate: f32,
-    ) {
-        let (layer, moments, gradient) = (
-            GpuMatrix::edit(layer),
-            GpuMatrix::edit(moments),
-            GpuMatrix::of(&gradient),
-        );
-        elementwise::adam::launch(
-            layer.client(),
-            cubes_for(layer.count()),
-            line_dim(),
-            layer.array(),
-            moments.array(),
-            gradient.array(),
-            rate,
-        );
+        let [input, matrices] = [input, matrices].map(GpuMatrix::of);
+        transform::apply(&input, &matrices, &BallRows::of(batch), false).matrix()
     }
 }

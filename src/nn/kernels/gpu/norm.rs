@@ -1,245 +1,193 @@
-//! Batch norm in training. In each direction one kernel sums over bands of rows, and the next applies the totals.
+//! Batch norm in training. A cube takes a band of one network's rows, and each thread one column of it.
 //!
 //! A norm is stored as a row of means and a row of inverse deviations. Matrices are a whole number of cubes wide.
 
-use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
-use super::tensors::{GpuMatrix, cubes};
+use super::stack::{MOMENTUM, Site, real_setting};
+use super::tensors::cubes;
+use crate::nn::kernels::batch::BATCH_SIZE;
 use crate::nn::kernels::fused::NORM_EPSILON;
 
 /// The columns of a cube.
 const CUBE_WIDTH: usize = 32;
 /// The threads of a cube that share a column.
-const CUBE_HEIGHT: usize = 8;
-/// The rows that each thread takes in a band.
-pub const ROWS_PER_THREAD: usize = 16;
+pub const CUBE_HEIGHT: usize = 8;
+/// A band is as many rows as a batch has balls. So a layer on balls sums and applies its statistics in one launch.
+pub const ROWS_PER_THREAD: usize = BATCH_SIZE / CUBE_HEIGHT;
 
 pub fn cube_dim() -> CubeDim {
     CubeDim::new_2d(CUBE_WIDTH as u32, CUBE_HEIGHT as u32)
 }
 
-/// Enough cubes for `rows`, if each thread takes `per_thread` of them.
-pub fn cubes_for_rows(rows: usize, columns: usize, per_thread: usize) -> CubeCount {
-    cubes(
-        columns / CUBE_WIDTH,
-        rows.div_ceil(CUBE_HEIGHT * per_thread),
-        1,
-    )
+pub fn cubes_for_bands(columns: usize, bands: usize, networks: usize) -> CubeCount {
+    cubes(columns / CUBE_WIDTH, bands, networks)
 }
 
-/// The sums that [`forward`] takes.
-pub fn moments<R: CubeRuntime>(product: &GpuMatrix<R>) -> GpuMatrix<R> {
-    let (count, sums) = bands(product);
-    moments_kernel::launch(
-        product.client(),
-        count,
-        cube_dim(),
-        product.array(),
-        sums.array(),
-        product.rows,
-        product.columns,
-    );
-    sums
-}
-
-/// The sums that [`backward`] takes, from the `gradient` of the `output` that was computed from `product`.
-pub fn gradient_sums<R: CubeRuntime>(
-    product: &GpuMatrix<R>,
-    output: &GpuMatrix<R>,
-    gradient: &GpuMatrix<R>,
-    norm: &GpuMatrix<R>,
-    keep_probability: f32,
-) -> GpuMatrix<R> {
-    let (count, sums) = bands(product);
-    gradient_sums_kernel::launch(
-        product.client(),
-        count,
-        cube_dim(),
-        product.array(),
-        output.array(),
-        gradient.array(),
-        norm.array(),
-        sums.array(),
-        product.rows,
-        product.columns,
-        keep_probability,
-    );
-    sums
-}
-
-fn bands<R: CubeRuntime>(matrix: &GpuMatrix<R>) -> (CubeCount, GpuMatrix<R>) {
-    let sums = matrix.empty(
-        2 * matrix.rows.div_ceil(CUBE_HEIGHT * ROWS_PER_THREAD),
-        matrix.columns,
-    );
-    (
-        cubes_for_rows(matrix.rows, matrix.columns, ROWS_PER_THREAD),
-        sums,
-    )
-}
-
-/// The row of this thread at one `step` of its loop.
+/// The row of this thread at one `step` of its loop, among the rows of all networks.
 #[cube]
 pub fn thread_row(step: usize) -> usize {
-    (CUBE_POS_Y as usize * ROWS_PER_THREAD + step) * CUBE_HEIGHT + UNIT_POS_Y as usize
+    (band() * ROWS_PER_THREAD + step) * CUBE_HEIGHT + UNIT_POS_Y as usize
 }
 
-/// Adds up two values over the threads of the cube that share a column.
 #[cube]
-fn reduce_column(first: f32, second: f32) -> (f32, f32) {
+fn band() -> usize {
+    (CUBE_POS_Z * CUBE_COUNT_Y + CUBE_POS_Y) as usize
+}
+
+/// Two sums over rows of one column.
+#[derive(CubeType, CubeTypeMut)]
+pub struct Sums {
+    pub first: f32,
+    pub second: f32,
+}
+
+#[cube]
+pub fn no_sums() -> Sums {
+    Sums {
+        first: 0.0f32,
+        second: 0.0f32,
+    }
+}
+
+/// Adds up the sums of the threads of the cube that share a column.
+#[cube]
+pub fn reduce_column(sums: &Sums) -> Sums {
     let mut shared = SharedMemory::<f32>::new(comptime!(2 * CUBE_WIDTH * CUBE_HEIGHT));
-    shared[UNIT_POS as usize] = first;
-    shared[comptime!(CUBE_WIDTH * CUBE_HEIGHT) + UNIT_POS as usize] = second;
+    shared[UNIT_POS as usize] = sums.first;
+    shared[comptime!(CUBE_WIDTH * CUBE_HEIGHT) + UNIT_POS as usize] = sums.second;
     sync_cube();
-    let mut first = 0.0f32;
-    let mut second = 0.0f32;
+    let mut total = no_sums();
     #[unroll]
     for thread in 0..CUBE_HEIGHT {
-        first += shared[thread * CUBE_WIDTH + UNIT_POS_X as usize];
-        second += shared[(CUBE_HEIGHT + thread) * CUBE_WIDTH + UNIT_POS_X as usize];
+        total.first += shared[thread * CUBE_WIDTH + UNIT_POS_X as usize];
+        total.second += shared[(CUBE_HEIGHT + thread) * CUBE_WIDTH + UNIT_POS_X as usize];
     }
-    (first, second)
+    total
 }
 
 #[cube]
-fn write_band(sums: &mut Array<f32>, columns: usize, first: f32, second: f32) {
-    let (first, second) = reduce_column(first, second);
+pub fn write_band(bands: &mut Array<f32>, columns: usize, sums: &Sums) {
+    let total = reduce_column(sums);
     if UNIT_POS_Y == 0 {
-        let at = 2 * CUBE_POS_Y as usize * columns + ABSOLUTE_POS_X as usize;
-        sums[at] = first;
-        sums[at + columns] = second;
+        let at = 2 * band() * columns + ABSOLUTE_POS_X as usize;
+        bands[at] = total.first;
+        bands[at + columns] = total.second;
     }
 }
 
-/// The totals of what [`write_band`] wrote for this column.
+/// Adds this thread's share of what [`write_band`] wrote for its network and column.
 #[cube]
-fn read_bands(sums: &Array<f32>, columns: usize) -> (f32, f32) {
-    let mut first = 0.0f32;
-    let mut second = 0.0f32;
-    for band in range_stepped(UNIT_POS_Y as usize, sums.len() / (2 * columns), CUBE_HEIGHT) {
-        let at = 2 * band * columns + ABSOLUTE_POS_X as usize;
-        first += sums[at];
-        second += sums[at + columns];
+pub fn add_bands(bands: &Array<f32>, columns: usize, sums: &mut Sums) {
+    let first = (CUBE_POS_Z * CUBE_COUNT_Y) as usize;
+    for band in range_stepped(UNIT_POS_Y as usize, CUBE_COUNT_Y as usize, CUBE_HEIGHT) {
+        let at = 2 * (first + band) * columns + ABSOLUTE_POS_X as usize;
+        sums.first += bands[at];
+        sums.second += bands[at + columns];
     }
-    reduce_column(first, second)
 }
 
-/// Sums each column and its squares, measured from the first row so that a large mean costs no precision.
-#[cube(launch)]
-fn moments_kernel(product: &Array<f32>, sums: &mut Array<f32>, rows: usize, columns: usize) {
-    let column = ABSOLUTE_POS_X as usize;
-    let origin = product[column];
-    let mut sum = 0.0f32;
-    let mut squares = 0.0f32;
-    #[unroll]
-    for step in 0..ROWS_PER_THREAD {
-        let row = thread_row(step);
-        let value = product[select(row < rows, row, 0) * columns + column] - origin;
-        sum += value;
-        squares += value * value;
-    }
-    write_band(sums, columns, sum, squares);
+/// The batch norm of one column.
+#[derive(CubeType)]
+pub struct Norm {
+    pub mean: f32,
+    inverse: f32,
+    pub gain: f32,
+    shift: f32,
 }
 
-#[cube(launch)]
-fn gradient_sums_kernel(
-    product: &Array<f32>,
-    output: &Array<f32>,
-    gradient: &Array<f32>,
-    norm: &Array<f32>,
-    sums: &mut Array<f32>,
-    rows: usize,
-    columns: usize,
-    keep_probability: f32,
-) {
-    let column = ABSOLUTE_POS_X as usize;
-    let mean = norm[column];
-    let mut scale_grad = 0.0f32;
-    let mut shift_grad = 0.0f32;
-    #[unroll]
-    for step in 0..ROWS_PER_THREAD {
-        let row = thread_row(step);
-        let unit = usize::min(row, rows - 1) * columns + column;
-        let masked = select(output[unit] > 0.0 && row < rows, gradient[unit], 0.0);
-        scale_grad += masked * (product[unit] - mean);
-        shift_grad += masked;
-    }
-    write_band(
-        sums,
-        columns,
-        scale_grad * norm[columns + column] / keep_probability,
-        shift_grad / keep_probability,
-    );
+#[cube]
+pub fn normalised(norm: &Norm, value: f32) -> f32 {
+    (value - norm.mean) * norm.gain + norm.shift
 }
 
-/// The mean, gain and shift of this thread's column: z is normalised to `(z - mean) × gain + shift`. One thread per
-/// column stores the norm and updates the running statistics.
+#[cube]
+fn norm_with(state: &Array<f32>, site: &Site, mean: f32, inverse: f32) -> Norm {
+    let layer = CUBE_POS_Z as usize * site.state_width + site.values;
+    let scale_at = layer + site.inputs * site.columns + ABSOLUTE_POS_X as usize;
+    Norm {
+        mean,
+        inverse,
+        gain: state[scale_at] * inverse,
+        shift: state[scale_at + site.columns],
+    }
+}
+
+#[cube]
+fn norm_at(site: &Site) -> usize {
+    2 * CUBE_POS_Z as usize * site.columns + ABSOLUTE_POS_X as usize
+}
+
+/// The norm of this thread's column, from its `sums` of values and of squares, measured from `origin`, over `rows`.
+/// One thread per column stores it, and updates the running statistics.
 #[cube]
 pub fn forward(
-    product: &Array<f32>,
-    sums: &Array<f32>,
-    layer: &Array<f32>,
-    running: &mut Array<f32>,
-    norm: &mut Array<f32>,
-    columns: usize,
-    momentum: f32,
-) -> (f32, f32, f32) {
-    let (column, rows) = (ABSOLUTE_POS_X as usize, (product.len() / columns) as f32);
-    let (sum, squares) = read_bands(sums, columns);
-    let offset = sum / rows;
-    let (mean, variance) = (
-        product[column] + offset,
-        f32::max(squares / rows - offset * offset, 0.0),
-    );
+    sums: &Sums,
+    origin: f32,
+    rows: f32,
+    table: &Array<u32>,
+    state: &mut Array<f32>,
+    norms: &mut Array<f32>,
+    site: &Site,
+) -> Norm {
+    let total = reduce_column(sums);
+    let offset = total.first / rows;
+    let mean = origin + offset;
+    let variance = f32::max(total.second / rows - offset * offset, 0.0);
     let inverse = 1.0 / f32::sqrt(variance + NORM_EPSILON);
     if ABSOLUTE_POS_Y == 0 {
-        norm[column] = mean;
-        norm[columns + column] = inverse;
-        running[column] = running[column] * (1.0 - momentum) + mean * momentum;
-        running[columns + column] =
-            running[columns + column] * (1.0 - momentum) + variance * momentum;
+        norms[norm_at(site)] = mean;
+        norms[norm_at(site) + site.columns] = inverse;
+        let network = CUBE_POS_Z as usize;
+        let momentum = real_setting(table, network, MOMENTUM);
+        let at = network * site.state_width + site.statistics + ABSOLUTE_POS_X as usize;
+        state[at] = state[at] * (1.0 - momentum) + mean * momentum;
+        state[at + site.columns] =
+            state[at + site.columns] * (1.0 - momentum) + variance * momentum;
     }
-    let scale_at = layer.len() - 2 * columns + column;
-    (mean, layer[scale_at] * inverse, layer[scale_at + columns])
+    norm_with(state, site, mean, inverse)
 }
 
-/// The coefficients of the backward pass through the batch norm of one column.
+/// What [`forward`] stored.
+#[cube]
+pub fn stored(norms: &Array<f32>, state: &Array<f32>, site: &Site) -> Norm {
+    let at = norm_at(site);
+    norm_with(state, site, norms[at], norms[at + site.columns])
+}
+
+/// Adds one `value`, with the `gradient` of its normalised value, to the sums that [`backward`] takes.
+#[cube]
+pub fn add_gradient(norm: &Norm, value: f32, gradient: f32, sums: &mut Sums) {
+    sums.first += gradient * (value - norm.mean);
+    sums.second += gradient;
+}
+
+/// Through the statistics, each value z of a column gets the gradient `-offset - (z - mean) × slope`.
 #[derive(CubeType)]
 pub struct NormGradient {
-    mean: f32,
-    gain: f32,
-    offset: f32,
-    slope: f32,
-}
-
-/// The gradient of `value`, from the gradient of its normalised value.
-#[cube]
-pub fn input_gradient(norm: &NormGradient, value: f32, gradient: f32) -> f32 {
-    norm.gain * (gradient - norm.offset - (value - norm.mean) * norm.slope)
+    pub offset: f32,
+    pub slope: f32,
 }
 
 /// The [`NormGradient`] of this thread's column. One thread per column writes the gradients of the scale and the shift.
 #[cube]
 pub fn backward(
-    norm: &Array<f32>,
-    sums: &Array<f32>,
-    layer: &Array<f32>,
-    layer_grad: &mut Array<f32>,
-    rows: usize,
-    columns: usize,
+    norm: &Norm,
+    sums: &Sums,
+    rows: f32,
+    gradients: &mut Array<f32>,
+    site: &Site,
 ) -> NormGradient {
-    let column = ABSOLUTE_POS_X as usize;
-    let (scale_grad, shift_grad) = read_bands(sums, columns);
-    let (scale_at, inverse) = (layer.len() - 2 * columns + column, norm[columns + column]);
+    let total = reduce_column(sums);
+    let scale_gradient = total.first * norm.inverse;
     if ABSOLUTE_POS_Y == 0 {
-        layer_grad[scale_at] = scale_grad;
-        layer_grad[scale_at + columns] = shift_grad;
+        let layer = CUBE_POS_Z as usize * site.gradient_width + site.gradient;
+        let at = layer + site.inputs * site.columns + ABSOLUTE_POS_X as usize;
+        gradients[at] = scale_gradient;
+        gradients[at + site.columns] = total.second;
     }
     NormGradient {
-        mean: norm[column],
-        gain: layer[scale_at] * inverse,
-        offset: shift_grad / rows as f32,
-        slope: scale_grad * inverse / rows as f32,
+        offset: norm.gain * total.second / rows,
+        slope: norm.gain * scale_gradient * norm.inverse / rows,
     }
 }

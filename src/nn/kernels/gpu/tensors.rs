@@ -1,11 +1,16 @@
 //! Passing burn's tensors to kernels, which see them as flat arrays.
 
+use std::cell::Cell;
+
+use burn::prelude::Backend;
 use burn::tensor::{DType, Int, Tensor, TensorPrimitive};
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{CubeBackend, CubeRuntime};
 use cubecl::prelude::*;
+use cubecl::server::Handle;
 
+use crate::nn::DeviceError;
 use crate::nn::kernels::batch::Batch;
 use crate::nn::kernels::tensor::Matrix;
 
@@ -15,7 +20,38 @@ pub type Gpu<R> = CubeBackend<R, f32, i32, u32>;
 /// The threads of a cube in kernels that give each thread one value.
 pub const THREADS: usize = 256;
 
-/// A matrix on the GPU, row by row with no gaps. Kernels change it in place.
+thread_local! {
+    /// The kernels that this thread has launched, and the bytes that it has allocated for their results.
+    static COST: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
+}
+
+fn charge(launches: usize, bytes: usize) {
+    COST.with(|cost| {
+        cost.update(|[before, allocated]| {
+            [before.wrapping_add(launches), allocated.wrapping_add(bytes)]
+        })
+    });
+}
+
+/// The launches of our own kernels in `work`, and the bytes of their results.
+pub fn cost_of(work: impl FnOnce()) -> [usize; 2] {
+    COST.set([0; 2]);
+    work();
+    COST.get()
+}
+
+/// The most bytes that the device can bind at once.
+pub fn largest_buffer<R: CubeRuntime>(device: &R::Device) -> usize {
+    R::client(device).properties().memory.max_page_size as usize
+}
+
+/// Waits until the device has done all that this thread asked of it.
+pub fn wait_for<R: CubeRuntime>(device: &R::Device) -> Result<(), DeviceError> {
+    Gpu::<R>::sync(device).map_err(DeviceError::from_failure)
+}
+
+/// A matrix on the GPU, row by row with no gaps. Kernels change it in place, for every clone and part of it.
+#[derive(Clone)]
 pub struct GpuMatrix<R: CubeRuntime> {
     tensor: CubeTensor<R>,
     pub rows: usize,
@@ -32,17 +68,34 @@ impl<R: CubeRuntime> GpuMatrix<R> {
         }
     }
 
-    /// Opens `matrix` to be changed in place: for it and for every tensor that shares its memory.
-    pub fn edit(matrix: &mut Matrix<Gpu<R>>) -> Self {
-        let flat = Self::of(matrix);
-        *matrix = flat.matrix();
-        flat
+    /// The matrix of this shape that starts at the value `first`, a multiple of [`THREADS`]. It shares the memory.
+    pub fn part(&self, first: usize, [rows, columns]: [usize; 2]) -> Self {
+        // A binding must also end on such a boundary.
+        let end = (first + rows * columns).next_multiple_of(THREADS);
+        let [before, after] =
+            [first, self.count() - end].map(|values| (values * size_of::<f32>()) as u64);
+        let memory = self
+            .tensor
+            .handle
+            .clone()
+            .offset_start(before)
+            .offset_end(after);
+        self.with_memory(memory, rows, columns)
+    }
+
+    pub fn row(&self, row: usize) -> Self {
+        self.part(row * self.columns, [1, self.columns])
     }
 
     /// Uninitialised memory on the same device.
     pub fn empty(&self, rows: usize, columns: usize) -> Self {
+        let bytes = rows * columns * size_of::<f32>();
+        charge(0, bytes);
+        self.with_memory(self.client().empty(bytes), rows, columns)
+    }
+
+    fn with_memory(&self, memory: Handle, rows: usize, columns: usize) -> Self {
         let CubeTensor { client, device, .. } = &self.tensor;
-        let memory = client.empty(rows * columns * size_of::<f32>());
         let tensor = CubeTensor::new_contiguous(
             client.clone(),
             device.clone(),
@@ -65,6 +118,10 @@ impl<R: CubeRuntime> GpuMatrix<R> {
         &self.tensor.client
     }
 
+    pub fn device(&self) -> &R::Device {
+        &self.tensor.device
+    }
+
     pub fn array(&self) -> ArrayArg<R> {
         self.tensor.clone().into_array_arg()
     }
@@ -78,12 +135,34 @@ pub fn index_array<R: CubeRuntime>(indices: &Tensor<Gpu<R>, 1, Int>) -> ArrayArg
     indices.clone().into_primitive().into_array_arg()
 }
 
-/// The batch, for [`ball`].
-pub fn table<R: CubeRuntime>(batch: &Batch<Gpu<R>>) -> ArrayArg<R> {
-    index_array(batch.table())
+/// Which rows of a matrix the balls of each network have.
+pub struct BallRows<'a, R: CubeRuntime> {
+    /// For [`ball`].
+    pub table: &'a Tensor<Gpu<R>, 1, Int>,
+    pub networks: usize,
+    pub balls: usize,
+    /// The most points in a ball.
+    pub slots: usize,
+    /// In training, every ball has that many rows.
+    pub trains: bool,
 }
 
+impl<'a, R: CubeRuntime> BallRows<'a, R> {
+    /// For prediction.
+    pub fn of(batch: &'a Batch<Gpu<R>>) -> Self {
+        Self {
+            table: batch.table(),
+            networks: 1,
+            balls: batch.balls(),
+            slots: batch.slots(),
+            trains: false,
+        }
+    }
+}
+
+/// The cubes of one launch.
 pub fn cubes(x: usize, y: usize, z: usize) -> CubeCount {
+    charge(1, 0);
     CubeCount::Static(x as u32, y as u32, z as u32)
 }
 
@@ -117,7 +196,7 @@ pub fn ball(table: &Array<u32>, index: usize) -> Ball {
 
 /// [`noise::hash`](crate::nn::kernels::noise::hash).
 #[cube]
-pub fn hash(seed: u32, position: usize) -> u32 {
+fn hash(seed: u32, position: usize) -> u32 {
     let mut value = seed ^ (position as u32 * 0x9e37_79b1u32);
     value = (value ^ (value >> 16)) * 0x85eb_ca6bu32;
     value = (value ^ (value >> 13)) * 0xc2b2_ae35u32;

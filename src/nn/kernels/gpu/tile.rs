@@ -1,10 +1,9 @@
-//! The part of a matrix product that one cube computes: 32 rows, which is also the size of the largest ball.
+//! The part of a matrix product that one cube computes.
 
 use cubecl::prelude::*;
 
-use crate::algorithms::geometry::BALL_SIZE;
-
-pub const TILE_ROWS: usize = BALL_SIZE;
+/// A ball of the default size fills one tile.
+pub const TILE_ROWS: usize = 32;
 /// The terms that are in shared memory at once.
 const STAGE: usize = 32;
 /// The terms whose loads from there are in flight together.
@@ -45,9 +44,9 @@ impl Tiling {
     };
 
     /// The widest tiling that still gives every multiprocessor of a large GPU some cubes.
-    pub fn fitting(rows: usize, columns: usize, parts: usize) -> Self {
+    pub fn fitting(rows: usize, columns: usize, depth: usize) -> Self {
         let has_enough_cubes =
-            |tiling: &Self| rows.div_ceil(TILE_ROWS) * (columns / tiling.columns()) * parts >= 256;
+            |tiling: &Self| rows.div_ceil(TILE_ROWS) * (columns / tiling.columns()) * depth >= 256;
         [Self::WIDE, Self::MEDIUM]
             .into_iter()
             .find(has_enough_cubes)
@@ -70,6 +69,8 @@ impl Tiling {
 /// The part of an operand that a cube reads. A line is a row of the left operand or a column of the right.
 #[derive(CubeType)]
 pub struct Operand {
+    /// Where its matrix starts.
+    pub start: usize,
     pub first_line: usize,
     pub end_line: usize,
     pub end_term: usize,
@@ -89,6 +90,8 @@ struct LoadPattern {
     step: usize,
     /// The values of one thread.
     count: usize,
+    /// Whether a line of ones follows the last.
+    appends_ones: bool,
 }
 
 impl LoadPattern {
@@ -100,6 +103,7 @@ impl LoadPattern {
             stored_columns,
             step: threads / stored_columns,
             count: lines * STAGE / threads,
+            appends_ones: false,
         }
     }
 }
@@ -136,10 +140,17 @@ fn fetch(
         operand.end_line
     };
     let rows_left = select(column < end_column && row < end_row, end_row - row, 0usize);
-    let mut at = row * operand.stride + column;
+    let mut at = operand.start + row * operand.stride + column;
     #[unroll]
     for index in 0..pattern.count {
         registers[index] = 0.0;
+        if pattern.appends_ones {
+            registers[index] = select(
+                column == end_column && row + index * pattern.step < end_row,
+                1.0f32,
+                0.0f32,
+            );
+        }
         if index * pattern.step < rows_left {
             registers[index] = source[at];
         }
@@ -184,11 +195,10 @@ pub fn tile(
     #[comptime] tiling: Tiling,
 ) -> Array<f32> {
     let (width, threads) = comptime!((tiling.columns(), tiling.threads()));
-    let left_pattern = comptime!(LoadPattern::new(
-        TILE_ROWS,
-        !tiling.left_transposed,
-        threads
-    ));
+    let left_pattern = comptime!(LoadPattern {
+        appends_ones: tiling.left_transposed,
+        ..LoadPattern::new(TILE_ROWS, !tiling.left_transposed, threads)
+    });
     let right_pattern = comptime!(LoadPattern::new(width, tiling.right_transposed, threads));
     let mut left_stage =
         SharedMemory::<f32>::new_aligned(comptime!(STAGE * (TILE_ROWS + PADDING)), 16usize);

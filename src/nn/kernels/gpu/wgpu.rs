@@ -31,7 +31,7 @@ pub fn open(accepts_software: bool) -> Result<(WgpuDevice, String), DeviceError>
     let outcome =
         SET_UP.get_or_init(|| faults::caught(|| drop(set_up(&device, RuntimeOptions::default()))));
     outcome.as_ref().map_err(DeviceError::from_failure)?;
-    faults::smoke_test::<Wgpu>(&device)?;
+    faults::smoke_test::<WgpuRuntime>(&device)?;
     let mut name = adapter.name;
     if is_software {
         name += ", a software renderer";
