@@ -3,9 +3,9 @@
 
     torch_peer.py BINARY [--device cpu|cuda|wgpu] [--stage STAGE]... [--repeats N] [--whole-run DATA_DIR]
 
-It needs torch, and for --whole-run also numpy and scipy. With wgpu, PyTorch runs on the CPU.
-On the CPU it takes the fastest of eager and compiled, in f32 and bf16; compiling needs a C++ compiler.
-With cuda it times eager f32 only, which is far from the fastest form there.
+It needs torch, a C++ compiler, and for --whole-run also numpy and scipy.
+On the CPU it takes the fastest of eager and compiled, in f32 and bf16. On a GPU it times each form in torch_gpu.py.
+PyTorch takes a CUDA device if pointbench is on a GPU and there is one, and else the CPU. --whole-run is eager f32.
 """
 
 import argparse
@@ -18,34 +18,26 @@ import time
 from pathlib import Path
 
 import torch
+import torch_gpu
 from torch_pointnet import BALL, BATCH, Trainer
 
 STAGES = ["paper-train", "paper-infer", "compact-train", "compact-infer"]
 SECONDS = 3
 
 
-def rate(call, samples, device):
+def rate(call, samples):
     """Samples a second, after a warm-up."""
-
-    def finish():
-        if device.type == "cuda":
-            torch.cuda.synchronize()
-
     for _ in range(3):
         call()
-    finish()
     start, done = time.perf_counter(), 0
     while time.perf_counter() - start < SECONDS:
         call()
         done += samples
-    finish()
     return done / (time.perf_counter() - start)
 
 
-def forms(device):
+def forms():
     """The name of each form of PyTorch to try, whether it is compiled, and whether it computes in bf16."""
-    if device.type == "cuda":
-        return [("eager f32", False, False)]
     precisions = ["f32", "bf16"] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else ["f32"]
     return [(f"{mode} {name}", mode == "compiled", name == "bf16") for mode in ["eager", "compiled"] for name in precisions]
 
@@ -58,21 +50,20 @@ def fastest_form(make_call, samples, device):
 
         def timed():
             with torch.autocast(device.type, torch.bfloat16, enabled=is_bf16, cache_enabled=False):
-                return rate(call, samples, device)
+                return rate(call, samples)
 
         return timed
 
     torch.compiler.reset()
-    timers = [(name, timer(*form)) for name, *form in forms(device)]
-    return max(timers, key=lambda entry: entry[1]()) if len(timers) > 1 else timers[0]
+    timers = [(name, timer(*form)) for name, *form in forms()]
+    return max(timers, key=lambda entry: entry[1]())
 
 
 def peer_timer(stage, device):
     """PyTorch gets its batches ready-made, while pointbench also gathers and augments them."""
     network, task = stage.split("-")
-    size = 4096 if device.type == "cuda" and task == "infer" else BATCH
-    balls = torch.rand(size, BALL, 3, device=device)
-    classes = torch.randint(5, (size,), device=device)
+    balls = torch.rand(BATCH, BALL, 3, device=device)
+    classes = torch.randint(5, (BATCH,), device=device)
 
     def make_call(is_compiled):
         trainer = Trainer(network, classes=5, device=device)
@@ -81,7 +72,7 @@ def peer_timer(stage, device):
             trainer.model.compile(options={"freezing": task == "infer"})
         return lambda: trainer.update(balls, classes) if task == "train" else trainer.predict(balls)
 
-    return fastest_form(make_call, size, device)
+    return fastest_form(make_call, BATCH, device)
 
 
 def our_rate(stage, options):
@@ -126,14 +117,18 @@ def main():
     parser.add_argument("binary", help="the pointbench program")
     parser.add_argument("--device", choices=["cpu", "cuda", "wgpu"], default="cpu")
     parser.add_argument("--stage", choices=STAGES, action="append", help="[default: all]")
-    parser.add_argument("--repeats", type=int, default=3, help="turns for each side; the median counts")
+    parser.add_argument("--repeats", type=int, default=3, help="turns for each side on the CPU; the median counts")
+    parser.add_argument("--runs", type=int, default=16, help="the networks that PyTorch trains as one batch on a GPU")
     parser.add_argument("--whole-run", metavar="DATA_DIR", help="also time pseudo-dist on oakland-urban")
     options = parser.parse_args()
 
-    device = torch.device("cuda" if options.device == "cuda" else "cpu")
+    device = torch.device("cuda" if options.device != "cpu" and torch.cuda.is_available() else "cpu")
     where = torch.cuda.get_device_name() if device.type == "cuda" else f"{torch.get_num_threads()} CPU threads"
     print(f"PyTorch {torch.__version__} on {where}; pointbench on {options.device}.\n")
-    compare_stages(options, device)
+    if options.device == "cpu":
+        compare_stages(options, device)
+    else:
+        torch_gpu.compare(options.stage or STAGES, lambda stage: our_rate(stage, options), device, options.runs)
     if options.whole_run:
         compare_whole_run(options, device)
 

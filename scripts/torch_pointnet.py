@@ -65,9 +65,53 @@ class Paper(nn.Module):
         return scores, 0.001 * 0.5 * (matrices @ matrices.mT - self.identity).square().sum()
 
 
+class StackedLinear(nn.Module):
+    """A linear layer for each of several runs, whose rows follow one another."""
+
+    def __init__(self, linear, runs):
+        super().__init__()
+        self.weight = nn.Parameter(linear.weight.detach().T.repeat(runs, 1, 1))
+        self.bias = None if linear.bias is None else nn.Parameter(linear.bias.detach().repeat(runs, 1, 1))
+
+    def forward(self, rows):
+        rows = rows.unflatten(0, (len(self.weight), -1))
+        return (rows @ self.weight if self.bias is None else self.bias.baddbmm(rows, self.weight)).flatten(0, 1)
+
+
+class StackedNorm(nn.Module):
+    """The same for batch norm, in training."""
+
+    def __init__(self, norm, runs):
+        super().__init__()
+        self.eps, self.momentum, shape = norm.eps, norm.momentum, (runs, 1, norm.num_features)
+        self.scale, self.shift = nn.Parameter(torch.ones(shape)), nn.Parameter(torch.zeros(shape))
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("variance", torch.ones(shape))
+
+    def forward(self, rows):
+        values = rows.unflatten(0, (len(self.scale), -1)).float()
+        variance, mean = torch.var_mean(values, 1, correction=0, keepdim=True)
+        self.mean.lerp_(mean.detach(), self.momentum)
+        self.variance.lerp_(variance.detach(), self.momentum)
+        values = (values - mean) * (self.scale * (variance + self.eps).rsqrt()) + self.shift
+        return values.flatten(0, 1).to(rows.dtype)
+
+
+def stacked(module, runs):
+    """Turns a network into `runs` independent copies that share every launch."""
+    if kind := {nn.Linear: StackedLinear, nn.BatchNorm1d: StackedNorm}.get(type(module)):
+        return kind(module, runs)
+    for name, child in module.named_children():
+        setattr(module, name, stacked(child, runs))
+    return module
+
+
+NETWORKS = {"compact": Compact, "paper": Paper}
+
+
 class Trainer:
     def __init__(self, network, classes, device):
-        self.model = {"compact": Compact, "paper": Paper}[network](classes).to(device)
+        self.model = NETWORKS[network](classes).to(device)
         self.optimiser = torch.optim.Adam(self.model.parameters(), fused=True)
         self.samples, self.decays = 0, None
 

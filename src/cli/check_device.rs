@@ -1,6 +1,6 @@
 //! `pointbench check-device`
 
-use super::console::print;
+use super::console::{print, tell};
 use super::error::CliError;
 use super::options::{Hardware, announce};
 use crate::nn::Architecture;
@@ -20,6 +20,13 @@ pub(super) fn run(hardware: &Hardware) -> Result<(), CliError> {
                 agreement.quantity, agreement.error, agreement.tolerance
             ))?;
             all_hold &= agreement.holds();
+        }
+        if let Some(cost) = device.update_cost(architecture, device.batched_runs(0))? {
+            let megabytes = (cost.bytes / cost.networks) as f64 / 1e6;
+            tell(&format!(
+                "{network}: one update of {} runs takes {} launches, which write {megabytes:.1} MB for each run",
+                cost.networks, cost.launches
+            ));
         }
     }
     if all_hold {

@@ -21,6 +21,8 @@ pub trait Method: Sized + Send + Sync + 'static {
     const SUMMARY: &'static str;
     /// Whether it works on [`Context::device`]. Other methods get the CPU, whatever the user asked for.
     const USES_DEVICE: bool = false;
+    /// Whether its runs on a GPU train as one batched model, so that it pays to start many at once.
+    const IS_BATCHED: bool = false;
     /// Whether it needs labelled points. If not, [`Method::prepare`] names the classes where the scene has none.
     const NEEDS_LABELS: bool = true;
     /// Whether its output has [artifacts](Output::artifacts) when they are asked for.

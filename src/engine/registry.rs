@@ -64,6 +64,8 @@ pub struct MethodEntry {
     pub summary: String,
     /// As [`Method::USES_DEVICE`].
     pub uses_device: bool,
+    /// As [`Method::IS_BATCHED`].
+    pub is_batched: bool,
     /// As [`Method::NEEDS_LABELS`].
     pub needs_labels: bool,
     /// As [`Method::HAS_ARTIFACTS`].
@@ -98,6 +100,7 @@ impl MethodEntry {
             name: name.to_owned(),
             summary: String::new(),
             uses_device: false,
+            is_batched: false,
             needs_labels: true,
             has_artifacts: false,
             has_model: false,
@@ -119,6 +122,7 @@ impl MethodEntry {
         Self {
             summary: M::SUMMARY.to_owned(),
             uses_device: M::USES_DEVICE,
+            is_batched: M::IS_BATCHED,
             needs_labels: M::NEEDS_LABELS,
             has_artifacts: M::HAS_ARTIFACTS,
             has_model: M::HAS_MODEL,

@@ -19,7 +19,7 @@ use crate::support::progress::Progress;
 pub struct Runner<'a> {
     /// Where runs are looked up and saved.
     pub store: &'a Store,
-    /// How many runs of methods that use the device go at once. All others go one at a time.
+    /// How many runs of methods that use the device go at once, or more if they are all batched. All others go one at a time.
     pub concurrent_runs: usize,
     /// Told at the start what is reused, and why the rest is not.
     pub on_start: &'a (dyn Fn(&str) + Sync),
@@ -163,7 +163,14 @@ impl RunnerState<'_> {
         queue: Vec<Queued>,
         scene: &Result<Loaded, String>,
     ) -> Result<(), StoreError> {
-        let workers = self.runner.concurrent_runs.min(queue.len());
+        let room = |Queued { job, .. }: &Queued| match scene {
+            Ok((scene, _)) if job.entry.is_batched => {
+                job.device.batched_runs(scene.cloud.points.len())
+            }
+            _ => 0,
+        };
+        let batched = queue.iter().map(room).min().unwrap_or(0);
+        let workers = self.runner.concurrent_runs.max(batched).min(queue.len());
         let queue = Mutex::new(queue.into_iter());
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let work =

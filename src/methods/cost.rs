@@ -2,6 +2,7 @@
 
 use super::multiview::{MultiviewConfig, TrainingMode};
 use super::pointnet::LearnerConfig;
+use crate::algorithms::geometry::BallSize;
 use crate::engine::Params;
 use crate::nn::Architecture;
 use crate::nn::fcn::{EncoderKind, Skips};
@@ -28,7 +29,9 @@ fn network(config: &LearnerConfig, rounds: f64, predictions: f64) -> f64 {
     };
     // Half of an epoch is given labels, and short epochs are repeated.
     let samples_per_round = (2 * config.epoch()).max(25_000) as f64;
-    rounds * samples_per_round / trained_per_second + predictions / predicted_per_second
+    let seconds =
+        rounds * samples_per_round / trained_per_second + predictions / predicted_per_second;
+    seconds * config.balls.ball_points as f64 / BallSize::DEFAULT.points as f64
 }
 
 fn image_network(config: &MultiviewConfig) -> f64 {

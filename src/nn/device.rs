@@ -12,7 +12,9 @@ use super::kernels::gpu::cuda;
 use super::kernels::gpu::wgpu;
 #[cfg(feature = "gpu")]
 use super::pointnet::batched::{self, Batched, Queue};
-use super::pointnet::{Architecture, Check, Classifier, NetworkSpec, PointNet, Probe, Unbatched};
+use super::pointnet::{
+    Agreement, Architecture, Classifier, NetworkSpec, PointNet, Probe, Unbatched, UpdateCost,
+};
 
 /// Which device the user asked for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -211,17 +213,30 @@ impl Device {
     }
 
     /// Puts one batch through a network here and on the CPU, and compares all that they compute.
-    pub fn check(&self, architecture: Architecture) -> Result<Check, DeviceError> {
+    pub fn agreement_with_cpu(
+        &self,
+        architecture: Architecture,
+    ) -> Result<Vec<Agreement>, DeviceError> {
         let probe = Probe::new(architecture);
         let on_cpu = || probe.run::<Flex>(&FlexDevice, &Unbatched);
-        on_cpu_or_queue!(
-            &self.handle,
-            Ok(Check {
-                agreements: on_cpu()?.compare(&on_cpu()?),
-                step_cost: None
-            }),
-            |queue| batched::check(queue, &probe, &on_cpu()?)
+        on_cpu_or_queue!(&self.handle, Ok(on_cpu()?.compare(&on_cpu()?)), |queue| {
+            batched::agreements(queue, &probe, &on_cpu()?)
+        })
+    }
+
+    /// What it takes a GPU to update up to this many `networks` as one batch. The CPU has no such cost.
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+    pub fn update_cost(
+        &self,
+        architecture: Architecture,
+        networks: usize,
+    ) -> Result<Option<UpdateCost>, DeviceError> {
+        on_cpu_or_queue!(&self.handle, Ok(None), |queue| batched::update_cost(
+            queue,
+            architecture,
+            networks
         )
+        .map(Some))
     }
 }
 

@@ -111,6 +111,8 @@ fn cuda_opens_or_gives_the_remedy_in_one_line() {
 
 #[cfg(feature = "wgpu")]
 mod on_wgpu {
+    use pointbench::internals::algorithms::geometry::BallSize;
+
     use super::*;
 
     #[test]
@@ -122,6 +124,65 @@ mod on_wgpu {
                 agreements.iter().all(|agreement| agreement.holds()),
                 "{agreements:#?}"
             );
+        }
+    }
+
+    #[test]
+    fn a_batch_takes_the_launches_of_one_network() {
+        let device = Device::open(DeviceChoice::Wgpu).unwrap();
+        let cost =
+            |architecture, networks| device.update_cost(architecture, networks).unwrap().unwrap();
+        let [one, two] = [1, 2].map(|networks| cost(Architecture::Compact, networks));
+        let paper = cost(Architecture::Paper, 1);
+        // These are the figures in docs/gpu.md.
+        assert_eq!([one.launches, two.launches, paper.launches], [33, 33, 129]);
+        assert_eq!(
+            [one.bytes, two.bytes / 2, paper.bytes].map(|bytes| bytes / 100_000),
+            [58, 58, 0]
+        );
+    }
+
+    /// Three runs on their own threads, whose epochs begin and end at different updates. One has another shape.
+    #[test]
+    fn runs_learn_together_what_they_learn_alone_and_on_the_cpu() {
+        let (balls, examples) = shapes();
+        let sparse = Arc::new(Balls::sample(balls.points(), 0.4, 1));
+        let size = BallSize {
+            points: 5,
+            is_padded: true,
+        };
+        let small = Arc::new(Balls::of_size(balls.points(), 1.0, size, 2));
+        let runs = [(&balls, [1, 2]), (&sparse, [2, 1]), (&small, [1, 1])];
+        let run = |device: &Device, index: usize| {
+            let (balls, epochs) = runs[index];
+            let spec = NetworkSpec {
+                architecture: Architecture::Compact,
+                balls,
+                colours: None,
+                classes: 3,
+                orthogonality: ORTHOGONALITY,
+                seed: index as u64,
+            };
+            let mut classifier = device.classifier(&spec).unwrap();
+            let batch = examples.as_chunks().0[index];
+            let accuracies = epochs.map(|updates| classifier.train(&vec![batch; updates]).unwrap());
+            let predictions = classifier.predict(&Vec::from_iter(0..30)).unwrap();
+            (accuracies, classifier.parameters().unwrap(), predictions)
+        };
+        let device = Device::open(DeviceChoice::Wgpu).unwrap();
+        let (run, device) = (&run, &device);
+        let together = std::thread::scope(|scope| {
+            [0, 1, 2]
+                .map(|index| scope.spawn(move || run(device, index)))
+                .map(|thread| thread.join().unwrap())
+        });
+        for (index, together) in together.into_iter().enumerate() {
+            assert!(together == run(device, index), "run {index} differs");
+            let on_cpu = run(&Device::cpu(), index);
+            assert_eq!(together.0, on_cpu.0);
+            for (ours, theirs) in together.2.iter().zip(on_cpu.2) {
+                assert!((ours.confidence - theirs.confidence).abs() < 0.01);
+            }
         }
     }
 

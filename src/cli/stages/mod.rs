@@ -73,6 +73,16 @@ pub const STAGES: &[Stage] = &[
         work: Work::Alone(|context| networks::predict(Compact, context)),
     },
     Stage {
+        name: "paper-train-batched",
+        about: "Train as many paper networks at once as a sweep does on this device",
+        work: Work::Alone(|context| networks::train_batched(Paper, context)),
+    },
+    Stage {
+        name: "compact-train-batched",
+        about: "Train as many compact networks at once as a sweep does on this device",
+        work: Work::Alone(|context| networks::train_batched(Compact, context)),
+    },
+    Stage {
         name: "vgg16",
         about: "Encode an image of 1248 × 384 pixels with VGG16's 13 convolutions",
         work: Work::Alone(|context| encoders::encode(Vgg16, Fine, context)),

@@ -1,6 +1,8 @@
 //! Training and prediction on full balls of random points, augmentation and gathering included.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use rand::Rng;
@@ -33,6 +35,30 @@ pub(super) fn train(architecture: Architecture, context: &Context) -> Result<Tim
         .map(|_| std::array::from_fn(&mut example))
         .collect();
     repeatedly(UPDATES * BATCH_SIZE, || classifier.train(&batches))
+}
+
+/// The samples of all networks, from the first start to the last end.
+pub(super) fn train_batched(
+    architecture: Architecture,
+    context: &Context,
+) -> Result<Timing, MethodError> {
+    let run = || train(architecture, context).map(|timing| (timing, Instant::now()));
+    let runs = context.device().batched_runs(POINTS as usize);
+    let runs: Vec<_> = thread::scope(|scope| {
+        let threads = Vec::from_iter((0..runs).map(|_| scope.spawn(run)));
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect::<Result<_, _>>()
+    })?;
+    let start = runs.iter().map(|&(timing, end)| end - timing.time).min();
+    let end = runs.iter().map(|&(_, end)| end).max();
+    Ok(Timing {
+        items: runs.iter().map(|(timing, _)| timing.items).sum(),
+        time: end
+            .zip(start)
+            .map_or(Duration::ZERO, |(end, start)| end - start),
+    })
 }
 
 pub(super) fn predict(

@@ -23,6 +23,7 @@ impl Method for PointNet {
     const NAME: &str = "pointnet";
     const SUMMARY: &str = "A PointNet on the ball around each point, trained on the given labels";
     const USES_DEVICE: bool = true;
+    const IS_BATCHED: bool = true;
     const HAS_MODEL: bool = true;
     type Config = Self;
 

@@ -62,6 +62,7 @@ impl Method for Pseudo {
     const NAME: &str = "pseudo";
     const SUMMARY: &str = "A PointNet that also trains on its own confident predictions";
     const USES_DEVICE: bool = true;
+    const IS_BATCHED: bool = true;
     const HAS_MODEL: bool = true;
     type Config = Self;
 
@@ -101,6 +102,7 @@ impl Method for PseudoDist {
     const NAME: &str = "pseudo-dist";
     const SUMMARY: &str = "The same, weighted by k_dist, which falls with the distance to the nearest label of the class";
     const USES_DEVICE: bool = true;
+    const IS_BATCHED: bool = true;
     const HAS_MODEL: bool = true;
     type Config = Self;
 
@@ -141,6 +143,7 @@ impl Method for PseudoDistRgb {
     const NAME: &str = "pseudo-dist-rgb";
     const SUMMARY: &str = "The same, also weighted by k_rgb, which falls with the difference in colour from that label";
     const USES_DEVICE: bool = true;
+    const IS_BATCHED: bool = true;
     const HAS_MODEL: bool = true;
     type Config = Self;
 

@@ -29,24 +29,6 @@ const FIRST_MOMENTS: f32 = 1e-5;
 /// Among millions of maxima and ReLUs, rounding flips a few, which reroutes their gradients.
 const GRADIENT_TOLERANCE: f64 = 3e-2;
 
-/// What checking a device found.
-#[derive(Debug, Clone)]
-pub struct Check {
-    /// How far it is from the CPU, and a batched run from a single one.
-    pub agreements: Vec<Agreement>,
-    /// On a GPU.
-    pub step_cost: Option<StepCost>,
-}
-
-/// The work of one update on a GPU.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct StepCost {
-    /// The kernels launched, for any number of networks.
-    pub launches: usize,
-    /// The intermediate results that they write.
-    pub bytes_per_network: usize,
-}
-
 /// How far one kind of result is from the reference.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Agreement {
@@ -63,6 +45,17 @@ impl Agreement {
     pub fn holds(&self) -> bool {
         self.error <= self.tolerance
     }
+}
+
+/// The work of one update on a GPU.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct UpdateCost {
+    /// The networks that it trains.
+    pub networks: usize,
+    /// The kernels that it launches.
+    pub launches: usize,
+    /// The activations, gradients and other intermediate results that they write.
+    pub bytes: usize,
 }
 
 /// A batch with coloured balls of every size, and a network for it.

@@ -11,7 +11,7 @@ mod network;
 mod tests;
 mod trainee;
 
-pub use agreement::{Check, Probe};
+pub use agreement::{Agreement, Probe, UpdateCost};
 pub use architecture::{Architecture, NetworkSpec, ORTHOGONALITY};
 pub use classifier::{Classifier, PointNet};
 pub use trainee::Unbatched;

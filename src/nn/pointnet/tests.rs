@@ -9,7 +9,7 @@ use burn::tensor::activation::relu;
 use burn_flex::{Flex, FlexDevice};
 use rand::Rng;
 
-use super::agreement::{Agreement, relative_error};
+use super::agreement::relative_error;
 use super::input::Loader;
 use super::network::Network;
 use super::*;

@@ -3,11 +3,13 @@
 //! Each run keeps its own thread, and hands its network and its batches to the device's [`Queue`] for one epoch. What a
 //! network learns does not depend on which others train beside it.
 
+mod checks;
 mod feed;
 mod pass;
 mod queue;
 mod stack;
-mod trainers;
+mod trainer;
 
+pub use checks::{agreements, update_cost};
 pub use queue::Queue;
-pub use trainers::{Batched, check};
+pub use trainer::Batched;
