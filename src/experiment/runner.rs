@@ -164,8 +164,8 @@ impl RunnerState<'_> {
         scene: &Result<Loaded, String>,
     ) -> Result<(), StoreError> {
         let room = |Queued { job, .. }: &Queued| match scene {
-            Ok((scene, _)) if job.entry.is_batched => {
-                job.device.batched_runs(scene.cloud.points.len())
+            Ok(scene) if job.entry.is_batched => {
+                job.device.batched_runs(scene.0.cloud().points.len())
             }
             _ => 0,
         };

@@ -55,32 +55,32 @@ pub const STAGES: &[Stage] = &[
     Stage {
         name: "paper-train",
         about: "Train the paper network, on balls of 32 points",
-        work: Work::Alone(|context| networks::train(Paper, context)),
+        work: Work::Alone(|context| networks::train(Paper, context.device())),
     },
     Stage {
         name: "paper-infer",
         about: "Predict with the paper network, on balls of 32 points",
-        work: Work::Alone(|context| networks::predict(Paper, context)),
+        work: Work::Alone(|context| networks::predict(Paper, context.device())),
     },
     Stage {
         name: "compact-train",
         about: "Train the compact network, on balls of 32 points",
-        work: Work::Alone(|context| networks::train(Compact, context)),
+        work: Work::Alone(|context| networks::train(Compact, context.device())),
     },
     Stage {
         name: "compact-infer",
         about: "Predict with the compact network, on balls of 32 points",
-        work: Work::Alone(|context| networks::predict(Compact, context)),
+        work: Work::Alone(|context| networks::predict(Compact, context.device())),
     },
     Stage {
         name: "paper-train-batched",
         about: "Train as many paper networks at once as a sweep does on this device",
-        work: Work::Alone(|context| networks::train_batched(Paper, context)),
+        work: Work::Alone(|context| networks::train_batched(Paper, context.device())),
     },
     Stage {
         name: "compact-train-batched",
         about: "Train as many compact networks at once as a sweep does on this device",
-        work: Work::Alone(|context| networks::train_batched(Compact, context)),
+        work: Work::Alone(|context| networks::train_batched(Compact, context.device())),
     },
     Stage {
         name: "vgg16",

@@ -10,9 +10,9 @@ use rand::Rng;
 use super::Timing;
 use crate::algorithms::geometry::Balls;
 use crate::cloud::{Class, Point};
-use crate::engine::{Context, MethodError};
+use crate::engine::MethodError;
 use crate::nn::{
-    Architecture, BATCH_SIZE, Classifier, DeviceError, Example, NetworkSpec, ORTHOGONALITY,
+    Architecture, BATCH_SIZE, Classifier, Device, DeviceError, Example, NetworkSpec, ORTHOGONALITY,
 };
 use crate::support::random::generator;
 
@@ -24,8 +24,8 @@ const CLASSES: usize = 5;
 /// Calls are repeated until they have taken this long.
 const MIN_TIME: Duration = Duration::from_secs(3);
 
-pub(super) fn train(architecture: Architecture, context: &Context) -> Result<Timing, MethodError> {
-    let mut classifier = classifier(architecture, context)?;
+pub(super) fn train(architecture: Architecture, device: &Device) -> Result<Timing, MethodError> {
+    let mut classifier = classifier(architecture, device)?;
     let mut random = generator(0, "bench batches", 0);
     let mut example = |_| Example {
         point: random.random_range(0..POINTS),
@@ -40,10 +40,10 @@ pub(super) fn train(architecture: Architecture, context: &Context) -> Result<Tim
 /// The samples of all networks, from the first start to the last end.
 pub(super) fn train_batched(
     architecture: Architecture,
-    context: &Context,
+    device: &Device,
 ) -> Result<Timing, MethodError> {
-    let run = || train(architecture, context).map(|timing| (timing, Instant::now()));
-    let runs = context.device().batched_runs(POINTS as usize);
+    let run = || train(architecture, device).map(|timing| (timing, Instant::now()));
+    let runs = device.batched_runs(POINTS as usize);
     let runs: Vec<_> = thread::scope(|scope| {
         let threads = Vec::from_iter((0..runs).map(|_| scope.spawn(run)));
         threads
@@ -61,18 +61,15 @@ pub(super) fn train_batched(
     })
 }
 
-pub(super) fn predict(
-    architecture: Architecture,
-    context: &Context,
-) -> Result<Timing, MethodError> {
-    let classifier = classifier(architecture, context)?;
+pub(super) fn predict(architecture: Architecture, device: &Device) -> Result<Timing, MethodError> {
+    let classifier = classifier(architecture, device)?;
     let points: Vec<u32> = (0..POINTS).collect();
     repeatedly(points.len(), || classifier.predict(&points))
 }
 
 fn classifier(
     architecture: Architecture,
-    context: &Context,
+    device: &Device,
 ) -> Result<Box<dyn Classifier>, MethodError> {
     let mut random = generator(0, "bench cloud", 0);
     // So dense that every ball is full, even in a corner.
@@ -87,10 +84,7 @@ fn classifier(
         orthogonality: ORTHOGONALITY,
         seed: 0,
     };
-    context
-        .device()
-        .classifier(&spec)
-        .map_err(MethodError::failed)
+    device.classifier(&spec).map_err(MethodError::failed)
 }
 
 /// Leaves out the first call, in which a GPU compiles its kernels.

@@ -112,19 +112,17 @@ impl Probe {
             let accuracy = trainer.train(&mut trainee, &[examples])?;
 
             let Trainee {
-                network,
+                mut network,
                 moments,
                 loader,
                 ..
             } = trainee;
-            let predictions = read(
-                network
-                    .predictor()
-                    .scores(&loader.input(examples.into_iter())),
-            )?;
-            let statistics = network.statistics.into_iter().flatten().map(read);
+
             let (mut gradients, mut steps) = (Vec::new(), Vec::new());
-            for (before, after, moments) in izip!(layers, network.layers, moments) {
+            for (before, layer, moments) in izip!(layers, &mut network.layers, moments) {
+                // Prediction gets the weights from before, so that it is held to a finer tolerance than the gradients.
+                let after =
+                    std::mem::replace(layer, matrix(before.clone(), layer.dims()[1], device));
                 let mut means = read(moments)?;
                 steps.push(means.split_off(before.len()));
                 steps.push(
@@ -140,6 +138,12 @@ impl Probe {
                         .collect(),
                 );
             }
+            let predictions = read(
+                network
+                    .predictor()
+                    .scores(&loader.input(examples.into_iter())),
+            )?;
+            let statistics = network.statistics.into_iter().flatten().map(read);
             Ok(Outcome(vec![
                 ("training accuracy", 0.0, vec![accuracy]),
                 ("running statistics", 1e-3, statistics.try_collect()?),
