@@ -46,7 +46,7 @@ fn checked(block: *mut u8, size: usize) -> *mut u8 {
 fn out_of_memory(size: usize) {
     static EXIT: Once = Once::new();
     EXIT.call_once(|| {
-        let advice = "thin the cloud or cut it into tiles, pass a lower --threads, or allow more memory; finished runs and earlier outputs are kept";
+        let advice = "thin the cloud, pass a lower --threads or, to label and train, --max-points, or allow more memory; finished runs and earlier outputs are kept";
         writeln!(io::stderr(), "error: out of memory, asking for {} MB more: {advice}", size.div_ceil(1_000_000)).ok();
         process::exit(1);
     });
