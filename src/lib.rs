@@ -40,6 +40,7 @@ mod metrics;
 mod nn;
 mod report;
 mod support;
+mod viewer;
 
 pub use algorithms::geometry::{GeometryError, KdTree};
 pub use cloud::{Camera, Channel, Class, Cloud, Frame, Point};

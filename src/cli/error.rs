@@ -11,6 +11,7 @@ use crate::methods::knowledge::KnowledgeError;
 use crate::nn::{Device, DeviceError};
 use crate::report::{ReportError, Unavailable};
 use crate::support::names::UnknownName;
+use crate::viewer::ViewerError;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum CliError {
@@ -32,6 +33,8 @@ pub(super) enum CliError {
     Knowledge(#[from] KnowledgeError),
     #[error(transparent)]
     Label(#[from] LabelError),
+    #[error(transparent)]
+    Viewer(#[from] ViewerError),
     #[error("--set: {0}")]
     Set(#[from] ParameterError),
     #[error("stage `{0}`: {1}")]

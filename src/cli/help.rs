@@ -8,7 +8,7 @@ use crate::engine::{Parameter, Registry};
 use crate::experiment::{DrawConfig, Experiment};
 
 /// The first of each subcommand is also in the program's own help.
-const EXAMPLES: [&str; 20] = [
+const EXAMPLES: &[&str] = &[
     "run",
     "run yao-table1 --method forest --method crf --seeds 3",
     "run --dataset aerial-ahn --data-dir data --set labels=5,15,30",
@@ -20,6 +20,10 @@ const EXAMPLES: [&str; 20] = [
     "label scan.laz --labels clicks.csv -o classified.laz --preview preview.png",
     "label room.ply --labels clicks.csv --method pseudo-dist --set radius=0.25 -o room.csv",
     "label street.e57 --method knowledge --set ontology=street --keep graph -o street.las",
+    "annotate scan.laz --labels clicks.csv -o classified.laz",
+    "annotate tile.laz --labels clicks.csv -o classified.laz -o tiles.model --port 8700 --no-open",
+    "view results/demo",
+    "view classified.laz truth.laz",
     "suggest scan.laz --labels clicks.csv -n 20 -o next.csv",
     "score classified.laz truth.laz",
     "knowledge explain graph/graph.ttl 12",
@@ -35,7 +39,8 @@ pub(super) fn added_to(program: Command, registry: &Registry) -> Command {
     let examples_of = |command: &Command| {
         let name = command.get_name().to_owned();
         EXAMPLES
-            .into_iter()
+            .iter()
+            .copied()
             .filter(move |line| line.split(' ').next() == Some(&name))
     };
     let firsts = program
@@ -45,7 +50,7 @@ pub(super) fn added_to(program: Command, registry: &Registry) -> Command {
     program.after_help(overview).mut_subcommands(|command| {
         let lists = match command.get_name() {
             "run" => for_run(registry),
-            "label" | "suggest" => format!(
+            "label" | "suggest" | "annotate" => format!(
                 "Methods and their keys (the scene's radius is 1):\n{}",
                 methods(registry)
             ),

@@ -1,6 +1,8 @@
 //! The command line: it parses, calls the library and prints.
 
+mod annotate;
 mod bench;
+mod browser;
 mod check_device;
 mod completions;
 mod console;
@@ -17,6 +19,7 @@ mod run;
 mod score;
 mod stages;
 mod suggest;
+mod view;
 
 use std::process::ExitCode;
 
@@ -40,6 +43,10 @@ enum Command {
     Data(data::Arguments),
     /// Give each point of your own cloud a class, from a few labelled points
     Label(label::Arguments),
+    /// Click points of your own cloud in the browser, and see it labelled as you go
+    Annotate(annotate::Arguments),
+    /// Show stored runs, or a labelled cloud, in the browser
+    View(view::Arguments),
     /// Name the points of your own cloud that are most worth labelling next
     Suggest(suggest::Arguments),
     /// Score the labels of one file against those of another, in per cent
@@ -65,6 +72,8 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Methods(arguments) => methods::run(&arguments, &registry),
         Command::Data(arguments) => data::run(&arguments),
         Command::Label(arguments) => label::run(&arguments, &registry),
+        Command::Annotate(arguments) => annotate::run(&arguments, &registry),
+        Command::View(arguments) => view::run(&arguments),
         Command::Suggest(arguments) => suggest::run(&arguments, &registry),
         Command::Score(arguments) => score::run(&arguments),
         Command::Knowledge(arguments) => knowledge::run(&arguments),

@@ -36,12 +36,10 @@ pub(super) fn measure(
                 .map(|&(name, value)| (name.to_owned(), value))
                 .collect(),
         });
-        if job.is_traced {
-            let mut waited = waited.borrow_mut();
-            waited.resize(round.accepted.len(), 0);
-            for (waited, label) in waited.iter_mut().zip(round.accepted) {
-                *waited = waited.saturating_add(label.is_none().into());
-            }
+        let mut waited = waited.borrow_mut();
+        waited.resize(round.accepted.len(), 0);
+        for (waited, label) in waited.iter_mut().zip(round.accepted) {
+            *waited = waited.saturating_add(label.is_none().into());
         }
         Ok(())
     };

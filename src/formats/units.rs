@@ -143,6 +143,15 @@ impl Transform {
         }))
     }
 
+    /// The inverse of [`Transform::apply`].
+    pub fn undo(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {
+        let turned = match self.up {
+            Up::Z => [x, y, z],
+            Up::Y => [x, z, -y],
+        };
+        std::array::from_fn(|axis| turned[axis] / self.scales[axis])
+    }
+
     /// A direction of the file, with z up. This is a rotation, so nothing is mirrored.
     pub fn rotate(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {
         match self.up {

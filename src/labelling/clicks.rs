@@ -31,7 +31,7 @@ pub(super) struct Click<'a> {
     /// How many valid points come before it in its file.
     pub rank: usize,
     file: &'a Path,
-    line: Option<usize>,
+    pub line: Option<usize>,
 }
 
 impl<'a> Clicks<'a> {
@@ -111,6 +111,7 @@ impl<'a> Clicks<'a> {
                 balls.push(Ball {
                     centre: transform.apply(position),
                     radius: radius * transform.scales[0],
+                    line: contents.line_of(point).unwrap_or_default(),
                     label: *label_of[label].get_or_insert_with(|| {
                         labels.push(contents.labels[label].clone());
                         labels.len() - 1
@@ -166,7 +167,10 @@ impl<'a> Clicks<'a> {
 }
 
 /// Clicks are in the coordinates of their cloud, unless their `file` declares other units.
-fn transform(file: &PointFile, (declared, axes): (&Units, Axes)) -> Result<Transform, FormatError> {
+pub(super) fn transform(
+    file: &PointFile,
+    (declared, axes): (&Units, Axes),
+) -> Result<Transform, FormatError> {
     let cloud = Transform::new(declared, axes);
     // People write `ft` for both kinds of foot, whose difference would move map coordinates by metres.
     let agree =

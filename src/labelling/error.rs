@@ -25,6 +25,9 @@ pub enum LabelError {
         "method `{0}` needs a few labelled points: give --labels a CSV file of `x,y,z,label`, or a cloud in which some points have a class"
     )]
     NoClicks(String),
+    /// `annotate` was given several files of clicks.
+    #[error("give --labels once: it names the file that keeps the clicks")]
+    OneClicksFile,
 
     /// There are more classes than a byte can tell apart.
     #[error("{}: there are {count} classes, and the limit is {MAX_CLASSES}", file.display())]

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::clicks::Clicks;
 use super::{LabelError, Request, codes, snap};
-use crate::cloud::Class;
-use crate::engine::{Task, save_artifacts};
+use crate::cloud::{Class, Point};
+use crate::engine::{LabelledPoint, Task, save_artifacts};
 use crate::formats::{Classified, OutputFormat};
 use crate::report::Preview;
 use crate::support::files::{FileError, check_output, write_atomically};
@@ -64,20 +64,11 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
         &loaded.scan,
     );
     let output = loaded.run(destinations.keep.is_some())?;
-    let mut labels = output.labels;
-    // A method without scores is as sure as it can be of any class that it gives.
-    let certain = || {
-        labels
-            .iter()
-            .map(|label| f32::from(label.is_some()))
-            .collect()
-    };
-    let mut confidences = output.confidences.unwrap_or_else(certain);
-    snap::impose(
+    let (mut labels, mut confidences) = settled(
+        output.labels,
+        output.confidences,
         task.labelled,
         &scan.cloud.points,
-        &mut labels,
-        &mut confidences,
     );
 
     let Clicks {
@@ -122,6 +113,25 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
         save_artifacts(&output.artifacts, folder, &others.concat())?;
     }
     Ok(count(&task, &codes, classified.labels, scan.hidden))
+}
+
+/// A method's `labels` and `confidences`, with those of the `given` points as the user gave them.
+pub(super) fn settled(
+    mut labels: Vec<Option<Class>>,
+    confidences: Option<Vec<f32>>,
+    given: &[LabelledPoint],
+    points: &[Point],
+) -> (Vec<Option<Class>>, Vec<f32>) {
+    // A method without scores is as sure as it can be of any class that it gives.
+    let certain = || {
+        labels
+            .iter()
+            .map(|label| f32::from(label.is_some()))
+            .collect()
+    };
+    let mut confidences = confidences.unwrap_or_else(certain);
+    snap::impose(given, points, &mut labels, &mut confidences);
+    (labels, confidences)
 }
 
 impl Destinations<'_> {

@@ -1,9 +1,11 @@
 //! Labelling a user's own cloud: [`label`], [`suggest`] and [`score`].
 
+mod annotation;
 mod clicks;
 mod codes;
 mod error;
 mod export;
+mod inspect;
 mod label;
 mod regions;
 mod request;
@@ -12,8 +14,10 @@ mod score;
 mod snap;
 mod suggest;
 
+pub use annotation::{Annotation, EditError, Labelling, Marks, Target, is_same_class};
 pub use error::LabelError;
 pub use export::export;
+pub use inspect::{Inspection, inspect};
 pub use label::{ClassCount, Counts, Destinations, label};
 pub use request::Request;
 pub use score::{Comparison, score};

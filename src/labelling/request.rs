@@ -72,21 +72,72 @@ impl<'a> Request<'a> {
         LabelError::Method(self.method.name.clone(), error)
     }
 
-    /// Reads the clicks and the cloud's header, and prepares the method.
-    pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
-        let name = || self.method.name.clone();
+    /// The method's defaults, with the user's settings.
+    pub(super) fn params(&self) -> Result<Params, LabelError> {
         let declared = self
             .method
             .parameters_with(self.settings.iter().map(|(key, _)| key.as_str()));
         let params =
             Params::defaults(&declared, &Settings::new()).with(self.settings.iter().cloned());
-        let params = params.map_err(|error| LabelError::Setting(name(), error))?;
+        params.map_err(|error| LabelError::Setting(self.method.name.clone(), error))
+    }
+
+    pub(super) fn prepare(
+        &self,
+        classes: &[Label],
+        has_photographs: bool,
+    ) -> Result<Prepared, LabelError> {
+        let scene = SceneInfo {
+            has_photographs,
+            ..SceneInfo::new(classes.iter().map(|class| &class.name))
+        };
+        let prepared = self.method.prepare(&self.params()?, scene, self.resources);
+        prepared.map_err(|error| self.failed(error))
+    }
+
+    pub(super) fn open_cloud(&self) -> Result<PointFile, LabelError> {
         let file = PointFile::open(self.cloud, Purpose::Points)?;
         if let Some(note) = file.remark() {
             self.context.note(&note);
         }
+        Ok(file)
+    }
+
+    /// In metres with z up, but not yet relative to the origin of the cloud in `file`.
+    pub(super) fn read_cameras(&self, file: &PointFile) -> Result<Vec<Camera>, LabelError> {
+        let read = |path| cameras::read(path, Transform::new(file.units(), self.axes));
+        Ok(self.cameras.map(read).transpose()?.unwrap_or_default())
+    }
+
+    pub(super) fn read_scan(
+        &self,
+        file: PointFile,
+        cameras: Vec<Camera>,
+    ) -> Result<Scan, LabelError> {
+        self.context.progress().start("reading", 1);
+        let mut scan = Scan::read(file, self.axes, self.context.on_note)?;
+        let origin = scan.cloud.origin;
+        scan.cloud.cameras = cameras
+            .into_iter()
+            .map(|camera| camera.in_cloud_at(origin))
+            .collect();
+        if let Some(file) = self
+            .cameras
+            .filter(|_| !in_view(&scan.cloud).contains(&true))
+        {
+            let cause =
+                "no point of the cloud falls into any image: check `position` and `rotation`";
+            return Err(FormatError::content(file, cause).into());
+        }
+        Ok(scan)
+    }
+
+    /// Reads the clicks and the cloud's header, and prepares the method.
+    pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
+        self.params()?;
+        let file = self.open_cloud()?;
         if self.clicks.is_empty() && self.method.needs_labels {
-            return Err(LabelError::NoClicks(name()));
+            return Err(LabelError::NoClicks(self.method.name.clone()));
         }
         let mut clicks = Clicks::read(
             self.clicks,
@@ -94,26 +145,10 @@ impl<'a> Request<'a> {
             (file.units(), self.axes),
             self.context.on_note,
         )?;
-        let cameras = self
-            .cameras
-            .map(|path| cameras::read(path, Transform::new(file.units(), self.axes)))
-            .transpose()?
-            .unwrap_or_default();
-        let scene = SceneInfo {
-            has_photographs: !cameras.is_empty(),
-            ..SceneInfo::new(clicks.classes.iter().map(|class| &class.name))
-        };
-        let method = self
-            .method
-            .prepare(&params, scene, self.resources)
-            .map_err(|error| self.failed(error))?;
+        let cameras = self.read_cameras(&file)?;
+        let method = self.prepare(&clicks.classes, !cameras.is_empty())?;
         if clicks.list.is_empty() {
-            check_class_count(self.cloud, method.classes.len())?;
-            let label = |name: &String| Label {
-                name: Code::Word(name.clone()),
-                number: None,
-            };
-            clicks.classes = method.classes.iter().map(label).collect();
+            clicks.classes = own_classes(&method, self.cloud)?;
         }
         Ok(Checked {
             request: self,
@@ -123,6 +158,16 @@ impl<'a> Request<'a> {
             file,
         })
     }
+}
+
+/// The classes of a `method` that has no clicks on `cloud` to take them from.
+pub(super) fn own_classes(method: &Prepared, cloud: &Path) -> Result<Vec<Label>, LabelError> {
+    check_class_count(cloud, method.classes.len())?;
+    let label = |name: &String| Label {
+        name: Code::Word(name.clone()),
+        number: None,
+    };
+    Ok(method.classes.iter().map(label).collect())
 }
 
 impl<'a> Checked<'a> {
@@ -135,21 +180,7 @@ impl<'a> Checked<'a> {
             clicks,
             file,
         } = self;
-        request.context.progress().start("reading", 1);
-        let mut scan = Scan::read(file, request.axes, request.context.on_note)?;
-        let origin = scan.cloud.origin;
-        scan.cloud.cameras = cameras
-            .into_iter()
-            .map(|camera| camera.in_cloud_at(origin))
-            .collect();
-        if let Some(file) = request
-            .cameras
-            .filter(|_| !in_view(&scan.cloud).contains(&true))
-        {
-            let cause =
-                "no point of the cloud falls into any image: check `position` and `rotation`";
-            return Err(FormatError::content(file, cause).into());
-        }
+        let scan = request.read_scan(file, cameras)?;
         let given = snap(&clicks, &scan)?;
         // Several clicks can fall on one point.
         let suggested = clicks.suggested.min(given.len());

@@ -4,7 +4,7 @@ use super::LabelError;
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::Cloud;
 use crate::datasets::load_cloud;
-use crate::formats::{Axes, FormatError, PointFile, Ranges, Transform, is_valid};
+use crate::formats::{Axes, Contents, FormatError, PointFile, Ranges, Transform, is_valid};
 
 pub(super) struct Scan {
     pub file: PointFile,
@@ -20,7 +20,12 @@ pub(super) struct Scan {
 
 impl Scan {
     pub fn read(file: PointFile, axes: Axes, note: &dyn Fn(&str)) -> Result<Self, LabelError> {
-        let mut contents = load_cloud(&file, axes, note)?;
+        let contents = load_cloud(&file, axes, note)?;
+        Ok(Self::of(file, axes, contents))
+    }
+
+    /// From what [`load_cloud`] has made of `file`.
+    pub fn of(file: PointFile, axes: Axes, mut contents: Contents) -> Self {
         let (mut gaps, positions) = (Vec::new(), &mut contents.positions);
         for (index, position) in positions.iter().enumerate() {
             if !is_valid(position) {
@@ -33,7 +38,7 @@ impl Scan {
             .map(|values| of_valid(values, positions));
         let returns = contents.returns.map(|values| of_valid(values, positions));
         positions.retain(is_valid);
-        Ok(Self {
+        Self {
             transform: Transform::new(file.units(), axes),
             hidden: contents.hidden.len(),
             ranges: contents.ranges,
@@ -46,7 +51,7 @@ impl Scan {
             },
             file,
             gaps,
-        })
+        }
     }
 
     pub fn tree(&self) -> Result<KdTree, FormatError> {

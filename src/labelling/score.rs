@@ -42,15 +42,7 @@ pub fn score(
         ));
     }
     let files = open(predicted, truth, fields)?;
-    let (answers, key) = (read(&files[0])?, read(&files[1])?);
-    // Output in a format without units has the same numbers as its input, and a converted copy the same metres.
-    let positions = [&answers.positions[..], &key.positions];
-    let in_metres = files
-        .each_ref()
-        .map(|file| Transform::new(file.units(), axes));
-    check_same_points(positions, [Transform::IDENTITY; 2])
-        .or_else(|cause| check_same_points(positions, in_metres).map_err(|_| cause))
-        .map_err(mismatch)?;
+    let [answers, key] = read_pair(files.each_ref(), axes)?;
     check_class_count(truth, key.labels.len())?;
 
     let is_scored =
@@ -97,7 +89,28 @@ pub fn score(
     })
 }
 
-fn open(predicted: &Path, truth: &Path, fields: &[String]) -> Result<[PointFile; 2], FormatError> {
+/// The labels of two `files`, which must have the same points.
+pub(super) fn read_pair(files: [&PointFile; 2], axes: Axes) -> Result<[Contents; 2], LabelError> {
+    let (answers, key) = (read(files[0])?, read(files[1])?);
+    // Output in a format without units has the same numbers as its input, and a converted copy the same metres.
+    let positions = [&answers.positions[..], &key.positions];
+    let in_metres = files.map(|file| Transform::new(file.units(), axes));
+    let [predicted, truth] = files.map(|file| file.path().to_owned());
+    check_same_points(positions, [Transform::IDENTITY; 2])
+        .or_else(|cause| check_same_points(positions, in_metres).map_err(|_| cause))
+        .map_err(|cause| LabelError::Mismatch {
+            predicted,
+            truth,
+            cause,
+        })?;
+    Ok([answers, key])
+}
+
+pub(super) fn open(
+    predicted: &Path,
+    truth: &Path,
+    fields: &[String],
+) -> Result<[PointFile; 2], FormatError> {
     let open = |path, field| PointFile::open(path, Purpose::Labels(field));
     let [first, last] = [fields.first(), fields.last()].map(|field| field.map(String::as_str));
     let (answers, key) = (open(predicted, first)?, open(truth, last)?);
@@ -127,7 +140,7 @@ fn read(file: &PointFile) -> Result<Contents, FormatError> {
 }
 
 /// The class of the same name. Where either has only a number, the one with the same code.
-fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
+pub(super) fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
     let is_bare = |label: &Label| matches!(label.name, Code::Number(_));
     let code = |label: &Label| asprs::code_of(label).map(|(code, _)| code);
     let by_code = |class: &Label| (is_bare(label) || is_bare(class)) && code(label) == code(class);

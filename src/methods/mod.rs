@@ -7,7 +7,7 @@ pub mod external;
 pub mod forest;
 mod hybrid;
 pub mod knowledge;
-mod multiscale;
+pub(crate) mod multiscale;
 pub mod multiview;
 mod pointnet;
 mod pseudo;

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use indicatif::{
-    HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressState, ProgressStyle,
+    HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState,
+    ProgressStyle,
 };
 
 /// One bar with the time remaining. The default one is never drawn.
@@ -43,6 +44,17 @@ impl Progress {
     /// Reports that `done` steps of the stage are finished in all.
     pub fn set(&self, done: usize) {
         self.0.set_position(done as u64);
+    }
+
+    /// Takes it off the screen. It goes on counting.
+    pub(crate) fn hide(&self) {
+        self.0.set_draw_target(ProgressDrawTarget::hidden());
+    }
+
+    /// The present stage, and the share of it that is done.
+    pub(crate) fn stage(&self) -> (String, f32) {
+        let total = self.0.length().unwrap_or(1).max(1);
+        (self.0.message(), self.0.position() as f32 / total as f32)
     }
 
     /// Reports `steps` more finished steps. Any thread may call it.

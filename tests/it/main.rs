@@ -31,3 +31,4 @@ mod scenes;
 mod server;
 mod stored_runs;
 mod support;
+mod viewer;

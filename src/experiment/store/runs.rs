@@ -18,7 +18,7 @@ const UNCLASSIFIED: u8 = u8::MAX;
 pub struct Labelled {
     /// Its class, or none.
     pub labels: Vec<Option<Class>>,
-    /// If the run was traced, how many rounds ended without a label for it. Otherwise empty.
+    /// If the method reported rounds, how many rounds ended without a label for it. Otherwise empty.
     pub waited: Vec<u16>,
 }
 

@@ -11,8 +11,8 @@ pub(super) fn number(field: &str, separator: char) -> Cow<'_, str> {
     }
 }
 
-/// The fields of one line, without the quotes and whitespace around them. Consecutive spaces are one separator.
-pub(super) fn split(line: &str, separator: char) -> impl Iterator<Item = &str> {
+/// The fields of one line as they are written. Consecutive spaces are one separator.
+pub(super) fn split_raw(line: &str, separator: char) -> impl Iterator<Item = &str> {
     // Every separator is ASCII, and bytes are much faster to search than characters.
     let separators = [separator, if separator == ' ' { '\t' } else { separator }]
         .map(|character| character as u8);
@@ -26,18 +26,20 @@ pub(super) fn split(line: &str, separator: char) -> impl Iterator<Item = &str> {
         rest = end.map(|end| &text[end + 1..]);
         Some(&text[..end.unwrap_or(text.len())])
     };
-    std::iter::from_fn(next_field)
-        .filter(move |field| separator != ' ' || !field.is_empty())
-        .map(|field| {
-            let is_bare =
-                |end: Option<&u8>| end.is_some_and(|&byte| byte > b'"' && byte.is_ascii());
-            if is_bare(field.as_bytes().first()) && is_bare(field.as_bytes().last()) {
-                return field;
-            }
-            let field = field.trim();
-            let inner = field
-                .strip_prefix('"')
-                .and_then(|rest| rest.strip_suffix('"'));
-            inner.map_or(field, str::trim)
-        })
+    std::iter::from_fn(next_field).filter(move |field| separator != ' ' || !field.is_empty())
+}
+
+/// The same without the quotes and whitespace around them.
+pub(super) fn split(line: &str, separator: char) -> impl Iterator<Item = &str> {
+    split_raw(line, separator).map(|field| {
+        let is_bare = |end: Option<&u8>| end.is_some_and(|&byte| byte > b'"' && byte.is_ascii());
+        if is_bare(field.as_bytes().first()) && is_bare(field.as_bytes().last()) {
+            return field;
+        }
+        let field = field.trim();
+        let inner = field
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'));
+        inner.map_or(field, str::trim)
+    })
 }

@@ -1,5 +1,6 @@
 //! Points as CSV, XYZ, PTS or other text, one per line.
 
+pub(super) mod edit;
 mod fields;
 mod header;
 #[cfg(test)]
@@ -144,13 +145,7 @@ impl Reader {
         sink: Sink<T>,
     ) -> Result<()> {
         let (mut declared, mut found) = (0_u64, 0);
-        // A `#` may start a class or a point's name, but not a coordinate or a suggestion's index.
-        let may_start_row = !self.columns.position.contains(&0) && self.header.names[0] != "index";
-        let keep = |row: Row| {
-            row.line > self.header.line
-                && (rows::holds_record(row.bytes)
-                    || may_start_row && row.bytes.trim_ascii_start().starts_with(b"#"))
-        };
+        let keep = |row: Row| self.is_row(row.bytes, row.line);
         rows::for_each_block_where(rows::open_text(path)?, keep, |rows| {
             let lines = rows::parse_block(rows, |line| self.line(line, &parse))?;
             let mut points = Vec::with_capacity(rows.len());
@@ -165,6 +160,16 @@ impl Reader {
             sink(points)
         })?;
         checked_count(declared, found).map(drop)
+    }
+
+    /// Whether the line with this `number` is below the header, and could be more than a comment.
+    fn is_row(&self, line: &[u8], number: usize) -> bool {
+        // A `#` may start a class or a point's name, but not a coordinate or a suggestion's index.
+        let may_start_row =
+            || !self.columns.position.contains(&0) && self.header.names[0] != "index";
+        number > self.header.line
+            && (rows::holds_record(line)
+                || may_start_row() && line.trim_ascii_start().starts_with(b"#"))
     }
 
     fn line<T>(

@@ -1,0 +1,9 @@
+//! A scan that stays in memory while the user edits its clicks, and is labelled again after each edit.
+
+mod edits;
+mod marks;
+mod relabel;
+
+pub use edits::{EditError, is_same_class};
+pub use marks::{Annotation, Marks};
+pub use relabel::{Labelling, Target};
