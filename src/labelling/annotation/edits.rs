@@ -28,7 +28,7 @@ pub enum EditError {
 type Edited<'a> = Result<Marks<'a>, EditError>;
 
 /// Whether a file takes two names for one class, as it does `2` and `ground`.
-pub fn is_same_class(one: &str, other: &str) -> bool {
+pub fn would_merge(one: &str, other: &str) -> bool {
     let labels = [one, other].map(|name| Label {
         name: Code::parse(name),
         number: None,

@@ -4,6 +4,6 @@ mod edits;
 mod marks;
 mod relabel;
 
-pub use edits::{EditError, is_same_class};
+pub use edits::{EditError, would_merge};
 pub use marks::{Annotation, Marks};
 pub use relabel::{Labelling, Target};

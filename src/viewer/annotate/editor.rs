@@ -9,7 +9,7 @@ use super::lasso::Lasso;
 use super::state::{Classes, Shown};
 use crate::cloud::Point;
 use crate::formats::class_named;
-use crate::labelling::{Annotation, Marks, is_same_class};
+use crate::labelling::{Annotation, Marks, would_merge};
 use crate::viewer::ViewerError;
 
 /// The oldest steps cannot be undone once their versions of the file add up to this.
@@ -71,7 +71,7 @@ impl<'a> Document<'a> {
         };
         for &id in &self.classes.listed {
             let other = self.classes.name(id)?;
-            if is_same_class(&name, other) {
+            if would_merge(&name, other) {
                 return Err(ViewerError::Refused(format!(
                     "that class is already there, as “{other}”"
                 )));
