@@ -9,6 +9,7 @@ import { counted, cover, element, report, toast } from "./dom.js";
  * @typedef {object} State
  * @property {number} version Grows with each change of the state.
  * @property {number} labels Grows with each change of the labels.
+ * @property {boolean} isPreview Whether the labels are those of a sample of a large scan.
  * @property {string} tab The one that was opened last.
  * @property {(Class & { clicks: number, points: number })[]} classes
  * @property {{ point: Vector, class: number, likelier: number | null }[]} clicks

@@ -35,6 +35,10 @@ pub(super) enum CliError {
     Label(#[from] LabelError),
     #[error(transparent)]
     Viewer(#[from] ViewerError),
+    #[error(
+        "the model is one of the method `{0}`, which is not built in; give its file with --method {0}.py"
+    )]
+    ModelMethod(String),
     #[error("--set: {0}")]
     Set(#[from] ParameterError),
     #[error("stage `{0}`: {1}")]

@@ -24,6 +24,9 @@ const EXAMPLES: &[&str] = &[
     "annotate tile.laz --labels clicks.csv -o classified.laz -o tiles.model --port 8700 --no-open",
     "view results/demo",
     "view classified.laz truth.laz",
+    "label tiles --model survey.model --preserve ground -o classified",
+    "train scan.laz --labels clicks.csv -o survey.model",
+    "train classified-tiles -o survey.model",
     "suggest scan.laz --labels clicks.csv -n 20 -o next.csv",
     "score classified.laz truth.laz",
     "knowledge explain graph/graph.ttl 12",
@@ -50,7 +53,8 @@ pub(super) fn added_to(program: Command, registry: &Registry) -> Command {
     program.after_help(overview).mut_subcommands(|command| {
         let lists = match command.get_name() {
             "run" => for_run(registry),
-            "label" | "suggest" | "annotate" => format!(
+            
+            "label" | "annotate" | "train" | "suggest" => format!(
                 "Methods and their keys (the scene's radius is 1):\n{}",
                 methods(registry)
             ),

@@ -20,6 +20,7 @@ mod score;
 mod stages;
 mod suggest;
 mod view;
+mod train;
 
 use std::process::ExitCode;
 
@@ -41,12 +42,14 @@ enum Command {
     Methods(methods::Arguments),
     /// List, download and check the scenes
     Data(data::Arguments),
-    /// Give each point of your own cloud a class, from a few labelled points
+    /// Give each point of your own clouds a class, from a few labelled points or a model
     Label(label::Arguments),
     /// Click points of your own cloud in the browser, and see it labelled as you go
     Annotate(annotate::Arguments),
     /// Show stored runs, or a labelled cloud, in the browser
     View(view::Arguments),
+    /// Learn a model from clicks or from classified clouds, for `label --model`
+    Train(train::Arguments),
     /// Name the points of your own cloud that are most worth labelling next
     Suggest(suggest::Arguments),
     /// Score the labels of one file against those of another, in per cent
@@ -74,6 +77,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Label(arguments) => label::run(&arguments, &registry),
         Command::Annotate(arguments) => annotate::run(&arguments, &registry),
         Command::View(arguments) => view::run(&arguments),
+        Command::Train(arguments) => train::run(&arguments, &registry),
         Command::Suggest(arguments) => suggest::run(&arguments, &registry),
         Command::Score(arguments) => score::run(&arguments),
         Command::Knowledge(arguments) => knowledge::run(&arguments),

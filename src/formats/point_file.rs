@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::error::{FormatError, Result, ensure};
 use super::reader::{Input, Metadata, PointReader, Purpose, Sink};
 use super::units::{Axes, Units};
-use super::{detect, text};
+use super::{detect, las, text};
 use crate::cloud::Frame;
 
 const HEAD_BYTES: u64 = 1 << 20;
@@ -95,7 +95,34 @@ impl PointFile {
         Some(format!("{}: {remark}", self.path.display()))
     }
 
-    /// Whether it is CSV or other text with one point per line.
+    /// The most points that it can have.
+    pub fn max_points(&self) -> usize {
+        const SHORTEST_LINE: usize = "0 0 0\n".len();
+        (self.metadata.count).unwrap_or((self.stamp.0 as usize).div_ceil(SHORTEST_LINE))
+    }
+
+    /// Lets a compressed file keep its decompressed points in `folder`, because it will be read again.
+    pub fn keep_decoded(&self, folder: &Path) {
+        self.set_decoded(Some(folder));
+    }
+
+    /// Frees what [`PointFile::keep_decoded`] took.
+    pub fn drop_decoded(&self) {
+        self.set_decoded(None);
+    }
+
+    fn set_decoded(&self, folder: Option<&Path>) {
+        if let Some(reader) = self.reader::<las::read::Reader>() {
+            reader.decoded.keep_in(folder);
+        }
+    }
+
+    /// Fails if it has been changed since it was opened.
+pub fn check_is_unchanged(&self) -> Result<(), FormatError> {
+self.check_unchanged().map_err(|cause| cause.in_file(&self.path))
+}
+
+/// Whether it is CSV or other text with one point per line.
     pub fn is_text(&self) -> bool {
         self.reader::<text::Reader>().is_some()
     }

@@ -6,8 +6,8 @@ use super::error::{LabelError, check_class_count};
 use super::scan::Scan;
 use super::score::{matching, open, read_pair};
 use crate::cloud::{Class, Cloud};
-use crate::datasets::load_cloud;
-use crate::formats::{Axes, Label, PointFile, Purpose, is_valid};
+
+use crate::formats::{Axes, Contents, Label, PointFile, Purpose};
 
 /// The valid points of a file, with their labels.
 pub struct Inspection {
@@ -37,9 +37,13 @@ pub fn inspect(
             let [_, key] = read_pair([&file, &key], axes)?;
             (file, Some(key))
         }
-        (None, field) => (open_alone(path, field, note)?, None),
+        (None, field) => {
+let field = field.map(String::as_str);
+let file = PointFile::open(path, Purpose::AnyLabels(field))?;
+PointFile::check_label_field(&[&file], field)?;
+(file, None) }
     };
-    let contents = load_cloud(&file, axes, note)?;
+    let scan = Scan::read(file, axes, note)?;
 
     let mut classes = key.as_ref().map_or(Vec::new(), |key| key.labels.clone());
     let true_classes = classes.len();
@@ -53,46 +57,18 @@ pub fn inspect(
             usize::from,
         )
     };
-    let class_of = Vec::from_iter(contents.labels.iter().map(class_of));
+    let class_of = Vec::from_iter(scan.labels.iter().map(class_of));
     check_class_count(path, classes.len())?;
 
-    let points =
-        || (0..contents.positions.len()).filter(|&point| is_valid(&contents.positions[point]));
-    let own = |point| {
-        contents
-            .label_of(point)
-            .map(|label| class_of[label] as Class)
-    };
-    Ok(Inspection {
-        classes: classes.iter().map(|class| class.name.to_string()).collect(),
-        true_classes,
-        labels: (!contents.labels.is_empty()).then(|| points().map(own).collect()),
-        truth: key.map(|key| {
-            points()
-                .map(|point| key.label_of(point).map(|label| label as Class))
-                .collect()
-        }),
-        cloud: Scan::of(file, axes, contents).cloud,
+    let points = || 0..scan.cloud.points.len();
+let own = |point| scan.label_of(point).map(|label| class_of[usize::from(label)] as Class);
+let truth = |key: &Contents, point| key.label_of(scan.index_in_file(point)).map(|label| label as Class);
+Ok(Inspection {
+classes: classes.iter().map(|class| class.name.to_string()).collect(),
+true_classes,
+labels: (!scan.labels.is_empty()).then(|| points().map(own).collect()),
+truth: key.map(|key| points().map(|point| truth(&key, point)).collect()),
+cloud: scan.cloud,
     })
 }
 
-/// A cloud need not have labels, unless the user has named their `field`.
-fn open_alone(
-    path: &Path,
-    field: Option<&String>,
-    note: &dyn Fn(&str),
-) -> Result<PointFile, LabelError> {
-    let field = field.map(String::as_str);
-    match PointFile::open(path, Purpose::Labels(field)) {
-        Err(cause) if field.is_none() => {
-            let file = PointFile::open(path, Purpose::Points)?;
-            note(&format!("no labels are shown: {cause}"));
-            Ok(file)
-        }
-        file => {
-            let file = file?;
-            PointFile::check_label_field(&[&file], field)?;
-            Ok(file)
-        }
-    }
-}

@@ -11,7 +11,7 @@ const MAX_RADIUS: f32 = 20.0;
 /// In metres. A ball stays this far from the points outside, so that rounding cannot move one into it.
 const MARGIN: f32 = 5e-4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Regions {
     /// As the files have them, so they may repeat.
     pub labels: Vec<Label>,
@@ -19,6 +19,7 @@ pub(super) struct Regions {
     pub balls: Vec<Ball>,
 }
 
+#[derive(Clone)]
 pub(super) struct Ball {
     /// In metres with z up.
     pub centre: [f64; 3],

@@ -4,7 +4,7 @@ use super::LabelError;
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::Cloud;
 use crate::datasets::load_cloud;
-use crate::formats::{Axes, Contents, FormatError, PointFile, Ranges, Transform, is_valid};
+use crate::formats::{Axes, FormatError, Label, PointFile, Ranges, Transform, is_valid};
 
 pub(super) struct Scan {
     pub file: PointFile,
@@ -14,18 +14,17 @@ pub(super) struct Scan {
     pub hidden: usize,
     /// The valid points of the file.
     pub cloud: Cloud,
+    /// The classes that its points have already, if the file was opened for them.
+    pub labels: Vec<Label>,
+    label_of: Vec<Option<u16>>,
     /// For each invalid or hidden point, how many valid ones come before it.
     gaps: Vec<u32>,
 }
 
 impl Scan {
     pub fn read(file: PointFile, axes: Axes, note: &dyn Fn(&str)) -> Result<Self, LabelError> {
-        let contents = load_cloud(&file, axes, note)?;
-        Ok(Self::of(file, axes, contents))
-    }
-
-    /// From what [`load_cloud`] has made of `file`.
-    pub fn of(file: PointFile, axes: Axes, mut contents: Contents) -> Self {
+        let mut contents = load_cloud(&file, axes, note)?;
+        let label_of = contents.take_label_indices();
         let (mut gaps, positions) = (Vec::new(), &mut contents.positions);
         for (index, position) in positions.iter().enumerate() {
             if !is_valid(position) {
@@ -37,8 +36,9 @@ impl Scan {
             .intensities
             .map(|values| of_valid(values, positions));
         let returns = contents.returns.map(|values| of_valid(values, positions));
+        let label_of = of_valid(label_of, positions);
         positions.retain(is_valid);
-        Self {
+        Ok(Self {
             transform: Transform::new(file.units(), axes),
             hidden: contents.hidden.len(),
             ranges: contents.ranges,
@@ -49,14 +49,21 @@ impl Scan {
                 returns,
                 ..Cloud::centred(positions)
             },
+            labels: contents.labels,
+            label_of,
             file,
             gaps,
-        }
+        })
     }
 
     pub fn tree(&self) -> Result<KdTree, FormatError> {
         KdTree::new(&self.cloud.points)
             .map_err(|error| FormatError::content(self.file.path(), error))
+    }
+
+    /// The index into [`Scan::labels`] of the label of a `point` of the cloud.
+    pub fn label_of(&self, point: usize) -> Option<u16> {
+        self.label_of.get(point).copied().flatten()
     }
 
     /// The index in the file of a `point` of the cloud.
@@ -67,7 +74,12 @@ impl Scan {
                 .partition_point(|&before| before as usize <= point)
     }
 
-    /// From a value for each point of the cloud to one for each point of the file.
+    /// From a value for each point of the file to one for each point of the cloud.
+pub fn without_gaps<T: Copy>(&self, values: Vec<T>) -> Vec<T> {
+(0..self.cloud.points.len()).map(|point| values[self.index_in_file(point)]).collect()
+}
+
+/// From a value for each point of the cloud to one for each point of the file.
     pub fn with_gaps<T: Copy>(&self, values: Vec<T>, filler: T) -> Vec<T> {
         if self.gaps.is_empty() {
             return values;

@@ -161,7 +161,7 @@ fn clicked_points(
     note(&format!("{} clicked points are left out", points.len()));
     Ok(points
         .iter()
-        .map(|point| scan.index_in_file(point.index))
+        .map(|click| scan.index_in_file(click.point.index))
         .collect())
 }
 

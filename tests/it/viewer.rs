@@ -255,6 +255,27 @@ fn clicks_and_regions_are_in_the_coordinates_of_the_scan() {
 }
 
 #[test]
+fn a_large_scan_has_a_preview_until_it_is_saved() {
+    let workspace = workspace(|[x, y, z]| format!("{x},{y},{z}\n{x}.5,{y},{z}"));
+    workspace.write("clicks.csv", "x,y,z,label\n2,2,0,ground\n9,25,0,ground\n25,9,6,roof\n");
+    let options = "--max-points 1500";
+    let mut server = Server::start(&workspace, &format!("{options} -o yard.model"));
+    server.edit(lasso(1)).unwrap();
+    server.post("save/1", &Value::Null).unwrap();
+    let state = || server.post("claim", &json!("test")).unwrap();
+    assert_eq!(state()["isPreview"], true);
+    server.check_against_label(&workspace, options);
+    let (state, written) = (state(), text(&workspace, "out.csv"));
+    assert_eq!(state["isPreview"], false);
+    assert_eq!(state["classes"][0]["points"], written.matches("ground").count());
+
+    let exit = workspace.command(&format!("train yard.csv --labels clicks.csv -o again.model {options}"));
+    assert!(exit.status.success(), "{exit:?}");
+    let [saved, trained] = ["yard.model", "again.model"].map(|name| fs::read(workspace.path(name)).unwrap());
+    assert!(saved == trained);
+}
+
+#[test]
 fn bad_arguments_are_refused_before_any_address() {
     let workspace = plain();
     workspace.write("far.csv", "x,y,z,label\n500,500,0,ground\n");

@@ -1,6 +1,8 @@
 //! Training and prediction on full balls of random points, augmentation and gathering included.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use rand::Rng;
@@ -8,8 +10,10 @@ use rand::Rng;
 use super::Timing;
 use crate::algorithms::geometry::Balls;
 use crate::cloud::{Class, Point};
-use crate::engine::{Context, MethodError};
-use crate::nn::{Architecture, BATCH_SIZE, Classifier, DeviceError, Example, NetworkSpec};
+use crate::engine::MethodError;
+use crate::nn::{
+    Architecture, BATCH_SIZE, Classifier, Device, DeviceError, Example, NetworkSpec, ORTHOGONALITY,
+};
 use crate::support::random::generator;
 
 /// Few enough for a software renderer, and enough to fill a GPU for a call.
@@ -20,8 +24,8 @@ const CLASSES: usize = 5;
 /// Calls are repeated until they have taken this long.
 const MIN_TIME: Duration = Duration::from_secs(3);
 
-pub(super) fn train(architecture: Architecture, context: &Context) -> Result<Timing, MethodError> {
-    let mut classifier = classifier(architecture, context)?;
+pub(super) fn train(architecture: Architecture, device: &Device) -> Result<Timing, MethodError> {
+    let mut classifier = classifier(architecture, device)?;
     let mut random = generator(0, "bench batches", 0);
     let mut example = |_| Example {
         point: random.random_range(0..POINTS),
@@ -33,18 +37,39 @@ pub(super) fn train(architecture: Architecture, context: &Context) -> Result<Tim
     repeatedly(UPDATES * BATCH_SIZE, || classifier.train(&batches))
 }
 
-pub(super) fn predict(
+/// The samples of all networks, from the first start to the last end.
+pub(super) fn train_batched(
     architecture: Architecture,
-    context: &Context,
+    device: &Device,
 ) -> Result<Timing, MethodError> {
-    let classifier = classifier(architecture, context)?;
+    let run = || train(architecture, device).map(|timing| (timing, Instant::now()));
+    let runs = device.batched_runs(POINTS as usize);
+    let runs: Vec<_> = thread::scope(|scope| {
+        let threads = Vec::from_iter((0..runs).map(|_| scope.spawn(run)));
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect::<Result<_, _>>()
+    })?;
+    let start = runs.iter().map(|&(timing, end)| end - timing.time).min();
+    let end = runs.iter().map(|&(_, end)| end).max();
+    Ok(Timing {
+        items: runs.iter().map(|(timing, _)| timing.items).sum(),
+        time: end
+            .zip(start)
+            .map_or(Duration::ZERO, |(end, start)| end - start),
+    })
+}
+
+pub(super) fn predict(architecture: Architecture, device: &Device) -> Result<Timing, MethodError> {
+    let classifier = classifier(architecture, device)?;
     let points: Vec<u32> = (0..POINTS).collect();
     repeatedly(points.len(), || classifier.predict(&points))
 }
 
 fn classifier(
     architecture: Architecture,
-    context: &Context,
+    device: &Device,
 ) -> Result<Box<dyn Classifier>, MethodError> {
     let mut random = generator(0, "bench cloud", 0);
     // So dense that every ball is full, even in a corner.
@@ -56,12 +81,10 @@ fn classifier(
         balls: &Arc::new(Balls::sample(&cloud, 1.0, 0)),
         colours: None,
         classes: CLASSES,
+        orthogonality: ORTHOGONALITY,
         seed: 0,
     };
-    context
-        .device()
-        .classifier(&spec)
-        .map_err(MethodError::failed)
+    device.classifier(&spec).map_err(MethodError::failed)
 }
 
 /// Leaves out the first call, in which a GPU compiles its kernels.

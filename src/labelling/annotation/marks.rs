@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, slice};
 
+use super::sample::Sample;
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::{Cloud, Point};
 use crate::engine::LabelledPoint;
 use crate::formats::{Axes, Changes, FormatError, PointFile, Purpose, Transform, has_labels};
 use crate::labelling::clicks::{Clicks, transform};
 use crate::labelling::scan::Scan;
-use crate::labelling::snap::snap_with;
+use crate::labelling::snap::{Snapped, snap_with};
 use crate::labelling::{LabelError, Request};
 use crate::support::files::{FileError, check_output, write_atomically_with};
 
@@ -19,6 +20,8 @@ use crate::support::files::{FileError, check_output, write_atomically_with};
 pub struct Annotation<'a> {
     pub(super) scan: Scan,
     pub(super) tree: KdTree,
+/// What stands for the scan until it is saved, if `label` would work through it in pieces.
+pub(super) sample: Option<Sample>,
     pub(super) path: &'a PathBuf,
     pub(super) label_field: Option<&'a str>,
     axes: Axes,
@@ -35,6 +38,7 @@ pub struct Marks<'a> {
     /// In the order of the file.
     pub regions: Vec<Region>,
     pub(super) clicks: Clicks<'a>,
+pub(super) snapped: Vec<Snapped>,
     /// From the coordinates of the file.
     pub(super) transform: Transform,
 }
@@ -59,9 +63,10 @@ impl<'a> Annotation<'a> {
         request.params()?;
         check_output(
             path,
-            &Vec::from_iter([request.cloud].into_iter().chain(request.cameras)),
+            &Vec::from_iter([request.cloud()].into_iter().chain(request.cameras)),
         )?;
-        let file = request.open_cloud()?;
+        let file = PointFile::open(request.cloud(), Purpose::Points)?;
+file.remark().inspect(|note| request.context.note(note));
         let content = match read(path)? {
             Some(content) => content,
             None => Changes::default().apply(&[], path, request.label_field)?,
@@ -80,8 +85,11 @@ impl<'a> Annotation<'a> {
         has_labels(&content, path, request.label_field)?;
         let cameras = request.read_cameras(&file)?;
         let scan = request.read_scan(file, cameras)?;
-        let annotation = Self {
-            tree: scan.tree()?,
+        let tree = scan.tree()?;
+let is_large = scan.cloud.points.len() > request.max_points && request.can_work_in_pieces();
+let annotation = Self {
+            sample: is_large.then(|| Sample::new(&scan.cloud, &tree, request.max_points)),
+tree,
             scan,
             path,
             label_field: request.label_field,
@@ -168,11 +176,13 @@ impl<'a> Annotation<'a> {
             centre: self.local(balls[0].centre),
             lines: balls.iter().map(|ball| ball.line).collect(),
         });
-        Ok(Marks {
+        let snapped = snap_with(&clicks, &self.scan, &self.tree)?;
+Ok(Marks {
             content,
             regions: regions.collect(),
             classes: classes.iter().map(|class| class.name.to_string()).collect(),
-            given: snap_with(&clicks, &self.scan, &self.tree)?,
+            given: snapped.iter().map(|click| click.point).collect(),
+snapped,
             clicks,
             transform,
         })

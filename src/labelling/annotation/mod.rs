@@ -3,7 +3,10 @@
 mod edits;
 mod marks;
 mod relabel;
+mod sample;
+mod save;
 
 pub use edits::{EditError, would_merge};
 pub use marks::{Annotation, Marks};
-pub use relabel::{Labelling, Target};
+pub use relabel::Labelling;
+pub use save::Target;

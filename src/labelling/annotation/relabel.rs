@@ -1,20 +1,19 @@
-//! Labels the scan in memory as `label` would label its file, and saves the result.
+//! Labels the scan in memory by the steps of `label`, with what does not depend on the clicks taken from the cache.
 
-use std::path::Path;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::marks::{Annotation, Marks};
-use crate::cloud::Class;
+use crate::cloud::{Class, Cloud};
 use crate::engine::{Context, LabelledPoint, Method, Output, Task, execute};
 use crate::experiment;
-use crate::formats::{Classified, Code, Label, OutputFormat};
-use crate::labelling::label::settled;
-use crate::labelling::request::own_classes;
-use crate::labelling::{LabelError, Request, codes};
+use crate::formats::{Code, Label};
+use crate::labelling::labeller::{Known, Labeller, Labels};
+use crate::labelling::snap::{self, Snapped};
+use crate::labelling::{LabelError, Request};
 use crate::methods::multiscale::Multiscale;
-use crate::support::files::check_output;
 
-/// What `label` makes of one version of the clicks.
+/// The labels for one version of the clicks.
 pub struct Labelling<'a> {
     /// That version.
     pub marks: Arc<Marks<'a>>,
@@ -24,177 +23,120 @@ pub struct Labelling<'a> {
     pub labels: Vec<Option<Class>>,
     /// The confidence of each point.
     pub confidences: Vec<f32>,
-    /// What the method gave, and its classes.
-    run: Arc<(Output, Vec<Label>)>,
+    /// Whether the method saw only a sample of the scan. If not, `label` gives the same.
+    pub is_preview: bool,
+    pub(super) run: Arc<Run>,
 }
 
-/// A file to save.
-#[derive(Debug, Clone, Copy)]
-pub struct Target<'a> {
-    /// Where it goes.
-    pub path: &'a Path,
-    format: OutputFormat,
-}
-
-impl<'a> Target<'a> {
-    /// Checks that each of `paths` can be written.
-    pub fn check_all(
-        paths: impl Iterator<Item = &'a Path>,
-        request: &Request<'a>,
-    ) -> Result<Vec<Self>, LabelError> {
-        let mut others = request.inputs();
-        let check = |path| {
-            let format = OutputFormat::of(path)?;
-            check_output(path, &others)?;
-            others.push(path);
-            Ok(Self { path, format })
-        };
-        paths.map(check).collect()
-    }
-
-    /// Whether it is a model, and not the labelled cloud.
-    pub fn is_model(&self) -> bool {
-        false
-    }
+/// One run of the method, on the scan or on its sample.
+pub(super) struct Run {
+    pub classes: Vec<Label>,
+    /// Each `click` is an index into [`Marks::given`].
+clicked: Vec<Snapped>,
+    output: Output,
 }
 
 impl<'a> Annotation<'a> {
+    /// What the method is run on.
+    fn subject(&self) -> &Cloud {
+        self.sample.as_ref().map_or(self.cloud(), |sample| &sample.cloud)
+    }
+
     /// Has the default method compute its features before the first click. Others could take minutes to no purpose.
     pub fn warm_up(&self, request: &Request) -> Result<(), LabelError> {
         if request.method.name == Multiscale::NAME {
-            let class = Label {
-                name: Code::Number(0),
-                number: None,
-            };
-            self.run(request, &[class], &[LabelledPoint { index: 0, class: 0 }])?;
+            let method = request.prepare_for(&[Label { name: Code::Number(0), number: None }])?;
+            let labelled = &[LabelledPoint { index: 0, class: 0 }];
+            let task = Task { cloud: self.subject(), classes: &method.classes, labelled, suggested: 0 };
+            execute(&method, &task, &fresh(request)).map_err(|error| request.failed(error))?;
         }
         Ok(())
     }
 
     /// Labels the scan. The method is not run if the `earlier` labelling had the same clicks.
-    pub fn label(
-        &self,
-        request: &Request,
-        marks: Arc<Marks<'a>>,
-        earlier: Option<&Labelling>,
-    ) -> Result<Labelling<'a>, LabelError> {
+    pub fn label(&self, request: &Request, marks: Arc<Marks<'a>>, earlier: Option<&Labelling>) -> Result<Labelling<'a>, LabelError> {
         let (clicks, given) = (&marks.clicks, &marks.given);
-        let run = match earlier
-            .filter(|old| (&old.marks.given, &old.marks.clicks.classes) == (given, &clicks.classes))
-        {
+        let is_same = |old: &&Labelling| (&old.marks.given, &old.marks.clicks.classes) == (given, &clicks.classes);
+        let run = match earlier.filter(is_same) {
             Some(earlier) => earlier.run.clone(),
-            None => Arc::new(self.run(request, &clicks.classes, given)?),
+            None => Arc::new(self.run(request, &marks)?),
         };
-        let (output, clicked) = &*run;
-        let (mut labels, mut confidences) = settled(
-            output.labels.clone(),
-            output.confidences.clone(),
-            given,
-            &self.cloud().points,
-        );
-        clicks.regions.impose(
-            clicked,
-            (&self.tree, self.cloud().origin),
-            &mut labels,
-            &mut confidences,
-        );
-        let names = names(&clicks.regions.classes_after(clicked).0);
+        let mut output = Output { labels: run.output.labels.clone(), confidences: run.output.confidences.clone(), ..Output::default() };
+        if let Some(sample) = &self.sample {
+            output = output.spread(&sample.cell_of);
+        }
+        let Labels { classes: mut labels, mut confidences, .. } = output.into();
+        if self.sample.is_none() {
+            snap::impose(given, &self.cloud().points, &mut labels, &mut confidences);
+        }
+        let place = (&self.tree, self.cloud().origin);
+        clicks.regions.impose(&run.classes, place, &mut labels, &mut confidences);
         Ok(Labelling {
+            names: names(&clicks.regions.classes_after(&run.classes).0),
+            is_preview: self.sample.is_some() && !run.classes.is_empty(),
             marks,
-            names,
             labels,
             confidences,
             run,
         })
     }
 
-    fn run(
-        &self,
-        request: &Request,
-        classes: &[Label],
-        given: &[LabelledPoint],
-    ) -> Result<(Output, Vec<Label>), LabelError> {
-        let cloud = self.cloud();
-        if given.is_empty() && request.method.needs_labels {
-            return Ok((cloud.points.iter().map(|_| None).collect(), Vec::new()));
+    fn run(&self, request: &Request, marks: &Marks) -> Result<Run, LabelError> {
+        let clicked = match &self.sample {
+            Some(sample) => sample.moved(marks.snapped.clone()),
+            None => marks.snapped.clone(),
+        };
+        if clicked.is_empty() && request.method.needs_labels {
+            let output = self.subject().points.iter().map(|_| None).collect();
+            return Ok(Run { classes: Vec::new(), clicked, output });
         }
-        let method = request.prepare(classes, !cloud.cameras.is_empty())?;
-        let task = Task {
-            cloud,
-            classes: &method.classes,
-            labelled: given,
-            suggested: 0,
+        let (mut clicks, context) = (marks.clicks.clone(), &fresh(request));
+        let labeller = Labeller {
+            request: Request { context, ..*request },
+            method: &request.prepare(&mut clicks)?,
+            clicks: &clicks,
+            has_model: false,
         };
-        // The scene's cache is kept, so only what depends on the clicks is computed again.
-        let context = Context {
-            on_note: &|_| (),
-            ..request.context.for_draw(request.context.seed())
-        };
-        context.progress().start("labelling", 1);
-        let execution = execute(&method, &task, &context).map_err(|error| request.failed(error))?;
-        let classes = if given.is_empty() {
-            own_classes(&method, request.cloud)?
-        } else {
-            classes.to_vec()
-        };
-        Ok((execution.output, classes))
+        let known = Known::new(clicked, Vec::new(), &[]);
+        let output = labeller.run(self.subject(), &known, context)?;
+// The lines of the file may change while the clicks stay the same.
+let place_of = HashMap::<_, _>::from_iter(marks.snapped.iter().map(|click| click.click).zip(0..));
+let renumbered = |click: Snapped| Snapped { click: place_of[&click.click], ..click };
+Ok(Run { classes: clicks.classes, clicked: known.clicked.into_iter().map(renumbered).collect(), output })
     }
 
     /// The first `count` points that `suggest` would name.
-    pub fn suggest(
-        &self,
-        request: &Request,
-        labelling: &Labelling,
-        count: usize,
-    ) -> Result<Vec<usize>, LabelError> {
-        let (output, classes) = &*labelling.run;
+    pub fn suggest(&self, request: &Request, labelling: &Labelling, count: usize) -> Result<Vec<usize>, LabelError> {
+        let Run { classes, clicked, output } = &*labelling.run;
         let task = Task {
-            cloud: self.cloud(),
+            cloud: self.subject(),
             classes: &names(classes),
-            labelled: &labelling.marks.given,
+            labelled: &Vec::from_iter(clicked.iter().map(|click| click.point)),
             suggested: 0,
         };
-        experiment::suggest(&task, output, count, request.context.seed())
-            .map_err(|error| request.failed(error))
-    }
-
-    /// Writes `target` as `label` would.
-    pub fn save(
-        &self,
-        request: &Request,
-        labelling: &Labelling,
-        target: Target,
-    ) -> Result<(), LabelError> {
-        let scan = &self.scan;
-        check_output(target.path, &request.inputs())?;
-        let classes = labelling
-            .marks
-            .clicks
-            .regions
-            .classes_after(&labelling.run.1)
-            .0;
-        let classified = Classified {
-            reference: None,
-            source: &scan.file,
-            ranges: &scan.ranges,
-            names: &labelling.names,
-            codes: &codes::for_output(&classes, target.format, &scan.file, target.path)?,
-            labels: &scan.with_gaps(labelling.labels.clone(), None),
-            confidences: &scan.with_gaps(labelling.confidences.clone(), 0.0),
-        };
-        Ok(classified.write(target.path, target.format)?)
+        let points = experiment::suggest(&task, output, count, request.context.seed());
+        let in_scan = |point: usize| self.sample.as_ref().map_or(point, |sample| sample.points[point] as usize);
+        Ok(points.map_err(|error| request.failed(error))?.into_iter().map(in_scan).collect())
     }
 }
 
 impl Labelling<'_> {
-    /// Each clicked point that is probably wrong, with its class and the likelier one.
-    pub fn suspects(&self) -> impl Iterator<Item = (usize, &String, &String)> {
-        let name = |class: Class| &self.names[usize::from(class)];
-        self.run.0.suspects.iter().map(move |suspect| {
-            let click = self.marks.given[suspect.label];
-            (click.index, name(click.class), name(suspect.likelier))
-        })
+    /// The class that is likelier, for each clicked point and class that is probably wrong.
+    pub fn suspects(&self) -> HashMap<(usize, &String), &String> {
+        let (run, given) = (&self.run, &self.marks.given);
+let name = |class: Class| self.names.get(usize::from(class));
+let suspects = run.output.suspects.iter().filter_map(|suspect| {
+let click = given[run.clicked.get(suspect.label)?.click];
+Some(((click.index, name(click.class)?), name(suspect.likelier)?))
+});
+suspects.collect()
     }
+}
+
+/// A context for other clicks. The method's notes would be repeated at each, so they are dropped.
+fn fresh<'a>(request: &Request<'a>) -> Context<'a> {
+    request.context.progress().start("labelling", 1);
+    Context { on_note: &|_| (), ..request.context.for_draw(request.context.seed()) }
 }
 
 fn names(classes: &[Label]) -> Vec<String> {

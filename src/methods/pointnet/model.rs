@@ -22,7 +22,7 @@ pub fn fit(
     context: &Context,
     train: impl FnOnce(&Task, &Context) -> Result<Learner, MethodError>,
 ) -> Result<Fitted, MethodError> {
-    let radius = config.radius.metres as f32;
+    let radius = config.balls.radius.metres as f32;
     let mut parts = Vec::new();
     training.for_each(|task, _| {
         parts.push(crop(

@@ -4,12 +4,13 @@ use rand::RngCore;
 
 use super::architecture::{NetworkSpec, Stage};
 use super::input::Input;
-use crate::nn::kernels::fused::{Forward, Fused, Gradients, RunningStats};
+use crate::nn::kernels::fused::{Differentiable, Forward, Fused, Gradients, RunningStats};
 use crate::nn::kernels::tensor::{Matrix, matrix};
 use crate::support::random::Generator;
 
 pub(super) struct Network<F: Fused> {
-    stages: Vec<Stage>,
+    pub stages: Vec<Stage>,
+    pub orthogonality: f32,
     pub layers: Vec<Matrix<F>>,
     /// The running statistics of each layer that has batch norm.
     pub statistics: Vec<Option<Matrix<F>>>,
@@ -31,6 +32,7 @@ impl<F: Fused> Network<F> {
         }
         Self {
             stages,
+            orthogonality: spec.orthogonality as f32,
             layers,
             statistics,
         }
@@ -44,11 +46,15 @@ impl<F: Fused> Network<F> {
         momentum: f32,
         dropout: &mut Generator,
         loss_gradient: impl FnOnce(&Matrix<F>) -> Matrix<F>,
-    ) -> Vec<Matrix<F>> {
+    ) -> Vec<Matrix<F>>
+    where
+        F: Differentiable,
+    {
         let mut pass = TrainingPass::<F> {
             layers: &self.layers,
             statistics: &mut self.statistics,
             data,
+            orthogonality: self.orthogonality,
             momentum,
             dropout,
         };
@@ -79,11 +85,12 @@ struct TrainingPass<'a, F: Fused> {
     layers: &'a [Matrix<F>],
     statistics: &'a mut [Option<Matrix<F>>],
     data: &'a Input<F>,
+    orthogonality: f32,
     momentum: f32,
     dropout: &'a mut Generator,
 }
 
-impl<'a, F: Fused> TrainingPass<'a, F> {
+impl<'a, F: Differentiable> TrainingPass<'a, F> {
     fn forward(&mut self, stages: &[Stage], mut input: Matrix<F>) -> (Matrix<F>, Backward<'a, F>) {
         let mut tape = Vec::new();
         for stage in stages {
@@ -127,8 +134,9 @@ impl<'a, F: Fused> TrainingPass<'a, F> {
             }
             Stage::Transform {
                 ref net,
-                orthogonality,
+                is_regularised,
             } => {
+                let orthogonality = self.orthogonality * f32::from(is_regularised);
                 let (matrices, net_backward) = self.forward(net, input.clone());
                 let output = F::transform(&input, &matrices, batch);
                 let backward = move |gradient, layers: &mut _| {

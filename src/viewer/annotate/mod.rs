@@ -27,7 +27,7 @@ pub fn annotate(
     let targets = Target::check_all(outputs.iter().map(PathBuf::as_path), &request)?;
     let overview = json!({
         "mode": "annotate",
-        "title": file_name(request.cloud),
+        "title": file_name(request.cloud()),
         "clicks": request.clicks.first().map(|path| file_name(path)),
     });
     // The page shows the progress.

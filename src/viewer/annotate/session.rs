@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::editor::{Document, Edit, Editor};
 use super::state::{Classes, Shown, State};
-use crate::labelling::{Annotation, Marks, Request, Target};
+use crate::labelling::{Annotation, Labelling, Marks, Request, Target};
 use crate::support::progress::Progress;
 use crate::viewer::ViewerError;
 use crate::viewer::detail::{Detail, NO_CLASS};
@@ -125,17 +125,20 @@ impl<'a> Session<'a> {
             marks,
             earlier.as_ref().map(|shown| &shown.labelling),
         )?;
-        // An edit has a copy of the classes, to which this may add.
-        let editing = lock(&self.editor);
-        self.change(|state| state.show(labelling))?;
-        drop(editing);
+        self.show(labelling)?;
         if is_blank {
             self.annotation.warm_up(request)?;
         }
         Ok(())
     }
 
-    fn run_errand(&self, request: &Request, errand: Errand) -> Result<Value, ViewerError> {
+    fn show(&self, labelling: Labelling<'a>) -> Result<(), ViewerError> {
+// An edit has a copy of the classes, to which this may add.
+let _editing = lock(&self.editor);
+self.change(|state| state.show(labelling))
+}
+
+fn run_errand(&self, request: &Request, errand: Errand) -> Result<Value, ViewerError> {
         let refuse = |cause: &str| ViewerError::Refused(cause.to_owned());
         if let Some(problem) = &lock(&self.state).problem {
             return Err(refuse(problem));
@@ -156,12 +159,10 @@ impl<'a> Session<'a> {
             }
             Errand::Save(_) if labelling.names.is_empty() => Err(refuse("nothing is labelled yet")),
             Errand::Save(output) => {
-                self.annotation.save(
-                    request,
-                    labelling,
-                    *self.targets.get(output).ok_or(ViewerError::NotFound)?,
-                )?;
-                self.change(|state| state.saved[output] = Some(labelling.marks.content.clone()));
+                let target = *self.targets.get(output).ok_or(ViewerError::NotFound)?;
+self.change(|state| state.is_working = true);
+if let Some(whole) = self.annotation.save(request, labelling, target)? { self.show(whole)?; }
+self.change(|state| state.saved[output] = Some(labelling.marks.content.clone()));
                 Ok(Value::Null)
             }
         }

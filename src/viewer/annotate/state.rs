@@ -1,6 +1,6 @@
 //! All that the page shows besides the points, and its description in JSON.
 
-use std::collections::HashMap;
+
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -161,11 +161,8 @@ impl<'a> State<'a> {
                 "points": shown.as_ref().and_then(size).unwrap_or(0),
             })
         };
-        let suspects = shown.iter().flat_map(|shown| shown.labelling.suspects());
-        let suspects = HashMap::<_, _>::from_iter(
-            suspects.map(|(point, class, likelier)| ((point, class), likelier)),
-        );
-        let clicks = marks.given.iter().map(|click| {
+        let suspects = shown.as_ref().map(|shown| shown.labelling.suspects()).unwrap_or_default();
+let clicks = marks.given.iter().map(|click| {
             let class = &marks.classes[usize::from(click.class)];
             let likelier = suspects
                 .get(&(click.index, class))
@@ -174,12 +171,13 @@ impl<'a> State<'a> {
         });
         let regions = marks.regions.iter().map(|region| json!({ "key": region.key, "class": id(&marks.classes[region.class]), "centre": region.centre }));
         let outputs = targets.iter().zip(&self.saved).map(|(target, saved)| {
-            json!({ "name": file_name(target.path), "isModel": target.is_model(), "isSaved": saved.as_ref() == Some(&marks.content) })
+            json!({ "name": file_name(target.path), "isModel": target.format.is_none(), "isSaved": saved.as_ref() == Some(&marks.content) })
         });
         json!({
             "version": self.version,
             "labels": shown.as_ref().map_or(0, |shown| shown.version),
-            "tab": self.tab,
+            "isPreview": shown.as_ref().is_some_and(|shown| shown.labelling.is_preview),
+"tab": self.tab,
             "classes": Vec::from_iter(names.iter().zip(class_colours(&names)).map(class)),
             "clicks": Vec::from_iter(clicks),
             "regions": Vec::from_iter(regions),
