@@ -67,7 +67,7 @@ export async function annotate(stage, file) {
     const saved = clicks.length > 0 ? `${counted(clicks.length, "click")} in ${file}` : `Clicks go to ${file}`;
     byId("status").textContent = work ? `${work.stage[0].toUpperCase()}${work.stage.slice(1)}…${share}` : saved;
     byId("preview").hidden = !state.isPreview;
-byId("status").classList.toggle("busy", work !== null);
+    byId("status").classList.toggle("busy", work !== null);
     byId("undo", HTMLButtonElement).disabled = !state.canUndo;
     byId("redo", HTMLButtonElement).disabled = !state.canRedo;
   }

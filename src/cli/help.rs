@@ -53,7 +53,7 @@ pub(super) fn added_to(program: Command, registry: &Registry) -> Command {
     program.after_help(overview).mut_subcommands(|command| {
         let lists = match command.get_name() {
             "run" => for_run(registry),
-            
+
             "label" | "annotate" | "train" | "suggest" => format!(
                 "Methods and their keys (the scene's radius is 1):\n{}",
                 methods(registry)

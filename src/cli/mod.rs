@@ -19,8 +19,8 @@ mod run;
 mod score;
 mod stages;
 mod suggest;
-mod view;
 mod train;
+mod view;
 
 use std::process::ExitCode;
 

@@ -122,7 +122,7 @@ pub(super) struct Clouds {
     #[arg(required = true, value_name = "CLOUD_OR_FOLDER")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-pieces: Pieces,
+    pieces: Pieces,
 }
 
 #[derive(Args)]

@@ -49,6 +49,6 @@ pub use output::OutputFormat;
 pub use point_file::PointFile;
 pub use ranges::Ranges;
 pub use reader::{Purpose, Record, is_valid};
-pub use text::edit::{Changes, class_named, has_labels};
 pub use summary::{Summary, Variation};
+pub use text::edit::{Changes, class_named, has_labels};
 pub use units::{Axes, Transform, Unit, Units, Up, describe_units};

@@ -118,11 +118,12 @@ impl PointFile {
     }
 
     /// Fails if it has been changed since it was opened.
-pub fn check_is_unchanged(&self) -> Result<(), FormatError> {
-self.check_unchanged().map_err(|cause| cause.in_file(&self.path))
-}
+    pub fn check_is_unchanged(&self) -> Result<(), FormatError> {
+        self.check_unchanged()
+            .map_err(|cause| cause.in_file(&self.path))
+    }
 
-/// Whether it is CSV or other text with one point per line.
+    /// Whether it is CSV or other text with one point per line.
     pub fn is_text(&self) -> bool {
         self.reader::<text::Reader>().is_some()
     }

@@ -31,7 +31,8 @@ pub(super) struct Click<'a> {
     pub class: usize,
     /// How many valid points come before it in its file.
     pub rank: usize,
-    pub file: &'a Path, pub line: Option<usize>,
+    pub file: &'a Path,
+    pub line: Option<usize>,
 }
 
 impl<'a> Clicks<'a> {

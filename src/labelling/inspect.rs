@@ -38,10 +38,11 @@ pub fn inspect(
             (file, Some(key))
         }
         (None, field) => {
-let field = field.map(String::as_str);
-let file = PointFile::open(path, Purpose::AnyLabels(field))?;
-PointFile::check_label_field(&[&file], field)?;
-(file, None) }
+            let field = field.map(String::as_str);
+            let file = PointFile::open(path, Purpose::AnyLabels(field))?;
+            PointFile::check_label_field(&[&file], field)?;
+            (file, None)
+        }
     };
     let scan = Scan::read(file, axes, note)?;
 
@@ -61,14 +62,19 @@ PointFile::check_label_field(&[&file], field)?;
     check_class_count(path, classes.len())?;
 
     let points = || 0..scan.cloud.points.len();
-let own = |point| scan.label_of(point).map(|label| class_of[usize::from(label)] as Class);
-let truth = |key: &Contents, point| key.label_of(scan.index_in_file(point)).map(|label| label as Class);
-Ok(Inspection {
-classes: classes.iter().map(|class| class.name.to_string()).collect(),
-true_classes,
-labels: (!scan.labels.is_empty()).then(|| points().map(own).collect()),
-truth: key.map(|key| points().map(|point| truth(&key, point)).collect()),
-cloud: scan.cloud,
+    let own = |point| {
+        scan.label_of(point)
+            .map(|label| class_of[usize::from(label)] as Class)
+    };
+    let truth = |key: &Contents, point| {
+        key.label_of(scan.index_in_file(point))
+            .map(|label| label as Class)
+    };
+    Ok(Inspection {
+        classes: classes.iter().map(|class| class.name.to_string()).collect(),
+        true_classes,
+        labels: (!scan.labels.is_empty()).then(|| points().map(own).collect()),
+        truth: key.map(|key| points().map(|point| truth(&key, point)).collect()),
+        cloud: scan.cloud,
     })
 }
-

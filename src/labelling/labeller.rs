@@ -122,7 +122,12 @@ impl Labeller<'_> {
     }
 
     /// The method's own answer.
-pub fn run(&self, cloud: &Cloud, known: &Known, context: &Context) -> Result<Output, LabelError> {
+    pub fn run(
+        &self,
+        cloud: &Cloud,
+        known: &Known,
+        context: &Context,
+    ) -> Result<Output, LabelError> {
         let classes = &self.method.classes;
         let is_own = |class: Class| usize::from(class) < classes.len();
         let mut labelled = if self.has_model {
@@ -158,8 +163,10 @@ pub fn run(&self, cloud: &Cloud, known: &Known, context: &Context) -> Result<Out
                     closed_classes,
                     ..context.clone()
                 },
-            ).map_err(|error| self.request.failed(error))?
-.output };
+            )
+            .map_err(|error| self.request.failed(error))?
+            .output
+        };
         let suspects = output
             .suspects
             .iter()
@@ -176,12 +183,12 @@ pub fn run(&self, cloud: &Cloud, known: &Known, context: &Context) -> Result<Out
             ));
         }
         Ok(output)
-}
+    }
 }
 
 impl From<Output> for Labels {
-fn from(output: Output) -> Self {
-// A method without scores is as sure as it can be of any class that it gives.
+    fn from(output: Output) -> Self {
+        // A method without scores is as sure as it can be of any class that it gives.
         let certain = || {
             output
                 .labels
@@ -193,7 +200,8 @@ fn from(output: Output) -> Self {
             confidences: output.confidences.unwrap_or_else(certain),
             classes: output.labels,
             unfamiliar: output.unfamiliar,
-            artifacts: output.artifacts, }
+            artifacts: output.artifacts,
+        }
     }
 }
 

@@ -140,7 +140,11 @@ impl<'a> Request<'a> {
     }
 
     /// Reads the cloud in `file`, and gives it its `cameras`.
-pub(super) fn read_scan(&self, file: PointFile, cameras: Vec<Camera>) -> Result<Scan, LabelError> {
+    pub(super) fn read_scan(
+        &self,
+        file: PointFile,
+        cameras: Vec<Camera>,
+    ) -> Result<Scan, LabelError> {
         self.context.progress().start("reading", 1);
         let mut scan = Scan::read(file, self.axes, self.context.on_note)?;
         let origin = scan.cloud.origin;
@@ -157,9 +161,9 @@ pub(super) fn read_scan(&self, file: PointFile, cameras: Vec<Camera>) -> Result<
             return Err(FormatError::content(file, cause).into());
         }
         Ok(scan)
-}
+    }
 
-/// Refuses a request that has nothing to learn from.
+    /// Refuses a request that has nothing to learn from.
     pub(super) fn check_clicks(&self) -> Result<(), LabelError> {
         if self.clicks.is_empty() && self.model.is_none() && self.method.needs_labels {
             return Err(LabelError::NoClicks(self.method.name.clone()));
@@ -251,7 +255,7 @@ impl<'a> Checked<'a> {
             file,
         } = self;
         let scan = request.read_scan(file, cameras)?;
-request.check_preserved(&[&scan.labels], &clicks.classes)?;
+        request.check_preserved(&[&scan.labels], &clicks.classes)?;
         let snapped = snap(&clicks, &scan)?;
         Ok(Loaded {
             given: snapped.iter().map(|click| click.point).collect(),

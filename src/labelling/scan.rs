@@ -75,11 +75,13 @@ impl Scan {
     }
 
     /// From a value for each point of the file to one for each point of the cloud.
-pub fn without_gaps<T: Copy>(&self, values: Vec<T>) -> Vec<T> {
-(0..self.cloud.points.len()).map(|point| values[self.index_in_file(point)]).collect()
-}
+    pub fn without_gaps<T: Copy>(&self, values: Vec<T>) -> Vec<T> {
+        (0..self.cloud.points.len())
+            .map(|point| values[self.index_in_file(point)])
+            .collect()
+    }
 
-/// From a value for each point of the cloud to one for each point of the file.
+    /// From a value for each point of the cloud to one for each point of the file.
     pub fn with_gaps<T: Copy>(&self, values: Vec<T>, filler: T) -> Vec<T> {
         if self.gaps.is_empty() {
             return values;

@@ -257,7 +257,10 @@ fn clicks_and_regions_are_in_the_coordinates_of_the_scan() {
 #[test]
 fn a_large_scan_has_a_preview_until_it_is_saved() {
     let workspace = workspace(|[x, y, z]| format!("{x},{y},{z}\n{x}.5,{y},{z}"));
-    workspace.write("clicks.csv", "x,y,z,label\n2,2,0,ground\n9,25,0,ground\n25,9,6,roof\n");
+    workspace.write(
+        "clicks.csv",
+        "x,y,z,label\n2,2,0,ground\n9,25,0,ground\n25,9,6,roof\n",
+    );
     let options = "--max-points 1500";
     let mut server = Server::start(&workspace, &format!("{options} -o yard.model"));
     server.edit(lasso(1)).unwrap();
@@ -267,11 +270,17 @@ fn a_large_scan_has_a_preview_until_it_is_saved() {
     server.check_against_label(&workspace, options);
     let (state, written) = (state(), text(&workspace, "out.csv"));
     assert_eq!(state["isPreview"], false);
-    assert_eq!(state["classes"][0]["points"], written.matches("ground").count());
+    assert_eq!(
+        state["classes"][0]["points"],
+        written.matches("ground").count()
+    );
 
-    let exit = workspace.command(&format!("train yard.csv --labels clicks.csv -o again.model {options}"));
+    let exit = workspace.command(&format!(
+        "train yard.csv --labels clicks.csv -o again.model {options}"
+    ));
     assert!(exit.status.success(), "{exit:?}");
-    let [saved, trained] = ["yard.model", "again.model"].map(|name| fs::read(workspace.path(name)).unwrap());
+    let [saved, trained] =
+        ["yard.model", "again.model"].map(|name| fs::read(workspace.path(name)).unwrap());
     assert!(saved == trained);
 }
 

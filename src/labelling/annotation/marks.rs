@@ -20,8 +20,8 @@ use crate::support::files::{FileError, check_output, write_atomically_with};
 pub struct Annotation<'a> {
     pub(super) scan: Scan,
     pub(super) tree: KdTree,
-/// What stands for the scan until it is saved, if `label` would work through it in pieces.
-pub(super) sample: Option<Sample>,
+    /// What stands for the scan until it is saved, if `label` would work through it in pieces.
+    pub(super) sample: Option<Sample>,
     pub(super) path: &'a PathBuf,
     pub(super) label_field: Option<&'a str>,
     axes: Axes,
@@ -38,7 +38,7 @@ pub struct Marks<'a> {
     /// In the order of the file.
     pub regions: Vec<Region>,
     pub(super) clicks: Clicks<'a>,
-pub(super) snapped: Vec<Snapped>,
+    pub(super) snapped: Vec<Snapped>,
     /// From the coordinates of the file.
     pub(super) transform: Transform,
 }
@@ -66,7 +66,7 @@ impl<'a> Annotation<'a> {
             &Vec::from_iter([request.cloud()].into_iter().chain(request.cameras)),
         )?;
         let file = PointFile::open(request.cloud(), Purpose::Points)?;
-file.remark().inspect(|note| request.context.note(note));
+        file.remark().inspect(|note| request.context.note(note));
         let content = match read(path)? {
             Some(content) => content,
             None => Changes::default().apply(&[], path, request.label_field)?,
@@ -86,10 +86,10 @@ file.remark().inspect(|note| request.context.note(note));
         let cameras = request.read_cameras(&file)?;
         let scan = request.read_scan(file, cameras)?;
         let tree = scan.tree()?;
-let is_large = scan.cloud.points.len() > request.max_points && request.can_work_in_pieces();
-let annotation = Self {
+        let is_large = scan.cloud.points.len() > request.max_points && request.can_work_in_pieces();
+        let annotation = Self {
             sample: is_large.then(|| Sample::new(&scan.cloud, &tree, request.max_points)),
-tree,
+            tree,
             scan,
             path,
             label_field: request.label_field,
@@ -177,12 +177,12 @@ tree,
             lines: balls.iter().map(|ball| ball.line).collect(),
         });
         let snapped = snap_with(&clicks, &self.scan, &self.tree)?;
-Ok(Marks {
+        Ok(Marks {
             content,
             regions: regions.collect(),
             classes: classes.iter().map(|class| class.name.to_string()).collect(),
             given: snapped.iter().map(|click| click.point).collect(),
-snapped,
+            snapped,
             clicks,
             transform,
         })

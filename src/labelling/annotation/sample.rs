@@ -19,10 +19,17 @@ pub(super) struct Sample {
 impl Sample {
     pub fn new(cloud: &Cloud, tree: &KdTree, max_points: usize) -> Self {
         let order = tree.order();
-        let stride = order.len().div_ceil(max_points.min(MAX_POINTS)).next_power_of_two();
+        let stride = order
+            .len()
+            .div_ceil(max_points.min(MAX_POINTS))
+            .next_power_of_two();
         let points = Vec::from_iter(order.chunks(stride).map(|cell| cell[cell.len() / 2]));
         let by_rank = Vec::from_iter((0..order.len()).map(|rank| (rank / stride) as u32));
-        Self { cloud: cloud.select(&points), points, cell_of: in_input_order(order, &by_rank) }
+        Self {
+            cloud: cloud.select(&points),
+            points,
+            cell_of: in_input_order(order, &by_rank),
+        }
     }
 
     /// Moves clicks on the scan to the sample. Of several in one cell, the first counts.

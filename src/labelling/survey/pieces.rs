@@ -85,7 +85,7 @@ pub(super) struct Work<'a> {
     /// By tile: each file that is still to be written, and the pieces that it waits for.
     pub waiting: BTreeMap<usize, (Target<'a>, BTreeSet<usize>)>,
     pub preview: Option<&'a mut Sample>,
-pub on_written: OnWritten<'a>,
+    pub on_written: OnWritten<'a>,
 }
 
 impl Work<'_> {
@@ -253,7 +253,9 @@ impl Work<'_> {
             match target.write(
                 &self.survey.tiles[index],
                 clicks,
-                &request.preserved(&clicks.classes), self.on_written) {
+                &request.preserved(&clicks.classes),
+                self.on_written,
+            ) {
                 Ok(counts) => {
                     outcome.add(counts);
                     if outcome.is_folder {

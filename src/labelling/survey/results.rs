@@ -46,7 +46,7 @@ pub(in crate::labelling) type OnWritten<'a> = &'a (dyn Fn(&[(Option<Class>, f32)
 
 /// The answers of all pieces of a tile, merged into its order as the writer asks for them.
 pub(super) struct Merged<'a> {
-on_written: OnWritten<'a>,
+    on_written: OnWritten<'a>,
     count: usize,
     progress: Mutex<Merging>,
 }
@@ -67,14 +67,21 @@ struct Cursor {
 }
 
 impl<'a> Merged<'a> {
-    pub fn new(paths: impl Iterator<Item = PathBuf>, count: usize, classes: usize, on_written: OnWritten<'a>) -> Self {
+    pub fn new(
+        paths: impl Iterator<Item = PathBuf>,
+        count: usize,
+        classes: usize,
+        on_written: OnWritten<'a>,
+    ) -> Self {
         let cursor = |path| Cursor {
             path,
             offset: 0,
             buffer: VecDeque::new(),
             is_at_end: false,
         };
-        Self { on_written, count,
+        Self {
+            on_written,
+            count,
             progress: Mutex::new(Merging {
                 cursors: paths.map(cursor).collect(),
                 sizes: vec![0; classes],
@@ -109,7 +116,7 @@ impl Predictions for Merged<'_> {
             }
         }
         (self.on_written)(&predictions);
-Ok(predictions)
+        Ok(predictions)
     }
 }
 

@@ -51,8 +51,9 @@ struct Plan {
 pub(in crate::labelling) fn label(
     request: Request,
     destinations: Destinations,
-on_written: OnWritten,
-) -> Result<Counts, LabelError> { request.params()?;
+    on_written: OnWritten,
+) -> Result<Counts, LabelError> {
+    request.params()?;
     request.check_clicks()?;
     let paths = inputs::list(&request)?;
     let (output, shard) = (destinations.cloud, destinations.shard);
@@ -177,7 +178,7 @@ on_written: OnWritten,
             cameras: &cameras,
             waiting,
             preview: preview.as_mut(),
-on_written,
+            on_written,
         };
         work.run(&mut outcome)?;
     }

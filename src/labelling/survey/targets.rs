@@ -91,12 +91,13 @@ impl<'a> Target<'a> {
         &self,
         tile: &Tile,
         clicks: &Clicks,
-        preserved: &[Class], on_written: OnWritten,
+        preserved: &[Class],
+        on_written: OnWritten,
     ) -> Result<Counts, LabelError> {
         check_output(self.output, &[])?;
         let (Tile { file, summary, .. }, classes) = (tile, clicks.all_classes());
         let answers = self.pieces.iter().map(|&piece| self.answers(piece));
-        let predictions = Merged::new(answers, summary.count, classes.len());
+        let predictions = Merged::new(answers, summary.count, classes.len(), on_written);
         let name = |class: &Label| class.name.to_string();
         let classified = Classified {
             source: file,

@@ -133,12 +133,12 @@ impl<'a> Session<'a> {
     }
 
     fn show(&self, labelling: Labelling<'a>) -> Result<(), ViewerError> {
-// An edit has a copy of the classes, to which this may add.
-let _editing = lock(&self.editor);
-self.change(|state| state.show(labelling))
-}
+        // An edit has a copy of the classes, to which this may add.
+        let _editing = lock(&self.editor);
+        self.change(|state| state.show(labelling))
+    }
 
-fn run_errand(&self, request: &Request, errand: Errand) -> Result<Value, ViewerError> {
+    fn run_errand(&self, request: &Request, errand: Errand) -> Result<Value, ViewerError> {
         let refuse = |cause: &str| ViewerError::Refused(cause.to_owned());
         if let Some(problem) = &lock(&self.state).problem {
             return Err(refuse(problem));
@@ -160,9 +160,11 @@ fn run_errand(&self, request: &Request, errand: Errand) -> Result<Value, ViewerE
             Errand::Save(_) if labelling.names.is_empty() => Err(refuse("nothing is labelled yet")),
             Errand::Save(output) => {
                 let target = *self.targets.get(output).ok_or(ViewerError::NotFound)?;
-self.change(|state| state.is_working = true);
-if let Some(whole) = self.annotation.save(request, labelling, target)? { self.show(whole)?; }
-self.change(|state| state.saved[output] = Some(labelling.marks.content.clone()));
+                self.change(|state| state.is_working = true);
+                if let Some(whole) = self.annotation.save(request, labelling, target)? {
+                    self.show(whole)?;
+                }
+                self.change(|state| state.saved[output] = Some(labelling.marks.content.clone()));
                 Ok(Value::Null)
             }
         }

@@ -1,6 +1,5 @@
 //! All that the page shows besides the points, and its description in JSON.
 
-
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -161,8 +160,11 @@ impl<'a> State<'a> {
                 "points": shown.as_ref().and_then(size).unwrap_or(0),
             })
         };
-        let suspects = shown.as_ref().map(|shown| shown.labelling.suspects()).unwrap_or_default();
-let clicks = marks.given.iter().map(|click| {
+        let suspects = shown
+            .as_ref()
+            .map(|shown| shown.labelling.suspects())
+            .unwrap_or_default();
+        let clicks = marks.given.iter().map(|click| {
             let class = &marks.classes[usize::from(click.class)];
             let likelier = suspects
                 .get(&(click.index, class))
@@ -177,7 +179,7 @@ let clicks = marks.given.iter().map(|click| {
             "version": self.version,
             "labels": shown.as_ref().map_or(0, |shown| shown.version),
             "isPreview": shown.as_ref().is_some_and(|shown| shown.labelling.is_preview),
-"tab": self.tab,
+        "tab": self.tab,
             "classes": Vec::from_iter(names.iter().zip(class_colours(&names)).map(class)),
             "clicks": Vec::from_iter(clicks),
             "regions": Vec::from_iter(regions),
