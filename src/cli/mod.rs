@@ -1,6 +1,8 @@
 //! The command line: it parses, calls the library and prints.
 
+mod annotate;
 mod bench;
+mod browser;
 mod check_device;
 mod completions;
 mod console;
@@ -18,6 +20,7 @@ mod score;
 mod stages;
 mod suggest;
 mod train;
+mod view;
 
 use std::process::ExitCode;
 
@@ -41,6 +44,10 @@ enum Command {
     Data(data::Arguments),
     /// Give each point of your own clouds a class, from a few labelled points or a model
     Label(label::Arguments),
+    /// Click points of your own cloud in the browser, and see it labelled as you go
+    Annotate(annotate::Arguments),
+    /// Show stored runs, or a labelled cloud, in the browser
+    View(view::Arguments),
     /// Learn a model from clicks or from classified clouds, for `label --model`
     Train(train::Arguments),
     /// Name the points of your own cloud that are most worth labelling next
@@ -68,6 +75,8 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Methods(arguments) => methods::run(&arguments, &registry),
         Command::Data(arguments) => data::run(&arguments),
         Command::Label(arguments) => label::run(&arguments, &registry),
+        Command::Annotate(arguments) => annotate::run(&arguments, &registry),
+        Command::View(arguments) => view::run(&arguments),
         Command::Train(arguments) => train::run(&arguments, &registry),
         Command::Suggest(arguments) => suggest::run(&arguments, &registry),
         Command::Score(arguments) => score::run(&arguments),

@@ -12,7 +12,7 @@ use crate::formats::{
 /// In letters.
 const MAX_NAME_LENGTH: usize = 100;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Clicks<'a> {
     /// In their natural order, so that the order of the clicks changes nothing.
     pub classes: Vec<Label>,
@@ -23,6 +23,7 @@ pub(super) struct Clicks<'a> {
     pub regions: Regions,
 }
 
+#[derive(Clone)]
 pub(super) struct Click<'a> {
     /// In metres with z up.
     pub position: [f64; 3],
@@ -31,7 +32,7 @@ pub(super) struct Click<'a> {
     /// How many valid points come before it in its file.
     pub rank: usize,
     pub file: &'a Path,
-    line: Option<usize>,
+    pub line: Option<usize>,
 }
 
 impl<'a> Clicks<'a> {
@@ -125,6 +126,7 @@ impl<'a> Clicks<'a> {
                 balls.push(Ball {
                     centre: transform.apply(position),
                     radius: radius * transform.scales[0],
+                    line: contents.line_of(point).unwrap_or_default(),
                     label: *label_of[label].get_or_insert_with(|| {
                         labels.push(contents.labels[label].clone());
                         labels.len() - 1
@@ -180,7 +182,10 @@ impl<'a> Clicks<'a> {
 }
 
 /// Clicks are in the coordinates of their cloud, unless their `file` declares other units.
-fn transform(file: &PointFile, (declared, axes): (&Units, Axes)) -> Result<Transform, FormatError> {
+pub(super) fn transform(
+    file: &PointFile,
+    (declared, axes): (&Units, Axes),
+) -> Result<Transform, FormatError> {
     let cloud = Transform::new(declared, axes);
     // People write `ft` for both kinds of foot, whose difference would move map coordinates by metres.
     let agree =

@@ -25,6 +25,9 @@ pub enum LabelError {
         "method `{0}` needs a few labelled points: give --labels a CSV file of `x,y,z,label`, or a cloud in which some points have a class"
     )]
     NoClicks(String),
+    /// `annotate` was given several files of clicks.
+    #[error("give --labels once: it names the file that keeps the clicks")]
+    OneClicksFile,
     /// The method is asked for a model, and has none.
     #[error("method `{0}` has no model that carries over from one cloud to another; {1}")]
     NoModel(String, &'static str),

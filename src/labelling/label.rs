@@ -17,7 +17,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     if survey::is_folder_output(&request, destinations.cloud) {
         return match destinations.keep {
             Some(_) => refuse("--keep is for one file, and this is a folder"),
-            None => survey::label(request, destinations),
+            None => survey::label(request, destinations, &|_| ()),
         };
     }
     if destinations.shard.is_some() {
@@ -39,7 +39,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     let file = PointFile::open(request.cloud(), request.purpose())?;
     let has_artifacts = destinations.keep.is_some() && request.method.has_artifacts;
     if file.max_points() > request.max_points && request.can_work_in_pieces() && !has_artifacts {
-        return survey::label(request, destinations);
+        return survey::label(request, destinations, &|_| ());
     }
     file.keep_decoded(folder_of(destinations.cloud));
     label_whole(request, file, destinations, format)

@@ -1,5 +1,6 @@
 //! Labelling a user's own cloud: [`label`], [`train`], [`suggest`] and [`score`].
 
+mod annotation;
 mod clicks;
 mod codes;
 mod counts;
@@ -7,6 +8,7 @@ mod destinations;
 mod error;
 mod existing;
 mod export;
+mod inspect;
 mod label;
 mod labeller;
 mod mapping;
@@ -18,11 +20,14 @@ mod snap;
 mod suggest;
 mod survey;
 
+pub use annotation::{Annotation, EditError, Labelling, Marks, Target, would_merge};
 pub use counts::{ClassCount, Counts};
 pub use destinations::Destinations;
 pub use error::LabelError;
 pub use existing::Replaced;
 pub use export::export;
+pub use inspect::{Inspection, inspect};
+
 pub use label::label;
 pub use mapping::ClassMapping;
 pub use request::{MAX_POINTS, ModelFile, Request};

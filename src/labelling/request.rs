@@ -139,6 +139,30 @@ impl<'a> Request<'a> {
         self.cameras.map_or(Ok(Vec::new()), read)
     }
 
+    /// Reads the cloud in `file`, and gives it its `cameras`.
+    pub(super) fn read_scan(
+        &self,
+        file: PointFile,
+        cameras: Vec<Camera>,
+    ) -> Result<Scan, LabelError> {
+        self.context.progress().start("reading", 1);
+        let mut scan = Scan::read(file, self.axes, self.context.on_note)?;
+        let origin = scan.cloud.origin;
+        scan.cloud.cameras = cameras
+            .into_iter()
+            .map(|camera| camera.in_cloud_at(origin))
+            .collect();
+        if let Some(file) = self
+            .cameras
+            .filter(|_| !in_view(&scan.cloud).contains(&true))
+        {
+            let cause =
+                "no point of the cloud falls into any image: check `position` and `rotation`";
+            return Err(FormatError::content(file, cause).into());
+        }
+        Ok(scan)
+    }
+
     /// Refuses a request that has nothing to learn from.
     pub(super) fn check_clicks(&self) -> Result<(), LabelError> {
         if self.clicks.is_empty() && self.model.is_none() && self.method.needs_labels {
@@ -230,21 +254,7 @@ impl<'a> Checked<'a> {
             clicks,
             file,
         } = self;
-        request.context.progress().start("reading", 1);
-        let mut scan = Scan::read(file, request.axes, request.context.on_note)?;
-        let origin = scan.cloud.origin;
-        scan.cloud.cameras = cameras
-            .into_iter()
-            .map(|camera| camera.in_cloud_at(origin))
-            .collect();
-        if let Some(file) = request
-            .cameras
-            .filter(|_| !in_view(&scan.cloud).contains(&true))
-        {
-            let cause =
-                "no point of the cloud falls into any image: check `position` and `rotation`";
-            return Err(FormatError::content(file, cause).into());
-        }
+        let scan = request.read_scan(file, cameras)?;
         request.check_preserved(&[&scan.labels], &clicks.classes)?;
         let snapped = snap(&clicks, &scan)?;
         Ok(Loaded {

@@ -74,6 +74,13 @@ impl Scan {
                 .partition_point(|&before| before as usize <= point)
     }
 
+    /// From a value for each point of the file to one for each point of the cloud.
+    pub fn without_gaps<T: Copy>(&self, values: Vec<T>) -> Vec<T> {
+        (0..self.cloud.points.len())
+            .map(|point| values[self.index_in_file(point)])
+            .collect()
+    }
+
     /// From a value for each point of the cloud to one for each point of the file.
     pub fn with_gaps<T: Copy>(&self, values: Vec<T>, filler: T) -> Vec<T> {
         if self.gaps.is_empty() {

@@ -10,7 +10,6 @@ use std::sync::{Mutex, PoisonError};
 use crate::cloud::Class;
 use crate::formats::Predictions;
 use crate::support::files::{FileError, write_atomically};
-use crate::support::progress::Progress;
 
 const NO_CLASS: Class = Class::MAX;
 const BUFFER_ANSWERS: usize = 4096;
@@ -42,11 +41,14 @@ pub(super) fn write(path: &Path, answers: &[Answer]) -> Result<(), FileError> {
     write_atomically(path, bytemuck::cast_slice(answers))
 }
 
+/// It is told the class and the confidence of the points of each file as they are written, in order.
+pub(in crate::labelling) type OnWritten<'a> = &'a (dyn Fn(&[(Option<Class>, f32)]) + Sync);
+
 /// The answers of all pieces of a tile, merged into its order as the writer asks for them.
-pub(super) struct Merged {
+pub(super) struct Merged<'a> {
+    on_written: OnWritten<'a>,
     count: usize,
-    progress: Progress,
-    merging: Mutex<Merging>,
+    progress: Mutex<Merging>,
 }
 
 pub(super) struct Merging {
@@ -64,12 +66,12 @@ struct Cursor {
     is_at_end: bool,
 }
 
-impl Merged {
+impl<'a> Merged<'a> {
     pub fn new(
         paths: impl Iterator<Item = PathBuf>,
         count: usize,
         classes: usize,
-        progress: Progress,
+        on_written: OnWritten<'a>,
     ) -> Self {
         let cursor = |path| Cursor {
             path,
@@ -78,9 +80,9 @@ impl Merged {
             is_at_end: false,
         };
         Self {
+            on_written,
             count,
-            progress,
-            merging: Mutex::new(Merging {
+            progress: Mutex::new(Merging {
                 cursors: paths.map(cursor).collect(),
                 sizes: vec![0; classes],
                 changed: 0,
@@ -89,17 +91,17 @@ impl Merged {
     }
 
     pub fn finish(self) -> Merging {
-        (self.merging.into_inner()).unwrap_or_else(PoisonError::into_inner)
+        (self.progress.into_inner()).unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Predictions for Merged {
+impl Predictions for Merged<'_> {
     fn count(&self) -> usize {
         self.count
     }
 
     fn next(&self, points: Range<usize>) -> io::Result<Vec<(Option<Class>, f32)>> {
-        let merging = &mut *self.merging.lock().unwrap_or_else(PoisonError::into_inner);
+        let merging = &mut *self.progress.lock().unwrap_or_else(PoisonError::into_inner);
         let mut predictions = vec![(None, 0.0); points.len()];
         for cursor in &mut merging.cursors {
             while let Some(answer) = cursor.next_before(points.end)? {
@@ -113,7 +115,7 @@ impl Predictions for Merged {
                 merging.changed += usize::from(answer.is_changed);
             }
         }
-        self.progress.set(points.end);
+        (self.on_written)(&predictions);
         Ok(predictions)
     }
 }

@@ -13,6 +13,7 @@ use super::layout::{Layout, Limits};
 use super::learning::{DEFAULT_MARGIN, Hit, Learner, Search};
 use super::pieces::{Outcome, Work};
 use super::preview::Sample;
+use super::results::OnWritten;
 use super::state::{self, State};
 use super::targets::{Target, piece_keys};
 use super::tile::{Reading, Tile};
@@ -62,6 +63,7 @@ struct Learnt {
 pub(in crate::labelling) fn label(
     request: Request,
     destinations: Destinations,
+    on_written: OnWritten,
 ) -> Result<Counts, LabelError> {
     request.params()?;
     request.check_clicks()?;
@@ -188,6 +190,7 @@ pub(in crate::labelling) fn label(
             cameras: &cameras,
             waiting,
             preview: preview.as_mut(),
+            on_written,
         };
         work.run(&mut outcome)?;
     }

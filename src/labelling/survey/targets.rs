@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cutter::Survey;
 use super::layout::{Layout, Piece};
-use super::results::Merged;
+use super::results::{Merged, OnWritten};
 use super::state::{self, State};
 use super::tile::Tile;
 use crate::cloud::Class;
@@ -16,7 +16,6 @@ use crate::labelling::clicks::Clicks;
 use crate::labelling::existing::Existing;
 use crate::labelling::{ClassCount, Counts, LabelError};
 use crate::support::files::check_output;
-use crate::support::progress::Progress;
 
 /// The output of one tile.
 pub(super) struct Target<'a> {
@@ -93,13 +92,12 @@ impl<'a> Target<'a> {
         tile: &Tile,
         clicks: &Clicks,
         preserved: &[Class],
-        progress: Progress,
+        on_written: OnWritten,
     ) -> Result<Counts, LabelError> {
         check_output(self.output, &[])?;
         let (Tile { file, summary, .. }, classes) = (tile, clicks.all_classes());
-        progress.start("writing", summary.count);
         let answers = self.pieces.iter().map(|&piece| self.answers(piece));
-        let predictions = Merged::new(answers, summary.count, classes.len(), progress);
+        let predictions = Merged::new(answers, summary.count, classes.len(), on_written);
         let name = |class: &Label| class.name.to_string();
         let classified = Classified {
             source: file,
