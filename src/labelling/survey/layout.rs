@@ -1,4 +1,5 @@
-//! The pieces of a survey: rectangles of a fixed grid that are halved until their points fit in memory.
+//! The pieces of a survey. Rectangles of a fixed grid are halved until a few pieces hold their points, and are then cut
+//! into equal shares, so that few points are in margins.
 //!
 //! A piece depends only on the points near it, so a new or changed tile leaves the pieces elsewhere as they are.
 
@@ -19,6 +20,9 @@ const EVERYWHERE: Rectangle = Rectangle {
 };
 /// In micrometres. Halving does not part points that are at one position.
 const MIN_SIDE: i64 = 1 << 12;
+
+/// A rectangle of the grid is cut into at most this many pieces.
+const MAX_SHARES: usize = 16;
 
 /// How to cut.
 #[derive(Clone, Copy)]
@@ -136,14 +140,28 @@ impl Layout {
         let sample = Vec::from_iter(sample.iter().copied().filter(is_near));
         let is_near = |(_, around): &(usize, Rectangle)| core.gap(around) <= margin;
         let boxes = Vec::from_iter(boxes.iter().copied().filter(is_near));
-        let inside = sample.iter().filter(|&&plan| core.distance(plan) == 0);
-        let points = inside.count() * self.limits.stride;
-        let axis = usize::from(core.side(1) > core.side(0));
-        let side = core.side(axis);
-        if side <= MIN_SIDE || side <= MAX_SIDE && points <= self.limits.points / 2 {
+        let inside = Vec::from_iter(
+            sample
+                .iter()
+                .copied()
+                .filter(|&plan| core.distance(plan) == 0),
+        );
+        let points = inside.len() * self.limits.stride;
+        let shares = points.div_ceil(self.limits.points / 2);
+        let occupied = boxes
+            .iter()
+            .map(|&(_, around)| around)
+            .filter(|around| core.gap(around) == 0);
+        let is_compact = (occupied.reduce(Rectangle::union))
+            .is_none_or(|all| all.side(0).max(all.side(1)) <= MAX_SIDE);
+        let longer = usize::from(core.side(1) > core.side(0));
+        if core.side(longer) <= MIN_SIDE || is_compact && shares <= 1 {
             return self.add(group, core, points, &sample, &boxes);
         }
-        let (at, mut halves) = (core.low[axis] + side / 2, [core; 2]);
+        let even = (is_compact && shares <= MAX_SHARES).then(|| even_cut(&inside, shares));
+        let (axis, at) =
+            (even.flatten()).unwrap_or((longer, core.low[longer] + core.side(longer) / 2));
+        let mut halves = [core; 2];
         (halves[0].high[axis], halves[1].low[axis]) = (at - 1, at);
         let is_empty = |half: Rectangle| boxes.iter().all(|(_, around)| half.gap(around) > 0);
         let mut child = |half| self.halve(group, half, &sample, &boxes);
@@ -249,4 +267,13 @@ impl Layout {
             }
         }
     }
+}
+
+/// The axis along which `sample` spreads most, and the place that parts half of its `shares` from the others, if any does.
+fn even_cut(sample: &[Plan], shares: usize) -> Option<(usize, i64)> {
+    let along = [0, 1].map(|axis| Vec::from_iter(sample.iter().map(|plan| plan[axis]).sorted()));
+    let spread = |values: &[i64]| values[values.len() * 9 / 10] - values[values.len() / 10];
+    let axis = usize::from(spread(&along[1]) > spread(&along[0]));
+    let at = along[axis][sample.len() * (shares / 2) / shares];
+    (at > along[axis][0]).then_some((axis, at))
 }
