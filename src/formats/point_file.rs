@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::error::{FormatError, Result, ensure};
 use super::reader::{Input, Metadata, PointReader, Purpose, Sink};
 use super::units::{Axes, Units};
-use super::{detect, las, text};
+use super::{detect, las, text, velodyne};
 use crate::cloud::Frame;
 
 const HEAD_BYTES: u64 = 1 << 20;
@@ -53,6 +53,12 @@ impl PointFile {
     /// The file's path.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The files that are read: this one, or KITTI's scan and its labels.
+    pub fn sources(&self) -> Vec<&Path> {
+        self.reader()
+            .map_or_else(|| vec![&*self.path], velodyne::Reader::sources)
     }
 
     /// The units that its header declares.

@@ -22,6 +22,13 @@ pub(super) struct Reader {
 }
 
 impl Reader {
+    pub fn sources(&self) -> Vec<&Path> {
+        [&*self.scan]
+            .into_iter()
+            .chain(self.labels.as_deref())
+            .collect()
+    }
+
     /// Opens either of the two files, and finds the other if it is needed.
     pub fn open(input: &Input, is_label_file: bool) -> Result<Self> {
         let own = input.path.to_owned();

@@ -1,13 +1,15 @@
 //! The files that a user's arguments stand for.
 
 use std::collections::HashSet;
+use std::fs::{self, DirEntry};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
 use crate::formats::{FormatError, PointFile, Purpose, extension};
 use crate::labelling::{LabelError, Request};
-use crate::support::files::walk;
+use crate::support::files::{FileError, is_hidden};
 
 const CLOUDS: [&str; 11] = [
     "las", "laz", "ply", "pcd", "e57", "ptx", "npy", "bin", "xyz", "pts", "asc",
@@ -33,7 +35,11 @@ pub(super) fn list(request: &Request) -> Result<Vec<PathBuf>, LabelError> {
 fn in_folder(folder: &Path, request: &Request) -> Result<Vec<PathBuf>, LabelError> {
     let has = |path: &Path, extensions: &[&str]| extensions.contains(&&*extension(path));
     let clicks = Vec::from_iter(request.clicks.iter().map(|path| real(path)));
-    let mut paths = walk(folder, 1)?;
+    // A link that leads nowhere is one bad tile.
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let mut entries = entries.map_err(FileError::reading(folder))?;
+    entries.retain(|entry| !is_hidden(&entry.file_name().to_string_lossy()));
+    let mut paths = Vec::from_iter(entries.iter().map(DirEntry::path).sorted());
     paths.retain(|path| {
         !path.is_dir() && (has(path, &CLOUDS) || has(path, &TEXTS) && !clicks.contains(&real(path)))
     });

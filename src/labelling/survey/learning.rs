@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The clicked and the preserved points of a piece.
+/// The clicked and the preserved points of a piece. `hits` are in order of tile.
 pub(super) fn known(
     cut: &Cut,
     hits: &[Hit],
@@ -156,7 +156,8 @@ pub(super) fn known(
 ) -> Known {
     let (mut clicked, mut preserved) = (Vec::new(), Vec::new());
     for (tile, rows) in cut.sources() {
-        for hit in hits.iter().filter(|hit| hit.tile == tile) {
+        let first = hits.partition_point(|hit| hit.tile < tile);
+        for hit in hits[first..].iter().take_while(|hit| hit.tile == tile) {
             if let Ok(row) = rows.binary_search_by_key(&hit.index, |row| row.index) {
                 let point = LabelledPoint {
                     index: rows[row].point as usize,

@@ -6,6 +6,7 @@
 mod cutter;
 mod footprint;
 mod inputs;
+mod job;
 mod layout;
 mod learning;
 mod outputs;

@@ -10,7 +10,7 @@ use crate::labelling::{LabelError, Request};
 use crate::support::files::FileError;
 
 /// Whether `output` is a folder of files, rather than one file.
-pub(in crate::labelling) fn is_folder_output(request: &Request, output: &Path) -> bool {
+pub fn is_folder_output(request: &Request, output: &Path) -> bool {
     request.clouds.len() > 1
         || request.cloud().is_dir()
         || output.is_dir()

@@ -42,7 +42,7 @@ pub(super) fn write(path: &Path, answers: &[Answer]) -> Result<(), FileError> {
 }
 
 /// It is told the class and the confidence of the points of each file as they are written, in order.
-pub(in crate::labelling) type OnWritten<'a> = &'a (dyn Fn(&[(Option<Class>, f32)]) + Sync);
+pub type OnWritten<'a> = &'a (dyn Fn(&[(Option<Class>, f32)]) + Sync);
 
 /// The answers of all pieces of a tile, merged into its order as the writer asks for them.
 pub(super) struct Merged<'a> {

@@ -65,8 +65,9 @@ impl Reading<'_> {
     fn one(&self, path: &Path) -> Result<Tile, FormatError> {
         let Request { axes, context, .. } = *self.request;
         let stride = stride(self.request);
-        let key = state::key(&(state::stamp(path), axes, self.purpose, stride));
         let file = PointFile::open(path, self.purpose)?;
+        let stamps = Vec::from_iter(file.sources().into_iter().map(state::stamp));
+        let key = state::key(&(stamps, axes, self.purpose, stride));
         file.keep_decoded(self.scratch);
         let name = format!("{}.input", state::key(&real(path)));
         let stored = self.state.and_then(|state| state.read::<Stored>(&name));
@@ -85,7 +86,11 @@ impl Reading<'_> {
                     key,
                     summary: summarise_cloud(&file, axes, context.on_note, add)?,
                     footprint,
-                    hash: state::hash_file(path)?,
+                    hash: file
+                        .sources()
+                        .into_iter()
+                        .map(state::hash_file)
+                        .collect::<Result<_, _>>()?,
                 };
                 if let Some(state) = self.state {
                     state.write(&name, &stored)?;

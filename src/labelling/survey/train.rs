@@ -47,7 +47,12 @@ pub fn train(request: Request, output: &Path) -> Result<Vec<ClassCount>, LabelEr
     if clicks.list.is_empty() && !request.clicks.is_empty() {
         return Err(LabelError::NoClicks(request.method.name.clone()));
     }
-    drop(files);
+    // Cutting a survey into a grid can leave tiles without a point.
+    let has_points = files.iter().any(|file| file.max_points() > 0);
+    let files = files
+        .into_iter()
+        .filter(|file| file.max_points() > 0 || !has_points);
+    let paths = Vec::from_iter(files.map(|file| file.path().to_owned()));
 
     let scratch = folder_of(output);
     let reading = Reading {
