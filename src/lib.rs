@@ -28,6 +28,7 @@
 //! ```
 
 mod algorithms;
+pub mod arrays;
 pub mod cli;
 mod cloud;
 mod datasets;

@@ -22,6 +22,7 @@ mod suggest;
 mod train;
 mod view;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -67,7 +68,12 @@ enum Command {
 
 /// The whole program, with the methods of `registry`. A library user's `main` can be this one call.
 pub fn main(registry: Registry) -> ExitCode {
-    let matches = help::added_to(Command::command(), &registry).get_matches();
+    main_with(registry, std::env::args_os().collect())
+}
+
+/// The same with other `arguments` than those of the process. The first is the name of the program.
+pub fn main_with(registry: Registry, arguments: Vec<OsString>) -> ExitCode {
+    let matches = help::added_to(Command::command(), &registry).get_matches_from(arguments);
     let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Run(arguments) => run::run(arguments, registry),
         Command::Report(arguments) => report::run(&arguments),

@@ -33,19 +33,11 @@ impl Data {
 
     /// The same, with downloads unless the user has ruled them out.
     pub fn fetching_folders(&self) -> Result<DataFolders, DatasetError> {
-        let mut folders = self.folders()?;
-        let is_offline = std::env::var_os("POINTBENCH_OFFLINE")
-            .is_some_and(|value| !value.is_empty() && value != "0");
-        folders.resources.on_download = (!is_offline).then_some(tell);
-        Ok(folders)
+        Ok(self.folders()?.fetching(tell))
     }
 
     pub fn catalogue(&self) -> Result<Catalogue, DatasetError> {
-        self.catalogue
-            .iter()
-            .try_fold(Catalogue::built_in(), |catalogue, path| {
-                catalogue.with_file(path)
-            })
+        Catalogue::with_files(&self.catalogue)
     }
 }
 

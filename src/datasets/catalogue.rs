@@ -1,6 +1,6 @@
 //! The scenes that can be named, from `datasets.toml` and a user's own files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -35,6 +35,13 @@ impl Catalogue {
         }
         .with_entries(entries, file, None)
         .expect("the built-in catalogue is valid")
+    }
+
+    /// Those, and the scenes of the catalogues at `paths`.
+    pub fn with_files(paths: &[PathBuf]) -> Result<Self, DatasetError> {
+        paths.iter().try_fold(Self::built_in(), |catalogue, path| {
+            catalogue.with_file(path)
+        })
     }
 
     /// Adds the scenes of the catalogue at `path`. None may take a name that is in use.

@@ -46,6 +46,15 @@ impl DataFolders {
         })
     }
 
+    /// The same with downloads, which `tell` announces, unless `POINTBENCH_OFFLINE` rules them out.
+    #[must_use]
+    pub fn fetching(mut self, tell: fn(&str)) -> Self {
+        let is_offline = env::var_os("POINTBENCH_OFFLINE")
+            .is_some_and(|value| !value.is_empty() && value != "0");
+        self.resources.on_download = (!is_offline).then_some(tell);
+        self
+    }
+
     /// The first folder that has the files of `dataset`.
     pub fn find(&self, dataset: &Dataset) -> Option<PathBuf> {
         self.own_folders(dataset)

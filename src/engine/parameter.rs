@@ -133,9 +133,16 @@ impl Parameter {
             },
             Domain::Text | Domain::Any => (!text.is_empty()).then(|| text.to_owned()),
             Domain::Choice(choices) => {
+                // TOML and Python have their own words for a switch.
+                let switch = [("true", "on"), ("false", "off")]
+                    .into_iter()
+                    .find(|(word, _)| word.eq_ignore_ascii_case(text));
+                let wanted = switch
+                    .filter(|(_, word)| choices.contains(word))
+                    .map_or(text, |(_, word)| word);
                 let choice = choices
                     .iter()
-                    .find(|choice| choice.eq_ignore_ascii_case(text));
+                    .find(|choice| choice.eq_ignore_ascii_case(wanted));
                 let unknown = || UnknownName::new(&self.name, text, choices);
                 Some(choice.ok_or_else(unknown)?.to_string())
             }

@@ -109,6 +109,8 @@ pub struct Resources {
     pub cache_dir: Option<PathBuf>,
     /// Told of each download. None forbids them.
     pub on_download: Option<fn(&str)>,
+    /// The interpreter of a Python method if `POINTBENCH_PYTHON` names none, in place of `python3`.
+    pub(crate) python: Option<PathBuf>,
     /// The source of simulated training data.
     pub(crate) simulator: Option<Simulator>,
     /// Inputs that have been read already, for all the runs of one command.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::error::{FormatError, Result, ensure};
+use super::memory::{self, PointArrays, PointLabels};
 use super::reader::{Input, Metadata, PointReader, Purpose, Sink};
 use super::units::{Axes, Units};
 use super::{detect, las, text};
@@ -48,6 +49,22 @@ impl PointFile {
             metadata: reader.metadata(),
             reader,
         })
+    }
+
+    /// Points that are in no file. Errors call them `name`. Each array must have a row for each position.
+    pub fn in_memory(name: &Path, points: PointArrays, labels: Option<PointLabels>) -> Self {
+        let reader = memory::Reader(points, labels);
+        Self {
+            path: name.to_owned(),
+            stamp: (0, None),
+            metadata: reader.metadata(),
+            reader: Box::new(reader),
+        }
+    }
+
+    /// Whether it is from [`PointFile::in_memory`]. Then no class stands for "no label", as 0 and 1 can in a file.
+    pub fn is_in_memory(&self) -> bool {
+        self.reader::<memory::Reader>().is_some()
     }
 
     /// The file's path.
@@ -161,7 +178,10 @@ impl PointFile {
 
     /// Labels computed from one version of a file must not be written to the points of another.
     pub(super) fn check_unchanged(&self) -> Result<()> {
-        ensure(stamp(&self.path)? == self.stamp, CHANGED)
+        ensure(
+            self.is_in_memory() || stamp(&self.path)? == self.stamp,
+            CHANGED,
+        )
     }
 }
 

@@ -12,7 +12,7 @@ use super::label::Code;
 use crate::support::files::FileError;
 
 /// Beyond any map projection, and far within what squared `f32` distances can hold.
-pub(super) const MAX_COORDINATE: f64 = 1e9;
+pub const MAX_COORDINATE: f64 = 1e9;
 
 /// Also the limit on the length of a line.
 const BLOCK_BYTES: usize = 1 << 20;

@@ -46,8 +46,18 @@ impl<'a> Clicks<'a> {
         let open = |path: &PathBuf| PointFile::open(path, Purpose::Labels(field));
         let files: Vec<_> = paths.iter().map(open).collect::<Result<_, _>>()?;
         PointFile::check_label_field(&Vec::from_iter(&files), field)?;
+        Self::of_files(paths, &files, cloud, note)
+    }
+
+    /// The same for `files` that are open already.
+    pub fn of_files(
+        paths: &'a [PathBuf],
+        files: &[PointFile],
+        cloud: (&Units, Axes),
+        note: &dyn Fn(&str),
+    ) -> Result<Self, LabelError> {
         let (mut clicks, mut answers) = (Self::default(), Vec::new());
-        for (path, file) in paths.iter().zip(&files) {
+        for (path, file) in paths.iter().zip(files) {
             let count = clicks.add(path, file, transform(file, cloud)?, note)?;
             if csv::has_suggestions(file) {
                 answers.push((path, count));
@@ -240,7 +250,9 @@ fn background(
         .filter(|&point| is_click(point))
         .count();
     // Text may as well be a list of clicks, most of which are of one class.
-    let threshold = if file.is_text() {
+    let threshold = if file.is_in_memory() {
+        points
+    } else if file.is_text() {
         100.max(points * 9 / 10)
     } else {
         points / 2

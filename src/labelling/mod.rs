@@ -12,6 +12,7 @@ mod inspect;
 mod label;
 mod labeller;
 mod mapping;
+mod memory;
 mod regions;
 mod request;
 mod scan;
@@ -30,7 +31,8 @@ pub use inspect::{Inspection, inspect};
 
 pub use label::label;
 pub use mapping::ClassMapping;
+pub use memory::{Predicted, label_in_memory, write_labels};
 pub use request::{MAX_POINTS, ModelFile, Request};
 pub use score::{Comparison, Scoring, score};
 pub use suggest::suggest;
-pub use survey::train;
+pub use survey::{train, train_in_memory};

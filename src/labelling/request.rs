@@ -16,7 +16,10 @@ use crate::engine::{
     Context, LabelledPoint, MethodEntry, MethodError, Model, Output, Params, Prepared, Resources,
     SceneInfo, Settings, Task, execute,
 };
-use crate::formats::{Axes, Code, FormatError, Label, PointFile, Purpose, Transform, cameras};
+use crate::formats::{
+    Axes, Code, FormatError, Label, OutputFormat, PointFile, Purpose, Transform, cameras,
+};
+use crate::support::files::check_output;
 
 /// The default of [`Request::max_points`]. `multiscale` needs about 3 GB for so many.
 pub const MAX_POINTS: usize = 6_000_000;
@@ -36,10 +39,40 @@ impl ModelFile {
         })
     }
 
+    /// Writes it, but not under the name of a cloud.
+    pub fn write(&self, path: &Path) -> Result<(), LabelError> {
+        check_model_output(path, &[])?;
+        Ok(self.model.write(path)?)
+    }
+
     /// The name of its method.
     pub fn method(&self) -> &str {
         &self.model.method
     }
+
+    /// The name of each class.
+    pub fn classes(&self) -> &[String] {
+        &self.model.classes
+    }
+}
+
+impl From<Model> for ModelFile {
+    fn from(model: Model) -> Self {
+        Self {
+            path: PathBuf::new(),
+            model: model.into(),
+        }
+    }
+}
+
+/// Checks that a model can be written to `output`, which is none of the `inputs`.
+pub(super) fn check_model_output(output: &Path, inputs: &[&Path]) -> Result<(), FormatError> {
+    check_output(output, inputs)?;
+    if OutputFormat::of(output).is_ok() {
+        let cause = "that is the name of a cloud; give the model one such as `survey.model`";
+        return Err(FormatError::content(output, cause));
+    }
+    Ok(())
 }
 
 /// Clouds, and how to label them.
@@ -231,7 +264,16 @@ impl<'a> Request<'a> {
             self.context.note(&note);
         }
         self.check_clicks()?;
-        let mut clicks = self.read_clicks(&file)?;
+        let clicks = self.read_clicks(&file)?;
+        self.check_with(file, clicks)
+    }
+
+    /// The same once the clicks have been read.
+    pub(super) fn check_with(
+        self,
+        file: PointFile,
+        mut clicks: Clicks<'a>,
+    ) -> Result<Checked<'a>, LabelError> {
         let cameras = self.read_cameras(&file)?;
         let method = self.prepare(&mut clicks)?;
         Ok(Checked {

@@ -31,6 +31,11 @@ impl FileError {
         Self::doing("unpack", path)
     }
 
+    /// The kind of the system's error.
+    pub(crate) fn kind(&self) -> io::ErrorKind {
+        self.cause.kind()
+    }
+
     fn doing<Cause: Into<io::Error>>(
         action: &'static str,
         path: &Path,

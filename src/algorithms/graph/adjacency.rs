@@ -26,7 +26,7 @@ pub struct Graph {
 
 impl Graph {
     /// A graph from edges given as two different nodes and a weight. The weights of repeated edges add up.
-    pub(super) fn from_edges(nodes: usize, mut edges: Vec<(u32, u32, f32)>) -> Self {
+    pub(crate) fn from_edges(nodes: usize, mut edges: Vec<(u32, u32, f32)>) -> Self {
         for edge in &mut edges {
             *edge = (edge.0.min(edge.1), edge.0.max(edge.1), edge.2);
         }
@@ -160,7 +160,6 @@ impl Graph {
     }
 
     /// Every edge once, as its lower node, its higher node and its weight, in ascending order.
-    #[cfg(any(test, feature = "internals"))]
     pub fn edges(&self) -> impl Iterator<Item = (usize, usize, f32)> {
         let arcs = |a| self.neighbours(a).map(move |(b, weight)| (a, b, weight));
         (0..self.node_count())

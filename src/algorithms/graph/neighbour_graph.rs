@@ -63,6 +63,14 @@ impl NeighbourGraph {
     }
 }
 
+/// Any graph, with a node for each point in the order of the points.
+impl From<Graph> for NeighbourGraph {
+    fn from(graph: Graph) -> Self {
+        let order = (0..graph.node_count() as u32).collect();
+        Self { graph, order }
+    }
+}
+
 /// `k` ranks for each rank.
 fn nearest_others(tree: &KdTree, k: usize) -> Vec<u32> {
     let mut nearest = vec![0; tree.order().len() * k];

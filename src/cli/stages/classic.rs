@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Input, Timing};
-use crate::algorithms::geometry::{KdTree, eigen_features};
+use crate::algorithms::geometry::{KdTree, Terrain, eigen_features, heights_above_ground};
 use crate::algorithms::graph::{Potts, cut_pursuit};
 use crate::engine::{Context, MethodEntry, MethodError, Resources, SceneInfo, execute};
 use crate::methods::crf::Crf;
@@ -38,6 +38,21 @@ pub(super) fn features(input: &Input, _: &Context) -> Result<Timing, MethodError
     let points = &input.draw.task().cloud.points;
     Timing::of(points.len(), || {
         Ok(eigen_features(&KdTree::new(points)?, FEATURE_SIZES))
+    })
+}
+
+/// With the limits that the Python package has by default.
+pub(super) fn ground(input: &Input, _: &Context) -> Result<Timing, MethodError> {
+    let (points, terrain) = (
+        &input.draw.task().cloud.points,
+        Terrain {
+            side: 0.5,
+            slope: 0.3,
+            step: 0.15,
+        },
+    );
+    Timing::of(points.len(), || {
+        Ok(heights_above_ground(points, |_| true, terrain)?)
     })
 }
 

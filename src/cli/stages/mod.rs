@@ -33,6 +33,11 @@ pub const STAGES: &[Stage] = &[
         work: Work::OnScene(classic::features),
     },
     Stage {
+        name: "ground",
+        about: "Find the ground, and each point's height above it",
+        work: Work::OnScene(classic::ground),
+    },
+    Stage {
         name: "forest",
         about: "Grow the forest and vote on every point",
         work: Work::OnScene(classic::forest),

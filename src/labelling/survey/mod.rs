@@ -22,4 +22,4 @@ mod train;
 
 pub(super) use outputs::is_folder_output;
 pub(super) use run::label;
-pub use train::train;
+pub use train::{train, train_in_memory};

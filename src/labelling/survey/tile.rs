@@ -38,6 +38,26 @@ pub(super) fn stride(request: &Request) -> usize {
     request.max_points.div_ceil(SAMPLE_PER_PIECE)
 }
 
+impl Tile {
+    /// Reads all of `file`. It has no hash yet.
+    pub fn read(file: PointFile, request: &Request) -> Result<Self, FormatError> {
+        file.remark().inspect(|remark| request.context.note(remark));
+        let (mut footprint, stride) = (Footprint::default(), stride(request));
+        let add = &mut |positions: &[_]| {
+            footprint.add(positions, stride);
+            let steps = positions.len() * STEPS_PER_FILE / file.max_points().max(1);
+            request.context.progress().advance(steps);
+        };
+        let summary = summarise_cloud(&file, request.axes, request.context.on_note, add)?;
+        Ok(Self {
+            file,
+            summary,
+            footprint,
+            hash: String::new(),
+        })
+    }
+}
+
 /// How to read the files.
 pub(super) struct Reading<'a> {
     pub request: &'a Request<'a>,
@@ -63,34 +83,31 @@ impl Reading<'_> {
     }
 
     fn one(&self, path: &Path) -> Result<Tile, FormatError> {
-        let Request { axes, context, .. } = *self.request;
-        let stride = stride(self.request);
+        let (axes, stride) = (self.request.axes, stride(self.request));
         let key = state::key(&(state::stamp(path), axes, self.purpose, stride));
         let file = PointFile::open(path, self.purpose)?;
         file.keep_decoded(self.scratch);
         let name = format!("{}.input", state::key(&real(path)));
         let stored = self.state.and_then(|state| state.read::<Stored>(&name));
-        let stored = match stored.filter(|stored| stored.key == key) {
-            Some(stored) => stored,
+        let (file, stored) = match stored.filter(|stored| stored.key == key) {
+            Some(stored) => (file, stored),
             None => {
-                file.remark().inspect(|remark| context.note(remark));
-                let mut footprint = Footprint::default();
-                let add = &mut |positions: &[_]| {
-                    footprint.add(positions, stride);
-                    context
-                        .progress()
-                        .advance(positions.len() * STEPS_PER_FILE / file.max_points().max(1));
-                };
+                let Tile {
+                    file,
+                    summary,
+                    footprint,
+                    ..
+                } = Tile::read(file, self.request)?;
                 let stored = Stored {
                     key,
-                    summary: summarise_cloud(&file, axes, context.on_note, add)?,
+                    summary,
                     footprint,
                     hash: state::hash_file(path)?,
                 };
                 if let Some(state) = self.state {
                     state.write(&name, &stored)?;
                 }
-                stored
+                (file, stored)
             }
         };
         Ok(Tile {

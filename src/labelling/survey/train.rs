@@ -11,8 +11,9 @@ use crate::cloud::Class;
 use crate::engine::{LabelledPoint, Model};
 use crate::formats::{Code, FormatError, Label, OutputFormat, PointFile, Purpose, asprs};
 use crate::labelling::error::check_class_count;
+use crate::labelling::request::check_model_output;
 use crate::labelling::{ClassCount, LabelError, Request, codes};
-use crate::support::files::{check_output, folder_of};
+use crate::support::files::folder_of;
 
 /// If more of a file's points have class 0 or 1, nobody has looked at them.
 const MAX_UNCLASSIFIED_SHARE: f64 = 0.9;
@@ -21,19 +22,11 @@ const OVERLAP: u32 = 12;
 
 /// Fits a model to the clouds of `request`, and writes it to `output`. Returns its classes, with their labelled points.
 pub fn train(request: Request, output: &Path) -> Result<Vec<ClassCount>, LabelError> {
-    if !request.method.has_model {
-        let remedy = "`pointbench label` runs it on each cloud";
-        return Err(LabelError::NoModel(request.method.name.clone(), remedy));
-    }
-    request.params()?;
+    check_method(&request)?;
     let paths = inputs::list(&request)?;
     let mut inputs = request.inputs();
     inputs.extend(paths.iter().map(PathBuf::as_path));
-    check_output(output, &inputs)?;
-    if OutputFormat::of(output).is_ok() {
-        let cause = "that is the name of a cloud; give the model one such as `survey.model`";
-        return Err(FormatError::content(output, cause).into());
-    }
+    check_model_output(output, &inputs)?;
     let purpose = match request.clicks {
         [] => Purpose::Labels(request.label_field),
         _ => Purpose::Points,
@@ -60,17 +53,7 @@ pub fn train(request: Request, output: &Path) -> Result<Vec<ClassCount>, LabelEr
         .all(&paths, 0)
         .into_iter()
         .collect::<Result<_, _>>()?;
-    let survey = &Survey {
-        groups: scans::group(&tiles, request.context.on_note),
-        tiles,
-        axes: request.axes,
-        scratch,
-    };
-    let layout = &Layout::new(
-        &survey.tiles,
-        &survey.groups,
-        Limits::of(&request, DEFAULT_MARGIN),
-    );
+    let (survey, layout) = &cut(&request, tiles, scratch);
     let (mut model, classes, sizes, clicked) = if clicks.list.is_empty() {
         let (model, classes, sizes) = from_classification(&request, survey, layout)?;
         (model, classes, sizes, Vec::new())
@@ -96,6 +79,42 @@ pub fn train(request: Request, output: &Path) -> Result<Vec<ClassCount>, LabelEr
         clicked.into_iter(),
         &sizes,
     ))
+}
+
+/// The model that [`train`] makes from the classes of `files`, which the paths of `request` only name.
+pub fn train_in_memory(request: Request, files: Vec<PointFile>) -> Result<Model, LabelError> {
+    check_method(&request)?;
+    let tiles: Vec<_> = files
+        .into_iter()
+        .map(|file| Tile::read(file, &request))
+        .collect::<Result<_, _>>()?;
+    let scratch = std::env::temp_dir();
+    let (survey, layout) = &cut(&request, tiles, &scratch);
+    let (mut model, classes, _) = from_classification(&request, survey, layout)?;
+    model.codes = codes::for_model(&classes, request.cloud())?;
+    Ok(model)
+}
+
+fn check_method(request: &Request) -> Result<(), LabelError> {
+    if !request.method.has_model {
+        let remedy = "`pointbench label` runs it on each cloud";
+        return Err(LabelError::NoModel(request.method.name.clone(), remedy));
+    }
+    request.params().map(drop)
+}
+
+fn cut<'a>(request: &Request, tiles: Vec<Tile>, scratch: &'a Path) -> (Survey<'a>, Layout) {
+    let groups = scans::group(&tiles, request.context.on_note);
+    let layout = Layout::new(&tiles, &groups, Limits::of(request, DEFAULT_MARGIN));
+    (
+        Survey {
+            groups,
+            tiles,
+            axes: request.axes,
+            scratch,
+        },
+        layout,
+    )
 }
 
 /// The model, its classes, and the points of each.
@@ -173,6 +192,7 @@ fn is_class(Tile { file, summary, .. }: &Tile, label: usize, note: &dyn Fn(&str)
     let (name, size) = (&summary.labels[label].name, summary.label_sizes[label]);
     let is_old_las = OutputFormat::Las.max_code(file) < Some(u8::MAX.into());
     let reason = match name {
+        _ if file.is_in_memory() => return size > 0,
         Code::Number(0 | 1) if size as f64 > MAX_UNCLASSIFIED_SHARE * summary.valid as f64 => {
             "nearly all points have it"
         }

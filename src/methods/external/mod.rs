@@ -93,6 +93,7 @@ impl External {
                     method: self.clone(),
                     code,
                     params: setup.settings.clone(),
+                    python: setup.resources.python.clone().unwrap_or("python3".into()),
                     config: *config,
                 })
             },
@@ -138,6 +139,8 @@ struct Program {
     method: External,
     code: Code,
     params: Settings,
+    /// Unless `POINTBENCH_PYTHON` is set.
+    python: PathBuf,
     config: ExternalConfig,
 }
 
@@ -145,7 +148,7 @@ impl Steps for Program {
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
         let folder = self.start("segment", task.classes, context)?;
         protocol::write_cloud(folder.path(), task)?;
-        self.call(folder.path())?;
+        self.call(folder.path(), context)?;
         protocol::read_answer(folder.path(), task)
     }
 
@@ -165,7 +168,7 @@ impl Steps for Program {
         if count == 0 {
             return Err(Training::nothing_labelled());
         }
-        self.call(folder.path())?;
+        self.call(folder.path(), context)?;
         let mut weights = Weights::default();
         weights.insert(ARRAY, &protocol::read_model(folder.path())?);
         let margin = (MARGIN * self.config.radius.metres) as f32;
@@ -186,7 +189,7 @@ impl Steps for Program {
         let folder = self.start("predict", task.classes, context)?;
         protocol::write_cloud(folder.path(), task)?;
         protocol::write(&folder.path().join(protocol::MODEL), &weights.get(ARRAY)?)?;
-        self.call(folder.path())?;
+        self.call(folder.path(), context)?;
         protocol::read_answer(folder.path(), task)
     }
 }
@@ -205,7 +208,7 @@ impl Program {
         Ok(folder)
     }
 
-    fn call(&self, folder: &Path) -> Result<(), MethodError> {
+    fn call(&self, folder: &Path, context: &Context) -> Result<(), MethodError> {
         let Self {
             method,
             code,
@@ -221,7 +224,7 @@ impl Program {
                 let python = env::var_os("POINTBENCH_PYTHON").filter(|python| !python.is_empty());
                 (
                     vec![
-                        python.unwrap_or("python3".into()),
+                        python.unwrap_or(self.python.clone().into()),
                         folder.join("runner.py").into(),
                         path.into(),
                     ],
@@ -233,7 +236,8 @@ impl Program {
                 home.as_path(),
             ),
         };
-        process::run(&words, working_folder, folder, timeout).map_err(MethodError::failed)?;
+        process::run(&words, working_folder, folder, timeout, context.progress())
+            .map_err(MethodError::failed)?;
         // A command reads its own files, so they must be as they were hashed.
         if matches!(method, External::Command(..)) && method.read()?.hash != code.hash {
             return Err(MethodError::failed(

@@ -8,6 +8,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::support::progress::Progress;
+
 const POLL: Duration = Duration::from_millis(5);
 /// How long to wait for the last output. A process that the method started may keep the pipe open.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
@@ -22,6 +24,8 @@ pub enum ProcessError {
     Start(String, io::Error),
     #[error("it was stopped after its timeout of {0:?}")]
     Timeout(Duration),
+    #[error("it was cancelled")]
+    Cancelled,
     #[error("it ended with {0}{1}")]
     Exit(ExitStatus, String),
     #[error(transparent)]
@@ -37,6 +41,7 @@ pub fn run(
     working_folder: &Path,
     task_folder: &Path,
     timeout: Option<Duration>,
+    progress: &Progress,
 ) -> Result<(), ProcessError> {
     let (program, arguments) = words.split_first().ok_or(ProcessError::Empty)?;
     let working_folder = path::absolute(working_folder.join("."))?;
@@ -66,6 +71,10 @@ pub fn run(
         if let Some(timeout) = timeout.filter(|&timeout| start.elapsed() > timeout) {
             child.kill().and_then(|()| child.wait())?;
             return Err(ProcessError::Timeout(timeout));
+        }
+        if progress.is_cancelled() {
+            child.kill().and_then(|()| child.wait())?;
+            return Err(ProcessError::Cancelled);
         }
         thread::sleep(POLL);
     };
