@@ -1,0 +1,154 @@
+"""Times `pointbench label --model` beside CGAL's Classification, on a street and from the air.
+
+    pip install cgal numpy 'laspy[lazrs]'
+    python scripts/cgal_speed.py target/release/pointbench --data-dir DIR
+
+Both learn from the classification of one cloud, and label another. pointbench is timed as a whole command, from LAZ to LAZ.
+CGAL is timed from points in its memory to labels in its memory: its features, its forest, and its graph cut.
+"""
+
+import argparse
+import os
+import runpy
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import laspy
+import numpy as np
+from numpy.typing import NDArray
+
+CGAL = SimpleNamespace(**runpy.run_path(str(Path(__file__).parent.parent / "examples" / "cgal.py")))
+FIELDS = ["x", "y", "z", "intensity", "return_number", "number_of_returns", "classification"]
+Columns = dict[str, NDArray[Any]]
+
+
+def columns_of(file: Path, truth: str = "classification") -> Columns:
+    las = laspy.read(file)
+    return {name: np.asarray(las[truth if name == "classification" else name]) for name in FIELDS}
+
+
+def street(program: Path, data: Path, folder: Path) -> list[Columns]:
+    """Oakland's tuning parts, and then Yao's scene."""
+    for scene in ["oakland-tuning", "oakland-urban"]:
+        command(program, "export", "--dataset", scene, "--data-dir", data, "-o", folder / f"{scene}.las")
+    return [columns_of(folder / f"{scene}.las", "truth") for scene in ["oakland-tuning", "oakland-urban"]]
+
+
+def air(program: Path, data: Path, folder: Path) -> list[Columns]:
+    """The LiDAR HD tile with the most building, and then the other five as one cloud: ground, vegetation and building."""
+    tiles = []
+    for file in sorted((data / "aerial" / "lidarhd").glob("*.la[sz]")):
+        tile = columns_of(file)
+        codes = np.where(np.isin(tile["classification"], [3, 4]), 5, tile["classification"])
+        tiles.append({name: values[np.isin(codes, [2, 5, 6])] for name, values in (tile | {"classification": codes}).items()})
+    first, *others = sorted(tiles, key=lambda tile: -np.count_nonzero(tile["classification"] == 6))
+    return [first, {name: np.concatenate([tile[name] for tile in others]) for name in FIELDS}]
+
+
+def write(file: Path, columns: Columns) -> None:
+    header = laspy.LasHeader(version="1.4", point_format=6)
+    header.scales, header.offsets = np.full(3, 0.001), np.floor([columns[axis].min() for axis in "xyz"])
+    las = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(len(columns["x"]), header=header))
+    for name, values in columns.items():
+        setattr(las, name, values)
+    las.write(file)
+
+
+def task_of(columns: Columns, codes: NDArray[Any]) -> SimpleNamespace:
+    """As pointbench would give it to a method, but in the order of the file, which is the faster one for CGAL."""
+    xyz, intensity = np.column_stack([columns[axis] for axis in "xyz"]), columns["intensity"].astype(np.float32)
+    returns = np.column_stack([columns["return_number"], columns["number_of_returns"]])
+    labelled = np.random.default_rng(0).permutation(len(xyz))
+    return SimpleNamespace(
+        xyz=xyz - xyz.mean(axis=0),
+        rgb=None,
+        intensity=intensity if np.ptp(intensity) else None,
+        returns=returns if np.ptp(returns) else None,
+        classes=codes,
+        labelled=labelled,
+        labels=np.searchsorted(codes, columns["classification"][labelled]),
+        params={},
+    )
+
+
+def command(*words: str | Path) -> None:
+    done = subprocess.run(words, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, float, Any]:
+    """Wall-clock seconds, CPU seconds with those of child processes, and the result."""
+    wall, cpu = time.perf_counter(), sum(os.times()[:4])
+    result = work()
+    return time.perf_counter() - wall, sum(os.times()[:4]) - cpu, result
+
+
+def time_pointbench(program: Path, folder: Path) -> tuple[float, float, NDArray[Any]]:
+    wall, cpu, _ = timed(
+        lambda: command(program, "label", folder / "test.laz", "--model", folder / "model", "-o", folder / "out.laz")
+    )
+    return wall, cpu, np.asarray(laspy.read(folder / "out.laz").classification)
+
+
+def time_cgal(model: dict[str, Any], task: SimpleNamespace) -> tuple[float, float, NDArray[Any]]:
+    settings = CGAL.settings_in(model)
+    points = CGAL.point_set(task, settings)
+    wall, cpu, classifier = timed(lambda: CGAL.Classifier(points, len(task.classes), settings))
+    classifier.load(model["forest"])
+    more_wall, more_cpu, numbers = timed(classifier.classify)
+    return wall + more_wall, cpu + more_cpu, task.classes[np.fromiter(numbers, np.int64)]
+
+
+def mean_f(labels: NDArray[Any], truth: NDArray[Any]) -> float:
+    scores = [
+        2 * np.sum((labels == code) & (truth == code)) / (np.sum(labels == code) + np.sum(truth == code))
+        for code in np.unique(truth)
+    ]
+    return 100 * float(np.mean(scores))
+
+
+def compare(scene: Callable[[Path, Path, Path], list[Columns]], program: Path, data: Path, folder: Path, repeats: int) -> None:
+    train, test = scene(program, data, folder)
+    write(folder / "train.laz", train)
+    write(folder / "test.laz", {name: values for name, values in test.items() if name != "classification"})
+    command(program, "train", folder / "train.laz", "-o", folder / "model")
+    codes = np.unique(train["classification"])
+    model, task = CGAL.fit([task_of(train, codes)]), task_of(test, codes)
+    sides = {
+        "pointbench": partial(time_pointbench, program, folder),
+        "CGAL": partial(time_cgal, model, task),
+        "CGAL without its graph cut": partial(time_cgal, model | {"strength": 0}, task),
+    }
+    # The sides take turns, so that a busy moment hits them alike.
+    rounds = [{name: side() for name, side in sides.items()} for _ in range(repeats)]
+    best = {name: min((results[name] for results in rounds), key=lambda result: result[0]) for name in sides}
+    for name, (wall, cpu, labels) in best.items():
+        figures = f"{mean_f(labels, test['classification']):.1f} | {wall:.2f} | {cpu:.2f} | {len(labels) / wall:,.0f}"
+        print(f"| {scene.__name__} | {len(labels):,} | {name} | {figures} | {wall / best['pointbench'][0]:.1f}x |", flush=True)
+
+
+def main() -> None:
+    scenes = {"street": street, "air": air}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("program", type=Path, help="the pointbench binary")
+    parser.add_argument("--data-dir", type=Path, required=True)
+    parser.add_argument("--scene", choices=scenes, action="append", help="only this one")
+    parser.add_argument("--repeats", type=int, default=2)
+    arguments = parser.parse_args()
+    print(
+        "| scene | points | program | mean F | s | CPU s | points/s | time, to pointbench's |\n|---|--:|---|--:|--:|--:|--:|--:|"
+    )
+    for name in arguments.scene or scenes:
+        with tempfile.TemporaryDirectory() as folder:
+            compare(scenes[name], arguments.program.absolute(), arguments.data_dir, Path(folder), arguments.repeats)
+
+
+if __name__ == "__main__":
+    main()
