@@ -81,7 +81,11 @@ const NETWORKS: Part = Part {
     crates: &["burn", "cubecl"],
 };
 const POINTNET: Part = Part {
-    paths: &["src/methods/pointnet", "src/methods/colour.rs"],
+    paths: &[
+        "src/methods/pointnet",
+        "src/methods/merging.rs",
+        "src/methods/colour.rs",
+    ],
     crates: &[],
 };
 const PSEUDO: Part = Part {
@@ -111,7 +115,11 @@ const HYBRID: Part = Part {
     crates: &[],
 };
 const MULTISCALE: Part = Part {
-    paths: &["src/methods/multiscale"],
+    paths: &[
+        "src/methods/multiscale",
+        "src/methods/merging.rs",
+        "src/methods/reservoir.rs",
+    ],
     crates: &[],
 };
 
@@ -142,7 +150,7 @@ pub const METHODS: [(&str, &[Part]); 11] = [
     ),
     (
         "multiscale",
-        &[PROTOCOL, SEGMENTATION, GRAPH, TREES, MULTISCALE],
+        &[PROTOCOL, SEGMENTATION, GRAPH, TREES, NETWORKS, MULTISCALE],
     ),
 ];
 

@@ -16,6 +16,11 @@ pub enum Channel {
     Returns,
 }
 
+impl Channel {
+    /// Every one.
+    pub const ALL: [Self; 3] = [Self::Colour, Self::Intensity, Self::Returns];
+}
+
 impl fmt::Display for Channel {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {

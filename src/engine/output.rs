@@ -87,6 +87,17 @@ impl Output {
         }
     }
 
+    /// Adds the answers for further points, from the same source.
+    pub(crate) fn append(&mut self, other: Self) {
+        self.labels.extend(other.labels);
+        if let Some(values) = other.confidences {
+            self.confidences.get_or_insert_default().extend(values);
+        }
+        if let Some(values) = other.runners_up {
+            self.runners_up.get_or_insert_default().extend(values);
+        }
+    }
+
     /// From a class and its score for each point.
     pub fn scored(points: impl IntoIterator<Item = (Class, f32)>) -> Self {
         let points = points

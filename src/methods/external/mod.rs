@@ -151,10 +151,7 @@ impl Steps for Program {
 
     fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
         let folder = self.start("fit", training.classes, context)?;
-        let (mut count, mut channels) = (
-            0,
-            vec![Channel::Colour, Channel::Intensity, Channel::Returns],
-        );
+        let (mut count, mut channels) = (0, Channel::ALL.to_vec());
         training.for_each(|task, _| {
             let own = folder.path().join(protocol::CLOUDS).join(count.to_string());
             fs::create_dir_all(&own).map_err(FileError::writing(&own))?;

@@ -7,6 +7,7 @@ mod features;
 mod geodesic;
 mod grid;
 mod indoors;
+mod model;
 mod refinement;
 mod scales;
 mod scores;
@@ -16,7 +17,7 @@ mod storeys;
 mod tests;
 mod training;
 
-use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
+use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
 pub use config::Multiscale;
 use config::Part;
 use description::Description;
@@ -28,11 +29,25 @@ const SELF_TRAINED_SHARE: f32 = 0.4;
 impl Method for Multiscale {
     const NAME: &str = "multiscale";
     const SUMMARY: &str = "Our own: randomised trees on features of six scales and of segments, refined over the scene";
+    const HAS_MODEL: bool = true;
     type Config = Self;
 
     fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
         setup.require_z_up();
         Ok(*config)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        model::fit(self, training, context)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        model::predict(weights, task, context)
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
