@@ -8,7 +8,7 @@ pub mod forest;
 mod hybrid;
 pub mod knowledge;
 pub(crate) mod merging;
-mod multiscale;
+pub mod multiscale;
 pub mod multiview;
 mod pointnet;
 mod pseudo;
