@@ -50,13 +50,12 @@ def _fields(cloud: "_native.CloudArrays") -> dict[str, Any]:
     return fields
 
 
-def read(path: File, labels: bool | str = False, *, units: Units = None, up: Up = None) -> Cloud:
+def read(path: File, label_field: str | None = None, *, units: Units = None, up: Up = None) -> Cloud:
     """Reads a cloud as the command does. Points that are invalid, withheld or noise are left out.
 
-    With `labels` it reads the classification too, from the usual field or from the one of that name.
+    Its labels are those of `label_field`, or else of the usual field. If no point has one, they are None.
     """
-    field = labels if isinstance(labels, str) else None
-    return Cloud(**_fields(_native.read(path, bool(labels), field, (units, up))))
+    return Cloud(**_fields(_native.read(path, label_field, (units, up))))
 
 
 def write(

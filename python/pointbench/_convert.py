@@ -99,7 +99,7 @@ def encode(name: str, labels: ArrayLike, length: int | str) -> tuple[list[str], 
     if given.size and given.dtype.kind not in "Uiu":
         raise TypeError(f"{name} must hold strings or integers, not {given.dtype}")
     distinct, numbers = np.unique(given, return_inverse=True)
-    are_integers = given.dtype.kind in "iu"
+    are_integers = given.size > 0 and given.dtype.kind in "iu"
     # The labels that mean none sort first.
     missing = sum(label < 0 if are_integers else label == "" for label in distinct.tolist())
     numbers = array(name, np.maximum(numbers - missing, -1).reshape(given.shape), np.int32, (length,))

@@ -12,7 +12,7 @@ from . import _native
 from ._convert import File, settings, several, text
 
 _TEXT_COLUMNS = {"dataset", "method", "params", "status", "device", "stand_in", "build"}
-_MAIN = "from pointbench.__main__ import main; main()"
+
 
 
 def methods() -> dict[str, str]:
@@ -43,16 +43,20 @@ def run(
     arguments = [f"--{option}={value}" for option, value in settings(single)]
     arguments += [f"--{option}={value}" for option, values in repeated.items() for value in values]
     arguments += [f"--set={key}={value}" for key, value in settings(keys)]
-    with open(_command(["run", *arguments, "--", text(experiment)]) / "scores.csv", encoding="utf-8", newline="") as file:
-        return [{column: _cell(column, cell) for column, cell in row.items()} for row in csv.DictReader(file)]
+    rows: list[dict[str, Any]] = []
+    for scores in _command(["run", *arguments, "--", text(experiment)]):
+        with open(scores, encoding="utf-8", newline="") as file:
+            rows += [{column: _cell(column, cell) for column, cell in row.items()} for row in csv.DictReader(file)]
+    return rows
 
 
-def _command(arguments: list[str]) -> Path:
-    """Returns the folder of the report. A process of its own can be stopped at any moment, and resumes from the store."""
+def _command(arguments: list[str]) -> list[Path]:
+    """Returns each scores.csv that it wrote. A process of its own can be stopped at any moment, and resumes from the store."""
     environment = os.environ | {"POINTBENCH_PYTHON": os.environ.get("POINTBENCH_PYTHON") or sys.executable}
     # With `-m`, a file of the user's such as csv.py or pointbench.py would be imported in place of the real module.
-    words = [sys.executable, "-c", f"import sys; sys.path[0] = {str(Path(__file__).parent.parent)!r}; {_MAIN}", *arguments]
-    folder, error = None, None
+    path = f"import sys; sys.path[:] = [*filter(None, sys.path), {str(Path(__file__).parent.parent)!r}]"
+    words = [sys.executable, "-c", f"{path}; from pointbench.__main__ import main; main()", *arguments]
+    written, error = [], None
     with subprocess.Popen(
         words, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace"
     ) as process:
@@ -60,15 +64,16 @@ def _command(arguments: list[str]) -> Path:
             for line in process.stdout or ():
                 print(line, end="", flush=True)
                 if line.startswith("wrote "):
-                    folder = Path(line.removeprefix("wrote ").rstrip("\n"))
+                    written.append(Path(line.removeprefix("wrote ").rstrip("\n"), "scores.csv"))
                 elif line.startswith("error: "):
                     error = line.removeprefix("error: ").strip()
         except BaseException:
             process.kill()
             raise
-    if process.returncode not in (0, 1) or folder is None or not (folder / "scores.csv").is_file():
+    written = [scores for scores in written if os.path.isfile(scores)]
+    if process.returncode not in (0, 1) or not written:
         raise ValueError(error) if error else RuntimeError(f"pointbench run ended with status {process.returncode}")
-    return folder
+    return written
 
 
 def _cell(column: str, cell: str) -> str | float | bool | None:
@@ -76,4 +81,7 @@ def _cell(column: str, cell: str) -> str | float | bool | None:
         return cell
     if cell in ("", "true", "false"):
         return {"true": True, "false": False}.get(cell)
-    return int(cell) if cell.isdigit() else float(cell)
+    try:
+        return int(cell) if cell.isdigit() else float(cell)
+    except ValueError:
+        return cell

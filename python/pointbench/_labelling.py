@@ -103,7 +103,7 @@ def train(
     arrays = []
     for cloud in [clouds] if isinstance(clouds, Cloud) else clouds:
         if not isinstance(cloud, Cloud) or cloud.labels is None:
-            raise TypeError("each cloud must be a pointbench.Cloud with labels, as from read(path, labels=True)")
+            raise TypeError("each cloud must be a pointbench.Cloud with labels")
         given = points(cloud.xyz, cloud.rgb, cloud.intensity, cloud.returns)
         arrays.append((given, encode("labels", cloud.labels, len(given.xyz))[:2]))
     native, notes = _native.train(arrays, Options(text(method), settings(keys), count("seed", seed), (units, up), device, None))

@@ -44,14 +44,14 @@ fn cloud_arrays(py: Python<'_>, cloud: PointCloud) -> PyResult<CloudArrays<'_>> 
 pub fn read(
     py: Python<'_>,
     path: PathBuf,
-    has_labels: bool,
+    
     field: Option<String>,
     axes: AxisNames,
 ) -> PyResult<CloudArrays<'_>> {
     cloud_arrays(
         py,
         call(py, move |_| {
-            arrays::read(&path, has_labels.then_some(field.as_deref()), &axes)
+            arrays::read(&path, field.as_deref(), &axes)
         })?,
     )
 }

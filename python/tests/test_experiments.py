@@ -24,7 +24,7 @@ def test_the_manual_leads_to_a_table(capsys: pytest.CaptureFixture[str]) -> None
     assert sorted(row["method"] for row in rows) == ["forest"] * 2 + ["mine"] * 4
     assert all(row["status"] == "ok" and row["mean_f"] > 30 for row in rows)
     assert "smoothing=0.05" in Path("results/demo/table.md").read_text() and "smoothing=0.05" in capsys.readouterr().out
-    assert len(pointbench.read("labelled.laz", labels=True).xyz) == len(variables["scene"].xyz)
+    assert len(pointbench.read("labelled.laz").xyz) == len(variables["scene"].xyz)
 
 
 def test_a_failed_run_is_a_row_and_a_bad_request_an_exception() -> None:

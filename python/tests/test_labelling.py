@@ -90,7 +90,7 @@ def test_a_cloud_comes_back_from_its_file(yard: Any, ending: str) -> None:
     xyz, labels = yard[0], np.char.lower(yard[1])
     rgb = np.random.default_rng(0).integers(0, 256, xyz.shape)
     pointbench.write(Path(f"yard.{ending}"), xyz, labels, rgb=rgb)
-    cloud = pointbench.read(f"yard.{ending}", labels=True)
+    cloud = pointbench.read(f"yard.{ending}")
     np.testing.assert_allclose(cloud.xyz, xyz, rtol=0, atol=1e-6)
     assert (cloud.rgb == rgb).all() and (cloud.labels == labels).all() and cloud.intensity is None
     pointbench.write(f"bare.{ending}", xyz)

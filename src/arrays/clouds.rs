@@ -64,14 +64,14 @@ fn choice<T: ValueEnum>(kind: &str, name: &str) -> Result<T, UnknownName> {
         .map_err(|_| UnknownName::new(kind, name, valid.map(|value| value.get_name().to_owned())))
 }
 
-/// The points of a file that a method would get. With `labels` it has those too, from the field of that name if any.
+/// The points of a file that a method would get. Its labels are in `label_field`, or else in the usual field if it has that.
 pub fn read(
     path: &Path,
-    labels: Option<Option<&str>>,
+    label_field: Option<&str>,
     axis_names: &AxisNames,
 ) -> Result<PointCloud, ArrayError> {
-    let file = PointFile::open(path, labels.map_or(Purpose::Points, Purpose::Labels))?;
-    PointFile::check_label_field(&[&file], labels.flatten())?;
+    let file = PointFile::open(path, label_field.map_or(Purpose::AnyLabels(None), |_| Purpose::Labels(label_field)))?;
+    PointFile::check_label_field(&[&file], label_field)?;
     let contents = load_cloud(&file, axes(axis_names)?, &|_| ())?;
     let valid = (0..)
         .zip(&contents.positions)
@@ -101,7 +101,7 @@ pub fn read(
             .iter()
             .map(|label| label.name.to_string())
             .collect(),
-        labels: labels.map(|_| valid.iter().map(label).collect()),
+        labels: (!contents.labels.is_empty()).then(|| valid.iter().map(label).collect()),
         indices: valid.iter().map(|&point| point.into()).collect(),
     })
 }

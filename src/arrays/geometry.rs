@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use glam::DVec3;
 use rayon::prelude::*;
 
 use super::error::{ArrayError, ensure};
@@ -12,6 +13,7 @@ use crate::cloud::{Cloud, Point};
 use crate::formats::MAX_COORDINATE;
 
 const MAX_NEIGHBOURS: usize = 1000;
+const SAMPLE: usize = 4096;
 
 /// Coordinates of either precision.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,15 +28,20 @@ impl Positions {
     fn into_points(self) -> Result<Vec<Point>, ArrayError> {
         match self {
             Self::Single(points) => check_positions(&points).map(|()| points),
-            Self::Double(points) => {
-                check_positions(&points).map(|()| Cloud::from_coordinates(&points).points)
-            }
+            Self::Double(points) => check_positions(&points).map(|()| centred(&points)),
         }
     }
 
     pub(super) fn into_tree(self) -> Result<KdTree, ArrayError> {
         Ok(KdTree::new(&self.into_points()?)?)
     }
+}
+
+/// The origin is that of a sample. The medians of all points would add much to a quick stage.
+fn centred(points: &[[f64; 3]]) -> Vec<Point> {
+let sample = points.iter().copied().step_by(points.len().div_ceil(SAMPLE));
+let origin = DVec3::from(Cloud::from_coordinates(&Vec::from_iter(sample)).origin);
+points.par_iter().map(|&point| (DVec3::from(point) - origin).as_vec3().into()).collect()
 }
 
 pub(super) fn check_positions<T: Copy + Into<f64> + Sync>(
@@ -46,7 +53,7 @@ pub(super) fn check_positions<T: Copy + Into<f64> + Sync>(
             .iter()
             .all(|&value| value.into().abs() <= MAX_COORDINATE)
     };
-    match points.iter().position(|point| !is_valid(point)) {
+    match points.par_iter().position_first(|point| !is_valid(point)) {
         None => Ok(()),
         Some(row) => Err(ArrayError::Invalid(format!(
             "xyz[{row}] is {:?}, and coordinates must be finite numbers within ±{MAX_COORDINATE:e}",

@@ -2,7 +2,10 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
+
+use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
 use super::ArrayError;
 use crate::support::panics;
@@ -21,9 +24,12 @@ pub fn interruptibly<T: Send + 'static, E: From<ArrayError>>(
 ) -> Result<T, E> {
     let failed = |cause: String| E::from(ArrayError::Failed(cause));
     // The global pool would not survive a fork, which Python's multiprocessing and PyTorch's data loaders do.
-    let pool = rayon::ThreadPoolBuilder::new()
-        .stack_size(STACK_BYTES)
-        .build();
+    let mut threads = Vec::new();
+let spawn = |worker: ThreadBuilder| {
+threads.push(thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run())?);
+Ok(())
+};
+let pool = ThreadPoolBuilder::new().spawn_handler(spawn).build();
     let pool = pool.map_err(|cause| failed(format!("cannot start the threads: {cause}")))?;
     let (progress, (sender, receiver)) = (Progress::default(), mpsc::channel());
     let reporter = progress.clone();
@@ -32,19 +38,17 @@ pub fn interruptibly<T: Send + 'static, E: From<ArrayError>>(
             .send(panic::catch_unwind(AssertUnwindSafe(|| work(&reporter))))
             .ok();
     });
-    loop {
-        match receiver.recv_timeout(POLL) {
-            Ok(Ok(result)) => return Ok(result?),
-            Ok(Err(panic)) => {
-                return Err(failed(format!(
-                    "pointbench panicked: {}",
-                    panics::message(&*panic)
-                )));
-            }
-            Err(RecvTimeoutError::Timeout) => poll().inspect_err(|_| progress.cancel())?,
-            Err(RecvTimeoutError::Disconnected) => unreachable!("the work always sends its result"),
-        }
-    }
+    let result = loop {
+match receiver.recv_timeout(POLL) {
+Ok(result) => break result,
+Err(RecvTimeoutError::Timeout) => poll().inspect_err(|_| progress.cancel())?,
+Err(RecvTimeoutError::Disconnected) => unreachable!("the work always sends its result"),
+}
+};
+// A thread that is ending may hold a lock of the allocator, which a fork would copy.
+drop(pool);
+threads.into_iter().for_each(|thread| drop(thread.join()));
+Ok(result.map_err(|panic| failed(format!("pointbench panicked: {}", panics::message(&*panic))))??)
 }
 
 #[cfg(test)]
