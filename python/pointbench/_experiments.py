@@ -14,7 +14,6 @@ from ._convert import File, settings, several, text
 _TEXT_COLUMNS = {"dataset", "method", "params", "status", "device", "stand_in", "build"}
 
 
-
 def methods() -> dict[str, str]:
     """What each built-in method does, by its name."""
     return dict(_native.methods())

@@ -44,15 +44,13 @@ fn cloud_arrays(py: Python<'_>, cloud: PointCloud) -> PyResult<CloudArrays<'_>> 
 pub fn read(
     py: Python<'_>,
     path: PathBuf,
-    
+
     field: Option<String>,
     axes: AxisNames,
 ) -> PyResult<CloudArrays<'_>> {
     cloud_arrays(
         py,
-        call(py, move |_| {
-            arrays::read(&path, field.as_deref(), &axes)
-        })?,
+        call(py, move |_| arrays::read(&path, field.as_deref(), &axes))?,
     )
 }
 

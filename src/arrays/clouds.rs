@@ -70,7 +70,10 @@ pub fn read(
     label_field: Option<&str>,
     axis_names: &AxisNames,
 ) -> Result<PointCloud, ArrayError> {
-    let file = PointFile::open(path, label_field.map_or(Purpose::AnyLabels(None), |_| Purpose::Labels(label_field)))?;
+    let file = PointFile::open(
+        path,
+        label_field.map_or(Purpose::AnyLabels(None), |_| Purpose::Labels(label_field)),
+    )?;
     PointFile::check_label_field(&[&file], label_field)?;
     let contents = load_cloud(&file, axes(axis_names)?, &|_| ())?;
     let valid = (0..)

@@ -39,9 +39,15 @@ impl Positions {
 
 /// The origin is that of a sample. The medians of all points would add much to a quick stage.
 fn centred(points: &[[f64; 3]]) -> Vec<Point> {
-let sample = points.iter().copied().step_by(points.len().div_ceil(SAMPLE));
-let origin = DVec3::from(Cloud::from_coordinates(&Vec::from_iter(sample)).origin);
-points.par_iter().map(|&point| (DVec3::from(point) - origin).as_vec3().into()).collect()
+    let sample = points
+        .iter()
+        .copied()
+        .step_by(points.len().div_ceil(SAMPLE));
+    let origin = DVec3::from(Cloud::from_coordinates(&Vec::from_iter(sample)).origin);
+    points
+        .par_iter()
+        .map(|&point| (DVec3::from(point) - origin).as_vec3().into())
+        .collect()
 }
 
 pub(super) fn check_positions<T: Copy + Into<f64> + Sync>(

@@ -25,11 +25,15 @@ pub fn interruptibly<T: Send + 'static, E: From<ArrayError>>(
     let failed = |cause: String| E::from(ArrayError::Failed(cause));
     // The global pool would not survive a fork, which Python's multiprocessing and PyTorch's data loaders do.
     let mut threads = Vec::new();
-let spawn = |worker: ThreadBuilder| {
-threads.push(thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run())?);
-Ok(())
-};
-let pool = ThreadPoolBuilder::new().spawn_handler(spawn).build();
+    let spawn = |worker: ThreadBuilder| {
+        threads.push(
+            thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn(|| worker.run())?,
+        );
+        Ok(())
+    };
+    let pool = ThreadPoolBuilder::new().spawn_handler(spawn).build();
     let pool = pool.map_err(|cause| failed(format!("cannot start the threads: {cause}")))?;
     let (progress, (sender, receiver)) = (Progress::default(), mpsc::channel());
     let reporter = progress.clone();
@@ -39,16 +43,17 @@ let pool = ThreadPoolBuilder::new().spawn_handler(spawn).build();
             .ok();
     });
     let result = loop {
-match receiver.recv_timeout(POLL) {
-Ok(result) => break result,
-Err(RecvTimeoutError::Timeout) => poll().inspect_err(|_| progress.cancel())?,
-Err(RecvTimeoutError::Disconnected) => unreachable!("the work always sends its result"),
-}
-};
-// A thread that is ending may hold a lock of the allocator, which a fork would copy.
-drop(pool);
-threads.into_iter().for_each(|thread| drop(thread.join()));
-Ok(result.map_err(|panic| failed(format!("pointbench panicked: {}", panics::message(&*panic))))??)
+        match receiver.recv_timeout(POLL) {
+            Ok(result) => break result,
+            Err(RecvTimeoutError::Timeout) => poll().inspect_err(|_| progress.cancel())?,
+            Err(RecvTimeoutError::Disconnected) => unreachable!("the work always sends its result"),
+        }
+    };
+    // A thread that is ending may hold a lock of the allocator, which a fork would copy.
+    drop(pool);
+    threads.into_iter().for_each(|thread| drop(thread.join()));
+    Ok(result
+        .map_err(|panic| failed(format!("pointbench panicked: {}", panics::message(&*panic))))??)
 }
 
 #[cfg(test)]
