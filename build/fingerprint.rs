@@ -28,6 +28,7 @@ const PROTOCOL: Part = Part {
         "src/experiment/draw.rs",
         "src/experiment/protocol.rs",
         "src/experiment/queries.rs",
+        "src/experiment/training.rs",
         "src/metrics.rs",
         "src/cloud",
         "src/algorithms/geometry/balls.rs",

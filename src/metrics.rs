@@ -49,6 +49,16 @@ impl Confusion {
         Self { counts }
     }
 
+    /// Adds the counts of `other`, whose classes have these `numbers` here.
+    pub fn add(&mut self, other: &Self, numbers: impl Iterator<Item = usize> + Clone) {
+        let columns = numbers.chain([self.counts.len()]);
+        for (counts, row) in other.counts.iter().zip(columns.clone()) {
+            for (count, column) in counts.iter().zip(columns.clone()) {
+                self.counts[row][column] += count;
+            }
+        }
+    }
+
     /// The same counts over only the points that were given a class.
     #[must_use]
     pub fn without_unclassified(mut self) -> Self {
@@ -102,7 +112,8 @@ impl Confusion {
         per_cent(unclassified, self.counts.iter().flatten().sum())
     }
 
-    fn support(&self, class: usize) -> u64 {
+    /// How many points have the true `class`.
+    pub fn support(&self, class: usize) -> u64 {
         self.counts[class].iter().sum()
     }
 

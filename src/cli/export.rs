@@ -12,7 +12,7 @@ use crate::cloud::Class;
 use crate::datasets::Scene;
 use crate::engine::Params;
 use crate::experiment::store::{Outcome, Run, Store};
-use crate::experiment::{Draw, DrawConfig};
+use crate::experiment::{Draw, DrawConfig, TRAINING_SCENES};
 use crate::labelling::export;
 use crate::report::{Scenes, key_values};
 
@@ -64,7 +64,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
                 _ if arguments.method.is_some() => {
                     return Err(CliError::NoSuchRun("it has not finished".to_owned()));
                 }
-                _ => None,
+                _ => run
+                    .scene
+                    .split
+                    .as_ref()
+                    .map(|_| (Vec::new(), vec![None; scene.truth().len()])),
             };
             (scene, run.draw_params().config(), stored)
         }
@@ -129,7 +133,11 @@ fn choose(results: &Path, arguments: &Arguments) -> Result<(Store, Run), CliErro
     });
     let random = DrawConfig::random_parameters();
     let describe = |run: &Run| match method {
-        Some(_) => key_values(&run.shown),
+        Some(_) => key_values(
+            run.shown
+                .iter()
+                .chain(run.key.params.get_key_value(TRAINING_SCENES)),
+        ),
         None => {
             let draw = run
                 .draw_params()

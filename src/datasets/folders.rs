@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::cache::Cache;
 use super::sources::Source;
 use super::{Catalogue, Dataset, DatasetError, Scene, street};
+use crate::cloud::Class;
 use crate::engine::{Params, Resources};
 use crate::support::names::{UnknownName, wildcard};
 
@@ -123,6 +124,22 @@ impl DataFolders {
         };
         // Where nothing can be fetched, loading says what the user's folder lacks.
         dataset.load(folder.as_ref().unwrap_or(&self.resources.data_dir), params)
+    }
+
+    /// For a scene that is a sample: shows `visit` all points of its files that have a class, a block at a time. Each
+    /// has its coordinates and its number among the [listed classes](Scene::listed_classes).
+    pub fn visit_raw_points(
+        &self,
+        dataset: &Dataset,
+        visit: impl FnMut(&[([f64; 3], Class)]),
+    ) -> Result<(), DatasetError> {
+        let folder = self
+            .find(dataset)
+            .unwrap_or_else(|| self.resources.data_dir.clone());
+        match &dataset.source {
+            Source::Semantic3d(source) => source.visit_raw_points(&folder, visit),
+            _ => Ok(()),
+        }
     }
 
     /// As [`DataFolders::load`], but a damaged copy in the cache is fetched again.

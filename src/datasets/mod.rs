@@ -17,5 +17,5 @@ pub use dataset::Dataset;
 pub use error::DatasetError;
 pub use folders::{DataFolders, cache_dir};
 pub use loader::{load_cloud, stream_cloud, summarise_cloud};
-pub use scene::{Scene, in_view};
+pub use scene::{Scene, class_numbers, in_view};
 pub use unlabelled::{SceneConfig, UNLABELLED};

@@ -8,16 +8,19 @@ use super::DatasetError;
 use crate::algorithms::projection::Blocks;
 use crate::cloud::{Camera, Class, Cloud};
 
-/// A cloud with the true class of each point that has one. Every class has points.
+/// A cloud with the true class of each point that has one. As it is loaded, every class has points.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scene {
     name: String,
     cloud: Cloud,
     classes: Vec<String>,
+    pub(super) listed: Vec<String>,
     truth: Vec<Option<Class>>,
     in_view: OnceLock<Vec<bool>>,
     /// If its files can come in several forms, which one was read.
     pub note: Option<String>,
+    /// Whether its files have more points, which [`DataFolders::visit_raw_points`](super::DataFolders::visit_raw_points) shows.
+    pub is_sample: bool,
 }
 
 impl Scene {
@@ -47,6 +50,8 @@ impl Scene {
             name: name.to_owned(),
             cloud,
             classes: present,
+            listed: classes.iter().map(|&name| name.to_owned()).collect(),
+            is_sample: false,
             truth,
             in_view: OnceLock::new(),
             note: None,
@@ -55,6 +60,18 @@ impl Scene {
 
     pub(super) fn with_cameras(mut self, cameras: Vec<Camera>) -> Self {
         self.cloud.cameras = cameras;
+        self
+    }
+
+    /// The same with the class numbers of `classes`, which must include its own.
+    #[must_use]
+    pub fn renumbered(mut self, classes: &[String]) -> Self {
+        let numbers = class_numbers(&self.classes, classes);
+        self.truth
+            .iter_mut()
+            .flatten()
+            .for_each(|class| *class = numbers[usize::from(*class)]);
+        self.classes = classes.to_vec();
         self
     }
 
@@ -71,6 +88,11 @@ impl Scene {
     /// The name of each [`Class`].
     pub fn classes(&self) -> &[String] {
         &self.classes
+    }
+
+    /// The classes that its entry lists, with points or without. It may list none.
+    pub fn listed_classes(&self) -> &[String] {
+        &self.listed
     }
 
     /// The true class of each point. One without it is neither drawn nor scored.
@@ -128,6 +150,12 @@ impl Scene {
 pub fn in_view(cloud: &Cloud) -> Vec<bool> {
     let viewpoints = cloud.cameras.iter().map(|camera| camera.viewpoint);
     Blocks::new(&cloud.points, Blocks::STREET_SIDE).in_view(&cloud.points, viewpoints)
+}
+
+/// The number that each of `names` has among `classes`. One that is not among them gets a number past their end.
+pub fn class_numbers(names: &[String], classes: &[String]) -> Vec<Class> {
+    let number = |name| classes.iter().take_while(|&class| class != name).count() as Class;
+    names.iter().map(number).collect()
 }
 
 pub(super) fn class_sizes(truth: impl Iterator<Item = Class>, classes: usize) -> Vec<usize> {

@@ -237,6 +237,17 @@ impl Params {
             .collect()
     }
 
+    /// Those for which `is_wanted` holds.
+    pub(crate) fn only(&self, is_wanted: impl Fn(&Parameter) -> bool) -> Self {
+        Self(
+            self.0
+                .iter()
+                .filter(|(parameter, _)| is_wanted(parameter))
+                .cloned()
+                .collect(),
+        )
+    }
+
     /// The parameters, in the order of their declaration.
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.0.iter().map(|(parameter, _)| parameter)

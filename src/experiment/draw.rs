@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use super::protocol::{Budget, DrawConfig};
 use crate::algorithms::geometry::distance;
 use crate::cloud::Class;
-use crate::datasets::Scene;
+use crate::datasets::{Scene, class_numbers};
 use crate::engine::{LabelledPoint, MethodError, Task, Value};
 use crate::metrics::Confusion;
 use crate::support::random::{Generator, generator};
@@ -83,7 +83,7 @@ impl<'a> Draw<'a> {
         quotas: &[usize],
         seed: u64,
     ) -> Self {
-        let is_by_class = matches!(config.labels, Budget::PerClass(_));
+        let is_by_class = config.labels.is_per_class();
         let mut pools = vec![Vec::new(); quotas.len()];
         for (index, class) in scene.truth().iter().enumerate() {
             if let &Some(class) = class {
@@ -118,6 +118,25 @@ impl<'a> Draw<'a> {
         }
     }
 
+    /// No labelled points, for a scene that is only scored.
+    pub(super) fn held_out(scene: &'a Scene) -> Self {
+        Self {
+            scene,
+            labelled: Vec::new(),
+            suggested: 0,
+        }
+    }
+
+    /// The labelled points with the class numbers of `classes`, which must include theirs.
+    pub(super) fn labelled_as(&self, classes: &[String]) -> Vec<LabelledPoint> {
+        let numbers = class_numbers(self.scene.classes(), classes);
+        let renumber = |point: &LabelledPoint| LabelledPoint {
+            class: numbers[usize::from(point.class)],
+            ..*point
+        };
+        self.labelled.iter().map(renumber).collect()
+    }
+
     /// Adds the first `count` of the suggested `points` that have a true class. Returns how many it added.
     pub(super) fn add_suggested(&mut self, points: &[usize], count: usize) -> usize {
         let (truth, before) = (self.scene.truth(), self.labelled.len());
@@ -145,16 +164,24 @@ impl<'a> Draw<'a> {
     }
 
     /// Scores a label for each point of the scene, leaving out the drawn points and those without a true class.
-    pub fn score(&self, labels: &[Option<Class>]) -> Confusion {
-        self.score_among(vec![true; self.scene.truth().len()], labels)
+    ///
+    /// The labels are numbers of `classes`, which must include the scene's.
+    pub fn score(&self, labels: &[Option<Class>], classes: &[String]) -> Confusion {
+        self.score_among(vec![true; self.scene.truth().len()], labels, classes)
     }
 
     /// Like [`Draw::score`], over the points that fall inside some image, if the scene has cameras.
-    pub fn score_in_view(&self, labels: &[Option<Class>]) -> Option<Confusion> {
-        Some(self.score_among(self.scene.in_view()?.to_vec(), labels))
+    pub fn score_in_view(&self, labels: &[Option<Class>], classes: &[String]) -> Option<Confusion> {
+        Some(self.score_among(self.scene.in_view()?.to_vec(), labels, classes))
     }
 
-    fn score_among(&self, mut is_scored: Vec<bool>, labels: &[Option<Class>]) -> Confusion {
+    fn score_among(
+        &self,
+        mut is_scored: Vec<bool>,
+        labels: &[Option<Class>],
+        classes: &[String],
+    ) -> Confusion {
+        let numbers = class_numbers(self.scene.classes(), classes);
         self.labelled
             .iter()
             .for_each(|point| is_scored[point.index] = false);
@@ -166,8 +193,10 @@ impl<'a> Draw<'a> {
             .zip(labels.iter().copied());
         let scored = pairs
             .zip(is_scored)
-            .filter_map(|((truth, label), is_scored)| Some((truth.filter(|_| is_scored)?, label)));
-        Confusion::count(self.scene.classes().len(), scored)
+            .filter_map(|((truth, label), is_scored)| {
+                Some((numbers[usize::from(truth.filter(|_| is_scored)?)], label))
+            });
+        Confusion::count(classes.len(), scored)
     }
 }
 
@@ -335,7 +364,7 @@ mod tests {
         draw.labelled
             .iter()
             .for_each(|point| labels[point.index] = Some(point.class));
-        assert_eq!(draw.score(&labels).overall_accuracy(), 0.0);
+        assert_eq!(draw.score(&labels, scene.classes()).overall_accuracy(), 0.0);
         assert!(Draw::new(&scene, 20, 0).is_err());
     }
 }

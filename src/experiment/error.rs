@@ -1,6 +1,7 @@
 //! Why an experiment cannot start.
 
 use super::draw::TooManyLabels;
+use crate::cloud::MAX_CLASSES;
 use crate::datasets::DatasetError;
 use crate::engine::{MethodError, ParameterError};
 use crate::formats::FormatError;
@@ -70,13 +71,40 @@ pub enum ExperimentError {
     /// A scene is too small for the draw.
     #[error(transparent)]
     Draw(#[from] TooManyLabels),
-    /// Suggestions were asked for after a draw that may lack a class.
-    #[error("suggested labels need `labels` as a number per class")]
-    SuggestedShare,
+    /// Suggestions were asked for after a draw that may lack a class, or on training scenes.
+    #[error(
+        "suggested labels need `labels` as a number per class, and an experiment without `train`"
+    )]
+    Suggestions,
+    /// Points would be both trained on and scored.
+    #[error(
+        "`{train}` is in `train` and `{test}` is in `datasets`, but they have the same points: a scene cannot be both trained on and scored"
+    )]
+    Overlap {
+        /// The training scene.
+        train: String,
+        /// The test scene.
+        test: String,
+    },
+    /// `--dataset` names a scene that no split tests on.
+    #[error("--dataset: `{0}` is a test scene of no split of {1}")]
+    NotInSplit(String, String),
+    /// A test scene and its training scenes have too many classes between them.
+    #[error("scene `{0}` and its training scenes have more than {MAX_CLASSES} classes")]
+    Classes(String),
     /// A scene cannot be loaded.
     #[error(transparent)]
     Dataset(#[from] DatasetError),
     /// The running program cannot be read to tell its build.
     #[error(transparent)]
     Program(#[from] FileError),
+}
+
+impl ExperimentError {
+    pub(super) fn unknown(origin: &str, cause: UnknownName) -> Self {
+        Self::Unknown {
+            origin: origin.to_owned(),
+            cause,
+        }
+    }
 }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use itertools::iproduct;
 
+use super::keys::{SPLIT, VARIANT, check_file_keys, section};
+use super::scenes::SceneSource;
 use super::shard::Shard;
-use super::spec::{Values, Variant};
+use super::spec::{Split, Values, Variant};
+use super::split::SplitScenes;
+use super::store::SplitSummary;
 use super::{DrawConfig, Experiment, ExperimentError, MAX_RUNS, Preset};
 use crate::datasets::{Catalogue, DataFolders, Dataset};
 use crate::engine::{MethodEntry, Parameter, Params, Registry};
-use crate::support::names::UnknownName;
-
-/// How errors name the tables of variants.
-const VARIANT: &str = "[variant]";
 
 /// What the command line changes in every experiment.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -32,9 +32,13 @@ pub struct Overrides {
     pub shard: Option<Shard>,
 }
 
-/// One row of a table.
+/// One row of a table, on one scene.
 pub(super) struct Cell<'a> {
     pub dataset: Arc<Dataset>,
+    /// Its split and the scenes that it trains on, if it has any.
+    pub training: Option<(SplitSummary, Vec<SceneSource>)>,
+    /// Its place among the rows of its scene. The test scenes of a split have the same rows.
+    pub row: usize,
     pub method: &'a MethodEntry,
     /// For the method, the draw and the scene together.
     pub params: Params,
@@ -44,6 +48,15 @@ pub(super) struct Cell<'a> {
     pub swept: Vec<String>,
     /// For each seed, whether this process does the run, or else another shard.
     pub is_own: Vec<bool>,
+}
+
+impl Cell<'_> {
+    pub fn source(&self) -> SceneSource {
+        SceneSource {
+            dataset: self.dataset.clone(),
+            params: self.params.clone(),
+        }
+    }
 }
 
 pub(super) struct Grid<'a> {
@@ -66,21 +79,21 @@ impl<'a> Grid<'a> {
     ) -> Result<Self, ExperimentError> {
         let every_method: Vec<_> = registry.iter().map(|method| method.name.clone()).collect();
         let own_methods = experiment.methods.as_ref().unwrap_or(&every_method);
-        let datasets = choose(
-            (&overrides.datasets, "--dataset"),
-            (&experiment.datasets, &experiment.origin),
-            |name| folders.select(catalogue, name),
-        )?
-        .concat();
-        let methods = choose(
-            (&overrides.methods, "--method"),
-            (own_methods, &experiment.origin),
-            |name| registry.get(name),
-        )?;
+        let splits = SplitScenes::all(experiment, &overrides.datasets, catalogue, folders)?;
+        let (names, origin) = match &overrides.methods[..] {
+            [] => (own_methods, &experiment.origin[..]),
+            _ => (&overrides.methods, "--method"),
+        };
+        let methods = names.iter().map(|name| {
+            registry
+                .get(name)
+                .map_err(|cause| ExperimentError::unknown(origin, cause))
+        });
+        let methods: Vec<_> = methods.collect::<Result<_, _>>()?;
 
         // The file may set keys for the scenes and methods that the command line has replaced.
         let possible_datasets = if overrides.datasets.is_empty() {
-            datasets.clone()
+            Vec::from_iter(splits.iter().flat_map(|split| split.test.clone()))
         } else {
             catalogue.iter().cloned().collect()
         };
@@ -97,15 +110,28 @@ impl<'a> Grid<'a> {
             .checked_div(seeds)
             .ok_or_else(wrong_size)? as usize;
         let mut cells = Vec::new();
-        for dataset in &datasets {
+        let scenes = splits
+            .iter()
+            .flat_map(|split| split.test.iter().map(move |dataset| (split, dataset)));
+        for (scenes, dataset) in scenes {
+            let (split, summary, first) = (&scenes.split, scenes.summary(), cells.len());
+            // The test scenes of a split are scored together, so they have the same rows.
+            let peers = summary
+                .as_ref()
+                .map_or(std::slice::from_ref(dataset), |_| &scenes.test);
             let variants = iproduct!(&experiment.variant, &methods)
-                .filter(|(variant, method)| variant.applies_to(&dataset.name, &method.name))
+                .filter(|(variant, method)| {
+                    peers
+                        .iter()
+                        .any(|peer| variant.applies_to(&peer.name, &method.name))
+                })
                 .map(|(variant, &method)| (method, Some(variant)));
             // Variants come last, because plots and renders show only the first rows.
             let rows = methods.iter().map(|&method| (method, None)).chain(variants);
             for (method, variant) in rows {
                 let sections = [
                     Some(&experiment.set),
+                    Some(&split.set),
                     experiment.method.get(&method.name),
                     variant.map(|variant| &variant.set),
                 ];
@@ -118,7 +144,7 @@ impl<'a> Grid<'a> {
                 let axes = axes(
                     experiment,
                     overrides,
-                    (dataset, &method.name, variant),
+                    (dataset, split, &method.name, variant),
                     &declared,
                 );
                 let combinations = axes
@@ -130,9 +156,14 @@ impl<'a> Grid<'a> {
                 let swept = axes.iter().filter(|(_, axis)| axis.values.len() > 1);
                 let swept: Vec<_> = swept.map(|(key, _)| (*key).to_owned()).collect();
                 let combined = sweep(Params::defaults(&declared, &dataset.defaults()), &axes)?;
-                cells.extend(combined.into_iter().map(|params| {
+                let rows = combined.into_iter().zip(cells.len() - first..);
+                cells.extend(rows.map(|(params, row)| {
                     Cell {
                         dataset: Arc::clone(dataset),
+                        training: summary.clone().map(|summary| {
+                            (summary, training_sources(&scenes.train, &params, &axes))
+                        }),
+                        row,
                         method,
                         params,
                         name: variant
@@ -154,138 +185,45 @@ impl<'a> Grid<'a> {
     }
 }
 
+/// A training scene gets those values of a row's `params` that were given, and has its own defaults for the rest.
+fn training_sources(
+    scenes: &[Arc<Dataset>],
+    params: &Params,
+    axes: &IndexMap<&str, Axis>,
+) -> Vec<SceneSource> {
+    let source = |dataset: &Arc<Dataset>| {
+        let own = dataset.parameters();
+        let is_given = |parameter: &Parameter| {
+            own.contains(parameter) && axes.contains_key(&parameter.name[..])
+        };
+        SceneSource {
+            dataset: dataset.clone(),
+            params: params.only(is_given),
+        }
+    };
+    scenes.iter().map(source).collect()
+}
+
 /// Assigns the distinct runs of `grids` to the shards round-robin, and marks those of the other shards.
 ///
-/// The assignment depends on the command alone, so shards agree on it without loading a scene.
+/// The assignment depends on the command alone, so shards agree on it without loading a scene. The test scenes of one
+/// model go to one shard.
 pub(super) fn restrict(grids: &mut [Grid], shard: Shard) {
     let mut runs = IndexSet::new();
     for cell in grids.iter_mut().flat_map(|grid| &mut grid.cells) {
-        let row = (
-            cell.dataset.name.clone(),
-            &cell.method.name,
-            cell.params.settings(|_, _| true),
-        );
+        let own = cell.dataset.parameters();
+        let (scene, is_split) = match &cell.training {
+            Some((split, _)) => (split.train.join(" "), true),
+            None => (cell.dataset.name.clone(), false),
+        };
+        let settings = cell
+            .params
+            .settings(|parameter, _| !is_split || !own.contains(parameter));
+        let row = (scene, is_split, &cell.method.name, settings);
         for (seed, is_own) in cell.is_own.iter_mut().enumerate() {
             *is_own = shard.does(runs.insert_full((row.clone(), seed)).0);
         }
     }
-}
-
-/// Checks that each key of `--set` belongs to a chosen method or scene, or to the draw.
-pub(super) fn check_set_keys(
-    grids: &[Grid],
-    overrides: &Overrides,
-    registry: &Registry,
-) -> Result<(), ExperimentError> {
-    let cells = grids.iter().flat_map(|grid| &grid.cells);
-    let declared = Vec::from_iter(cells.flat_map(|cell| cell.params.parameters().cloned()));
-    let has = |parameters: &[Parameter], key: &str| {
-        parameters.iter().any(|parameter| parameter.name == key)
-    };
-    let keys = overrides.set.iter().map(|(key, _)| key);
-    for key in keys.clone().filter(|key| !has(&declared, key)) {
-        if let Some(method) = registry.iter().find(|method| has(&method.parameters, key)) {
-            return Err(ExperimentError::KeyOfAnother {
-                key: key.clone(),
-                method: method.name.clone(),
-            });
-        }
-    }
-    check_keys(keys, &declared, "--set")
-}
-
-/// Checks that each of `keys` is among `declared`.
-fn check_keys<'a>(
-    mut keys: impl Iterator<Item = &'a String>,
-    declared: &[Parameter],
-    origin: &str,
-) -> Result<(), ExperimentError> {
-    let valid = || declared.iter().map(|parameter| &parameter.name);
-    match keys.find(|key| valid().all(|name| name != *key)) {
-        Some(key) => Err(unknown(origin, UnknownName::new("key", key, valid()))),
-        None => Ok(()),
-    }
-}
-
-fn check_file_keys(
-    experiment: &Experiment,
-    datasets: &[Arc<Dataset>],
-    methods: &[&MethodEntry],
-) -> Result<(), ExperimentError> {
-    let common: Vec<_> = datasets
-        .iter()
-        .flat_map(|dataset| dataset.parameters())
-        .chain(Parameter::all_of::<DrawConfig>())
-        .collect();
-    let for_all = experiment
-        .variant
-        .iter()
-        .filter(|variant| variant.method.is_none());
-    let for_all = for_all.map(|variant| (&variant.set, VARIANT));
-    for (settings, place) in [(&experiment.set, "set")].into_iter().chain(for_all) {
-        let of_all: Vec<_> = methods
-            .iter()
-            .flat_map(|method| method.parameters_with(settings.keys().map(String::as_str)))
-            .chain(common.clone())
-            .collect();
-        check_keys(settings.keys(), &of_all, &section(experiment, place))?;
-    }
-    let find = |name: &String, origin: &str| {
-        let valid = methods.iter().map(|method| &method.name);
-        let method = methods.iter().find(|method| method.name == *name);
-        method.ok_or_else(|| unknown(origin, UnknownName::new("method", name, valid)))
-    };
-    for name in experiment.names.keys() {
-        find(name, &section(experiment, "names"))?;
-    }
-    for name in &experiment.trace {
-        find(name, &format!("{}, `trace`", experiment.origin))?;
-    }
-    for name in experiment
-        .variant
-        .iter()
-        .flat_map(|variant| variant.datasets.iter().flatten())
-    {
-        if !experiment.datasets.contains(name) {
-            let cause = UnknownName::new("scene", name, &experiment.datasets);
-            return Err(unknown(&section(experiment, VARIANT), cause));
-        }
-    }
-    let of_methods = (experiment.method.iter())
-        .map(|(name, settings)| (name, settings, format!("method.{name}")));
-    let of_variants = (experiment.variant.iter())
-        .filter_map(|variant| Some((variant.method.as_ref()?, &variant.set, VARIANT.to_owned())));
-    for (name, settings, place) in of_methods.chain(of_variants) {
-        let origin = section(experiment, &place);
-        let method = find(name, &origin)?;
-        check_keys(
-            settings.keys(),
-            &[
-                method.parameters_with(settings.keys().map(String::as_str)),
-                common.clone(),
-            ]
-            .concat(),
-            &origin,
-        )?;
-    }
-    Ok(())
-}
-
-/// Looks up the command line's names if it has any, and otherwise the file's. Each list comes with its origin.
-fn choose<T>(
-    command_line: (&[String], &str),
-    file: (&[String], &str),
-    look_up: impl Fn(&str) -> Result<T, UnknownName>,
-) -> Result<Vec<T>, ExperimentError> {
-    let (names, origin) = if command_line.0.is_empty() {
-        file
-    } else {
-        command_line
-    };
-    names
-        .iter()
-        .map(|name| look_up(name).map_err(|cause| unknown(origin, cause)))
-        .collect()
 }
 
 /// The parameters of a row, given the `keys` that are set for it.
@@ -308,16 +246,17 @@ fn declared<'a>(
     Ok(declared)
 }
 
-/// `--set` wins over a variant, which wins over the method's own section, which wins over `[set]`, and then the preset.
+/// `--set` wins over a variant, then the method's own section, then the split, then `[set]`, and then the preset.
 fn axes<'a>(
     experiment: &'a Experiment,
     overrides: &'a Overrides,
-    (dataset, method, variant): (&Dataset, &str, Option<&'a Variant>),
+    (dataset, split, method, variant): (&Dataset, &'a Split, &str, Option<&'a Variant>),
     declared: &'a [Parameter],
 ) -> IndexMap<&'a str, Axis> {
     let mut axes = IndexMap::new();
     for (settings, name) in [
         (Some(&experiment.set), "set".to_owned()),
+        (Some(&split.set), SPLIT.to_owned()),
         (experiment.method.get(method), format!("method.{method}")),
         (variant.map(|variant| &variant.set), VARIANT.to_owned()),
     ] {
@@ -378,15 +317,4 @@ fn sweep(defaults: Params, axes: &IndexMap<&str, Axis>) -> Result<Vec<Params>, E
                 cause,
             })
     })
-}
-
-fn section(experiment: &Experiment, name: &str) -> String {
-    format!("{}, [{name}]", experiment.origin)
-}
-
-fn unknown(origin: &str, cause: UnknownName) -> ExperimentError {
-    ExperimentError::Unknown {
-        origin: origin.to_owned(),
-        cause,
-    }
 }

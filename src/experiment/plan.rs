@@ -9,8 +9,9 @@ use indexmap::IndexSet;
 use super::artifacts::ArtifactRequest;
 use super::protocol::DrawConfig;
 use super::scenes::{SceneLoader, SceneSource};
+use super::training::TrainingScenes;
 use super::{Experiment, Preset};
-use crate::engine::{MethodEntry, Prepared, Settings};
+use crate::engine::{MethodEntry, Prepared, SceneInfo, Settings};
 use crate::experiment::store::{Manifest, Run, Store};
 use crate::nn::Device;
 
@@ -32,14 +33,30 @@ pub struct Plan<'a> {
 /// What it takes to do one run.
 pub(super) struct Job<'a> {
     pub scene: SceneSource,
+    /// Where the labels are drawn, if not on `scene`.
+    pub training: Option<Arc<TrainingScenes>>,
     pub draw: DrawConfig,
     pub entry: &'a MethodEntry,
     pub method: Arc<Prepared>,
+    /// What `method` was prepared for.
+    pub info: SceneInfo,
     pub device: Device,
     /// Whether each round is evaluated in full.
     pub is_traced: bool,
     pub is_for_another_shard: bool,
     pub artifacts: Vec<ArtifactRequest>,
+}
+
+impl Job<'_> {
+    /// Whether its method learns from labelled points.
+    pub fn uses_labels(&self) -> bool {
+        self.entry.needs_labels && !self.method.declared.ignores_labels
+    }
+
+    /// The scenes that its model is fitted to, if it needs one.
+    pub fn model_scenes(&self) -> Option<&TrainingScenes> {
+        self.training.as_deref().filter(|_| self.uses_labels())
+    }
 }
 
 impl<'a> Plan<'a> {

@@ -25,6 +25,8 @@ config! {
         suggest_rounds: usize = 0, range(0..=1000);
         /// The answers in each of those rounds
         suggest_count: usize = 10, range(1..=100_000);
+        /// With training scenes, whether `labels` counts on each of them or on all together
+        label_scope: Scope = Scope::Scene;
     }
 }
 
@@ -71,12 +73,25 @@ impl Budget {
         })
     }
 
-    /// How many points it takes from classes of these `sizes`: a number for each, or one for all.
-    pub(super) fn quotas(self, sizes: &[usize]) -> Vec<usize> {
-        match self {
-            Self::PerClass(_) => sizes.iter().map(|&size| self.of(size)).collect(),
-            _ => vec![self.of(sizes.iter().sum())],
+    /// Whether each class is drawn from on its own.
+    pub fn is_per_class(self) -> bool {
+        matches!(self, Self::PerClass(_))
+    }
+
+    /// The sizes of the pools that it draws from, given those of the classes.
+    pub(super) fn pools(self, sizes: &[usize]) -> Vec<usize> {
+        match self.is_per_class() {
+            true => sizes.to_vec(),
+            false => vec![sizes.iter().sum()],
         }
+    }
+
+    /// How many points it takes from each of those pools.
+    pub(super) fn quotas(self, sizes: &[usize]) -> Vec<usize> {
+        self.pools(sizes)
+            .into_iter()
+            .map(|size| self.of(size))
+            .collect()
     }
 }
 
@@ -111,3 +126,13 @@ pub enum Strategy {
     Suggested,
 }
 choice!(Strategy { Random = "random", Suggested = "suggested" });
+
+/// What a budget counts on, when there are several training scenes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// Each scene gets the whole budget.
+    Scene,
+    /// The scenes share it, as if they were one.
+    Total,
+}
+choice!(Scope { Scene = "scene", Total = "total" });

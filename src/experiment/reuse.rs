@@ -93,10 +93,12 @@ pub(super) fn describe<'a>(
     )
 }
 
-/// Roughly how long `runs` will take, if all are of built-in methods on the CPU.
+/// Roughly how long `runs` will take, if all are of built-in methods on the CPU, without training scenes.
 pub(super) fn expected_time(runs: &[(Run, Job)]) -> Option<Duration> {
     let cost = |(run, job): &(Run, Job)| {
-        job.entry.fingerprint.filter(|_| run.key.device == "cpu")?;
+        job.entry
+            .fingerprint
+            .filter(|_| run.key.device == "cpu" && job.training.is_none())?;
         core_seconds(&run.key.method, &job.method.params, run.scene.points)
     };
     let total = runs

@@ -1,18 +1,21 @@
 //! Does the runs of a plan that the store lacks.
 
+use std::collections::{HashMap, HashSet};
 use std::panic::resume_unwind;
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use indexmap::IndexMap;
 use indicatif::{HumanDuration, MultiProgress};
+use itertools::Itertools;
 
-use super::measure::measure;
+use super::measure::{Inputs, measure};
 use super::plan::{Job, Plan};
 use super::reuse::{describe, expected_time, reason_to_run};
-use super::scenes::Loaded;
-use crate::engine::{Cache, Context, MethodError};
-use crate::experiment::store::{Labelled, Outcome, Run, Store, StoreError};
+use super::scenes::{Loaded, SceneLoader};
+use crate::engine::{Cache, Context, MethodError, Model};
+use crate::experiment::store::{Labelled, Outcome, Run, RunKey, Store, StoreError};
 use crate::support::progress::Progress;
 
 /// Runs plans into a store.
@@ -21,7 +24,7 @@ pub struct Runner<'a> {
     pub store: &'a Store,
     /// How many runs of methods that use the device go at once, or more if they are all batched. All others go one at a time.
     pub concurrent_runs: usize,
-    /// Told at the start what is reused, and why the rest is not.
+    /// Told at the start what is reused, and why the rest is not. Told also of each model that is fitted.
     pub on_start: &'a (dyn Fn(&str) + Sync),
     /// Called as each run ends, with the progress bars out of the way.
     pub on_outcome: &'a (dyn Fn(&Run, &Outcome) + Sync),
@@ -51,6 +54,9 @@ struct Queued<'a> {
 /// The state of one call of [`Runner::run`].
 struct RunnerState<'a> {
     runner: &'a Runner<'a>,
+    loader: &'a SceneLoader<'a>,
+    /// Why a model could not be fitted, by its path in the store.
+    unfitted: HashMap<PathBuf, String>,
     screen: MultiProgress,
     overall: Progress,
     counts: Mutex<RunCounts>,
@@ -99,20 +105,20 @@ impl Runner<'_> {
         }
         overall.start("of the runs", missing.len());
         let counts = Mutex::new(counts);
-        let state = RunnerState {
+        let mut state = RunnerState {
             runner: self,
+            loader: &plan.loader,
+            unfitted: HashMap::new(),
             screen,
             overall,
             counts,
         };
 
+        // All models come first, so that each test scene is loaded once and its cached results serve them all.
+        state.fit_models(&missing)?;
         for queue in queues_by_scene(missing) {
             let Queued { run, job, .. } = &queue[0];
-            let scene = match plan.loader.load(&job.scene) {
-                Ok(loaded) if loaded.1 == run.key.scene => Ok(loaded),
-                Ok(_) => Err("the scene's files changed after the command started".to_owned()),
-                Err(error) => Err(error.to_string()),
-            };
+            let scene = plan.loader.load_again(&job.scene, &run.key.scene);
             let (together, alone): (Vec<_>, _) = queue
                 .into_iter()
                 .partition(|queued| self.concurrent_runs > 1 && queued.job.entry.uses_device);
@@ -157,6 +163,59 @@ fn queues_by_scene<'a>(runs: Vec<(Run, Job<'a>)>) -> Vec<Vec<Queued<'a>>> {
 }
 
 impl RunnerState<'_> {
+    /// Fits the models of `runs` that the store lacks.
+    fn fit_models(&mut self, runs: &[(Run, Job)]) -> Result<(), StoreError> {
+        let store = self.runner.store;
+        let fitted = runs
+            .iter()
+            .filter_map(|(run, job)| Some((run, job, job.model_scenes()?)));
+        let mut seen = HashSet::new();
+        for (run, job, scenes) in fitted {
+            if !seen.insert(store.model_path(run)) || store.model(run).is_some() {
+                continue;
+            }
+            let (RunKey { method, seed, .. }, labels) = (&run.key, scenes.labels(&job.draw));
+            let split = run
+                .scene
+                .split
+                .iter()
+                .flat_map(|split| &split.train)
+                .join(", ");
+            let line =
+                format!("{method}, seed {seed}: fitting to {labels} labelled points of {split}");
+            self.screen.suspend(|| (self.runner.on_start)(&line));
+            match scenes.fit(&job.method, &job.draw, self.loader, &self.context(run, job)) {
+                Ok((model, time)) => store.save_model(run, &model, time.as_secs_f64())?,
+                Err(failure) => drop(
+                    self.unfitted
+                        .insert(store.model_path(run), failure.to_string()),
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    fn model(&self, run: &Run) -> Result<(Model, f64), MethodError> {
+        let store = self.runner.store;
+        store.model(run).ok_or_else(|| {
+            MethodError::failed(match self.unfitted.get(&store.model_path(run)) {
+                Some(failure) => format!("in training, {failure}"),
+                None => "its model is no longer in the store".to_owned(),
+            })
+        })
+    }
+
+    fn context(&self, run: &Run, job: &Job) -> Context<'static> {
+        Context {
+            device: job.device.clone(),
+            progress: Progress::on(
+                &self.screen,
+                format!("{}, seed {}", run.key.method, run.key.seed),
+            ),
+            ..Context::new(run.key.seed)
+        }
+    }
+
     /// On plain threads: a thread of the pool that waited for a cached result could hold up its computation.
     fn perform_together(
         &self,
@@ -195,24 +254,29 @@ impl RunnerState<'_> {
             scene_cache,
             draw_cache,
         } = queued;
-        let progress = Progress::on(
-            &self.screen,
-            format!("{}, seed {}", run.key.method, run.key.seed),
-        );
         let context = Context {
-            device: job.device.clone(),
-            progress,
             scene_cache,
             draw_cache,
-            ..Context::new(run.key.seed)
+            ..self.context(&run, &job)
         };
         let store = self.runner.store;
-        let scene = scene.clone().map_err(MethodError::failed);
-        let (outcome, labelled) =
-            match scene.and_then(|scene| measure(&job, &scene.0, context, concurrent_runs)) {
-                Ok((measurement, labelled)) => (Outcome::Finished(measurement), labelled),
-                Err(failure) => (Outcome::Failed(failure.to_string()), Labelled::default()),
-            };
+        let measured = scene
+            .as_ref()
+            .map_err(|cause| MethodError::failed(cause.clone()))
+            .and_then(|loaded| {
+                let inputs = Inputs {
+                    scene: &loaded.0,
+                    classes: &run.scene.classes,
+                    model: job.model_scenes().map(|_| self.model(&run)).transpose()?,
+                    folders: self.loader.folders,
+                    concurrent_runs,
+                };
+                measure(&job, inputs, context)
+            });
+        let (outcome, labelled) = match measured {
+            Ok((measurement, labelled)) => (Outcome::Finished(measurement), labelled),
+            Err(failure) => (Outcome::Failed(failure.to_string()), Labelled::default()),
+        };
         // A finished run is done again only to trace it, and a failure then must not cost its scores.
         let is_news = matches!(outcome, Outcome::Finished(_)) || store.finished(&run.key).is_none();
         let saved = is_news.then(|| store.save_run(&run.key, &outcome, &labelled));

@@ -1,5 +1,6 @@
 //! Loads the scenes of a command, and holds one at a time.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::datasets::{DataFolders, Dataset, DatasetError, Scene, SceneConfig};
@@ -29,8 +30,17 @@ impl SceneSource {
 /// A scene with the hash of its content.
 pub(super) type Loaded = Arc<(Scene, String)>;
 
+/// What planning needs to know of a training scene.
+pub(super) struct SceneFacts {
+    pub hash: String,
+    pub listed: Vec<String>,
+    pub classes: Vec<String>,
+    pub sizes: Vec<usize>,
+}
+
 pub(super) struct SceneLoader<'a> {
-    folders: &'a DataFolders,
+    pub folders: &'a DataFolders,
+    facts: Mutex<HashMap<(String, Settings), Arc<SceneFacts>>>,
     latest: Mutex<Option<((String, Settings), Loaded)>>,
 }
 
@@ -38,6 +48,7 @@ impl<'a> SceneLoader<'a> {
     pub fn new(folders: &'a DataFolders) -> Self {
         Self {
             folders,
+            facts: Mutex::default(),
             latest: Mutex::default(),
         }
     }
@@ -55,6 +66,32 @@ impl<'a> SceneLoader<'a> {
         };
         *latest = Some((source.id(), loaded.clone()));
         Ok(loaded)
+    }
+
+    /// Like [`SceneLoader::load`], for a scene that had this `hash` when its runs were planned.
+    pub fn load_again(&self, source: &SceneSource, hash: &str) -> Result<Loaded, String> {
+        match self.load(source) {
+            Ok(loaded) if loaded.1 == hash => Ok(loaded),
+            Ok(_) => Err("the scene's files changed after the command started".to_owned()),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    /// Loads the scene only the first time.
+    pub fn facts(&self, source: &SceneSource) -> Result<Arc<SceneFacts>, DatasetError> {
+        let mut known = self.facts.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(facts) = known.get(&source.id()) {
+            return Ok(facts.clone());
+        }
+        let (scene, hash) = &*self.load(source)?;
+        let facts = Arc::new(SceneFacts {
+            hash: hash.clone(),
+            listed: scene.listed_classes().to_vec(),
+            classes: scene.classes().to_vec(),
+            sizes: scene.class_sizes(),
+        });
+        known.insert(source.id(), facts.clone());
+        Ok(facts)
     }
 
     /// Frees the scene that it holds.

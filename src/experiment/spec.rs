@@ -32,6 +32,10 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "ablation",
     "suggest",
     "robustness",
+    "transfer",
+    "s3dis-area5",
+    "s3dis-6fold",
+    "semantic3d-held-out",
     "matrix"
 ];
 
@@ -52,7 +56,15 @@ pub struct Experiment {
     #[serde(skip)]
     pub(super) folder: PathBuf,
     pub(super) title: Option<String>,
+    /// The scenes that are scored.
+    #[serde(default)]
     pub(super) datasets: Vec<String>,
+    /// Unless empty, labels are drawn on these scenes instead, and a model labels the scored ones.
+    #[serde(default)]
+    pub(super) train: Vec<String>,
+    /// Further pairs of training and test scenes.
+    #[serde(default)]
+    pub(super) split: Vec<Split>,
     /// None stands for every registered method.
     pub(super) methods: Option<Vec<String>>,
     #[serde(default = "default_seeds")]
@@ -87,6 +99,19 @@ pub struct Experiment {
     /// Further rows, for changing one thing at a time.
     #[serde(default)]
     pub(super) variant: Vec<Variant>,
+}
+
+/// Training scenes, and the test scenes over which their models are scored.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Split {
+    /// What tables call its test scenes together.
+    pub name: Option<String>,
+    pub train: Vec<String>,
+    pub datasets: Vec<String>,
+    /// These win over the experiment's `[set]`.
+    #[serde(default)]
+    pub set: IndexMap<String, Values>,
 }
 
 /// Rows of the experiment's methods, with values that win over the file's others.
@@ -150,6 +175,17 @@ impl TryFrom<toml::Value> for Values {
 }
 
 impl Experiment {
+    /// Its own scenes as a split, and then the further ones.
+    pub(super) fn splits(&self) -> impl Iterator<Item = Split> {
+        let own = Split {
+            name: None,
+            train: self.train.clone(),
+            datasets: self.datasets.clone(),
+            set: IndexMap::new(),
+        };
+        [own].into_iter().chain(self.split.clone())
+    }
+
     /// The names of the experiments that come with pointbench.
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
         BUILT_IN.iter().map(|(name, _)| *name).chain([WHOLE_PAPER])

@@ -29,20 +29,54 @@ pub fn read_sample(
         wanted: size,
         seen: 0,
     };
-    let parse_label = |line: &str| rows::code(rows::fields::<1>(line, "label")?[0]);
+
     let (codes, records) = rayon::join(
         || sampler.read(labels, parse_label),
         || sampler.read(points, parse_line),
     );
     let (codes, _) = codes.map_err(|cause| cause.in_file(labels))?;
     let (records, lines) = records.map_err(|cause| cause.in_file(points))?;
-    if lines != total {
-        let labels = labels.display();
-        let cause =
-            format!("it has {lines} points but {labels} has {total} labels; is one cut off?");
-        return Err(FormatError::content(points, cause));
-    }
+    check_counts((points, lines), (labels, total))?;
     Ok(records.into_iter().zip(codes).collect())
+}
+
+/// Shows `visit` the position and the label of every point, a block at a time. It holds a byte for each.
+pub fn for_each_block(
+    points: &Path,
+    labels: &Path,
+    mut visit: impl FnMut(&[[f64; 3]], &[u8]),
+) -> Result<(), FormatError> {
+    let parse_code = |line: &str| {
+        u8::try_from(parse_label(line)?).map_err(|_| RowError::Label(rows::excerpt(line)))
+    };
+    let codes = rows::parse_all(rows::open(labels)?, labels, parse_code)?;
+    let mut lines = 0;
+    rows::for_each_block(rows::open(points)?, 0, |rows| {
+        let positions = rows::parse_block(rows, |line| Ok(parse_line(line)?.position))?;
+        if let Some(codes) = codes.get(lines..lines + positions.len()) {
+            visit(&positions, codes);
+        }
+        lines += positions.len();
+        Ok(())
+    })
+    .map_err(|cause| cause.in_file(points))?;
+    check_counts((points, lines), (labels, codes.len()))
+}
+
+fn check_counts(
+    (points, lines): (&Path, usize),
+    (labels, total): (&Path, usize),
+) -> Result<(), FormatError> {
+    if lines == total {
+        return Ok(());
+    }
+    let labels = labels.display();
+    let cause = format!("it has {lines} points but {labels} has {total} labels; is one cut off?");
+    Err(FormatError::content(points, cause))
+}
+
+fn parse_label(line: &str) -> Result<u32, RowError> {
+    rows::code(rows::fields::<1>(line, "label")?[0])
 }
 
 fn parse_line(line: &str) -> Result<Record, RowError> {

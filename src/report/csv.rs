@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use itertools::{Itertools, chain};
 
+use super::across::{Across, Line};
 use super::paired::{Difference, baselines};
 use super::summary::{Attempt, Row, Spread, Summary};
 use super::text::{key_values, one_line, or_empty};
@@ -40,12 +41,17 @@ pub(super) fn scores(summary: &Summary) -> String {
 pub(super) fn class_scores(summary: &Summary) -> String {
     let finished = summary.rows().flat_map(Row::finished_runs);
     let rows = finished.flat_map(|(run, draw)| {
-        run.scene.classes.iter().enumerate().map(|(class, name)| {
-            let scores = draw.confusion.class(class);
-            let scores = [scores.precision, scores.recall, scores.f, scores.iou];
-            let scores = scores.map(|score| number(Some(score)));
-            chain!(run_cells(run), [text(name)], scores, origin_cells(run)).collect()
-        })
+        run.scene
+            .classes
+            .iter()
+            .enumerate()
+            .filter(|(class, _)| draw.confusion.support(*class) > 0)
+            .map(|(class, name)| {
+                let scores = draw.confusion.class(class);
+                let scores = [scores.precision, scores.recall, scores.f, scores.iou];
+                let scores = scores.map(|score| number(Some(score)));
+                chain!(run_cells(run), [text(name)], scores, origin_cells(run)).collect()
+            })
     });
     let header = format!("{RUN_COLUMNS},class,precision,recall,f,iou,{ORIGIN_COLUMNS}");
     write(header.split(','), rows)
@@ -146,6 +152,45 @@ pub(super) fn rounds(summary: &Summary) -> Option<String> {
         ORIGIN_COLUMNS.split(',')
     );
     (!rows.is_empty()).then(|| write(header, rows))
+}
+
+/// A row for each method and its settings, over the scenes.
+pub(super) fn across(across: &Across) -> String {
+    let row = |line: &Line| {
+        let names = [&line.title, &line.settings, &line.device].map(|name| text(name));
+        let scores = chain!(
+            spread(line.mean_f),
+            spread(line.pooled_iou),
+            [number(line.mean_rank)]
+        );
+        chain!(
+            names,
+            [line.rows.len().to_string()],
+            scores,
+            [text(&or_empty(across.mark()))]
+        )
+        .collect()
+    };
+    let header = "method,settings,device,scenes,mean_f,mean_f_sd,pooled_mean_iou,pooled_mean_iou_sd,mean_rank,note";
+    write(header.split(','), across.lines.iter().map(row))
+}
+
+/// A row for each pair of ranked rows, if there is any.
+pub(super) fn rank_tests(across: &Across) -> Option<String> {
+    let (ranking, names) = (across.ranking.as_ref()?, across.short_names());
+    let rows = ranking.pairs.iter().map(|pair| {
+        let p_values = [ranking.friedman, pair.p, pair.adjusted].map(|p| format!("{p:.4e}"));
+        chain!(
+            pair.methods.map(|method| text(&names[method])),
+            p_values,
+            [ranking.differs(pair).to_string()]
+        )
+        .collect()
+    });
+    Some(write(
+        "row,other,friedman_p,wilcoxon_p,holm_p,differs".split(','),
+        rows,
+    ))
 }
 
 fn run_cells(run: &Run) -> [String; 4] {

@@ -33,11 +33,18 @@ impl Document {
             ),
         }
     }
+
+    /// Puts the tables and notes of `other` before its own.
+    pub fn prepend(&mut self, other: Self) {
+        self.tables.splice(..0, other.tables);
+        self.notes.splice(..0, other.notes);
+    }
 }
 
 fn overall(block: &Block) -> Table {
     let has_paper = block.rows.iter().any(|row| row.published().is_some());
 
+    let has_labels = block.rows.iter().any(|row| row.run().labels.is_some());
     let has_views = block.rows.iter().any(|row| row.mean_f_in_view().is_some());
     let cells = |row: &Row| {
         let (finished, planned) = (row.finished().count(), row.draws.len());
@@ -50,6 +57,8 @@ fn overall(block: &Block) -> Table {
             .mean_f()
             .map_or(row.absence().to_owned(), |f| f.to_string());
         let mut cells = identity(row);
+        let labels = row.run().labels.filter(|_| !row.run().ignores_labels);
+        cells.extend(has_labels.then(|| or_empty(labels)));
         cells.extend([draws, mean_f]);
         if has_paper {
             let paper = row.published().map(|paper| paper.figures.mean_f);
@@ -63,6 +72,7 @@ fn overall(block: &Block) -> Table {
         cells
     };
     let columns = chain!(
+        has_labels.then_some("Labels"),
         ["Draws", "Mean F"],
         has_paper
             .then_some(["Paper", "Difference"])

@@ -15,8 +15,11 @@ use crate::support::files::{Draft, FileError, remove, write_atomically};
 const SCORES: &str = "scores.csv";
 /// The folder for a report that must not replace the earlier one.
 const INCOMPLETE: &str = "incomplete";
-/// Only some reports have it.
+/// Only some reports have these.
 pub(super) const ROUNDS: &str = "rounds.csv";
+pub(super) const ACROSS: &str = "across-scenes.csv";
+pub(super) const RANK_TESTS: &str = "rank-tests.csv";
+pub(super) const TEST_SCENES: &str = "test-scenes.csv";
 
 pub(super) struct Folder {
     pub path: PathBuf,
@@ -167,6 +170,6 @@ fn is_optional(file: &str) -> bool {
         Some((name, "png" | "svg" | "pdf")) => {
             plots::is_name(name) || is_of_kind(name, matrix::NAME)
         }
-        _ => file == ROUNDS,
+        _ => [ROUNDS, ACROSS, RANK_TESTS, TEST_SCENES].contains(&file),
     }
 }

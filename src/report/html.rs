@@ -22,9 +22,10 @@ const CONFUSIONS: &str =
 const PROVENANCE: &str =
     "Every resolved value, and what else a stored run must match to be reused.";
 
-/// `notices` say which renders are missing. The line breaks keep the diffs of committed pages small.
+/// `opening` is the summary of several scenes. `notices` say which renders are missing. The line breaks keep the diffs of committed pages small.
 pub(super) fn render(
     summary: &Summary,
+    opening: Option<&Document>,
     document: &Document,
     figures: &[Figure],
     notices: &[String],
@@ -34,7 +35,14 @@ pub(super) fn render(
         let parts = summary.blocks.iter().filter_map(headed).collect_vec();
         html! { @if !parts.is_empty() { p { (intro) } "\n" @for part in parts { (part) } } }
     };
-    let mut sections = vec![("Tables", tables(document))];
+    let is_opening =
+        |figure: &&Figure| opening.is_some_and(|opening| opening.title == figure.heading);
+    let (first, figures): (Vec<_>, Vec<_>) = figures.iter().partition(is_opening);
+    let first = html! { div.figures { @for figure in first { (embed(figure)) } } };
+    let mut sections = Vec::from_iter(
+        opening.map(|opening| (&opening.title[..], html! { (tables(opening)) (first) })),
+    );
+    sections.push(("Tables", tables(document)));
     let kinds = figures.chunk_by(|one, other| one.heading == other.heading);
     sections.extend(kinds.map(|kind| {
         (

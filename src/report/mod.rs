@@ -1,5 +1,6 @@
 //! Tables, plots, renders and the page, from stored runs. It never runs a method.
 
+mod across;
 mod compact;
 mod csv;
 mod document;
@@ -17,7 +18,9 @@ mod notes;
 mod paired;
 mod per_class;
 mod plots;
+mod pooling;
 mod published;
+mod ranks;
 mod renders;
 mod summary;
 mod table;
@@ -26,6 +29,7 @@ mod text;
 
 use std::path::PathBuf;
 
+use across::Across;
 use document::Document;
 pub use error::ReportError;
 use figure::Figure;
@@ -64,17 +68,19 @@ pub fn write(
 ) -> Result<Written, ReportError> {
     // Otherwise a shard that read the store earlier could write its report later.
     let _lock = store.lock();
-    let summary = Summary::read(store, experiment)?;
-    let matrix = summary.manifest.has_matrix.then(|| Matrix::new(&summary));
-    let mut document = Document::new(&summary);
-    if let Some(Document { tables, notes, .. }) = matrix.as_ref().map(Matrix::document) {
-        document.tables.splice(..0, tables);
-        document.notes.splice(..0, notes);
-    }
-    let folder = Folder::new(store, experiment, csv::scores(&summary));
+    let by_scene = Summary::read(store, experiment)?;
+    let pooled = by_scene.pooled();
+    let summary = pooled.as_ref().unwrap_or(&by_scene);
+    let matrix = summary.manifest.has_matrix.then(|| Matrix::new(summary));
+    let across = Across::new(summary);
+    let mut document = Document::new(summary);
+    matrix
+        .iter()
+        .for_each(|matrix| document.prepend(matrix.document()));
+    let folder = Folder::new(store, experiment, csv::scores(summary));
 
     let (mut figures, missed) = match scenes {
-        Some(scenes) => renders::all(&summary, store, scenes)?,
+        Some(scenes) => renders::all(&by_scene, store, scenes)?,
         None => (earlier_renders(&folder), Vec::new()),
     };
     let mut notices = Vec::from_iter(missed.iter().map(|(scene, _)| {
@@ -91,29 +97,50 @@ pub fn write(
             notices.push(notice.to_owned());
         }
     }
-    figures.splice(..0, plots::all(&summary)?);
+    figures.splice(..0, plots::all(summary, across.as_ref())?);
     if let Some(matrix) = &matrix {
         figures.splice(..0, matrix.figures()?);
     }
 
-    let page = html::render(&summary, &document, &figures, &notices);
+    let opening = across.as_ref().map(Across::document);
+    let page = html::render(summary, opening.as_ref(), &document, &figures, &notices);
+    opening
+        .into_iter()
+        .for_each(|opening| document.prepend(opening));
     let texts = [
         ("table.md", markdown::render(&document)),
         (
             "table.tex",
-            compact::render(&summary, matrix.as_ref(), experiment),
+            compact::render(summary, matrix.as_ref(), experiment),
         ),
         ("table-full.tex", latex::render(&document, experiment)),
-        ("table.csv", csv::table(&summary)),
-        ("confusion.csv", csv::confusion(&summary)),
-        ("class-scores.csv", csv::class_scores(&summary)),
-        ("differences.csv", csv::differences(&summary)),
+        ("table.csv", csv::table(summary)),
+        ("confusion.csv", csv::confusion(summary)),
+        ("class-scores.csv", csv::class_scores(summary)),
+        ("differences.csv", csv::differences(summary)),
         ("index.html", page),
     ];
-    let texts = texts
-        .into_iter()
-        .chain(csv::rounds(&summary).map(|rounds| (folder::ROUNDS, rounds)))
-        .chain(matrix.map(|matrix| ("matrix.md", markdown::render(&matrix.document()))));
+    let optional = [
+        (folder::ROUNDS, csv::rounds(summary)),
+        (folder::ACROSS, across.as_ref().map(csv::across)),
+        (
+            folder::RANK_TESTS,
+            across.as_ref().and_then(csv::rank_tests),
+        ),
+        (
+            folder::TEST_SCENES,
+            pooled.is_some().then(|| csv::scores(&by_scene)),
+        ),
+        (
+            "matrix.md",
+            matrix.map(|matrix| markdown::render(&matrix.document())),
+        ),
+    ];
+    let texts = texts.into_iter().chain(
+        optional
+            .into_iter()
+            .filter_map(|(name, text)| Some((name, text?))),
+    );
     let files = texts.map(|(name, text)| (name.to_owned(), text.into_bytes()));
     let files = files.chain(figures.iter().flat_map(Figure::files));
     folder.replace(&Vec::from_iter(files))?;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::legend::{grouped, short_names};
 use super::summary::{Block, Row};
-use crate::experiment::store::Manifest;
+use crate::experiment::store::{Manifest, Run};
 use crate::experiment::{LABELS, Preset};
 use crate::metrics::Undefined;
 
@@ -24,6 +24,7 @@ pub(super) enum Detail {
 
 pub(super) fn undefined(row: &Row, class: usize) -> BTreeSet<Undefined> {
     row.finished()
+        .filter(|_| row.has_class(class))
         .filter_map(|draw| draw.confusion.class(class).undefined)
         .collect()
 }
@@ -48,7 +49,11 @@ Preset::Paper => "Preset: paper. Each method has its paper's settings, except wh
         .map(Row::run)
         .filter(|run| !run.shown.contains_key(LABELS));
     for (labels, runs) in grouped(defaults, |run| &run.key.params[LABELS]) {
-        let scenes = grouped(runs, |run| &run.scene.name).keys().join(", ");
+        let place = |run: &Run| match run.scene.split {
+            Some(_) => format!("the training scenes of {}", run.scene.name),
+            None => run.scene.name.clone(),
+        };
+        let scenes = grouped(runs, place).keys().join(", ");
         notes.insert(format!(
             "Settings not shown are at their defaults, which include {labels} labels per class on {scenes}."
         ));
@@ -56,7 +61,22 @@ Preset::Paper => "Preset: paper. Each method has its paper's settings, except wh
     if detail >= Detail::Classes && rows().any(|row| row.mean_f_in_view().is_some()) {
         notes.insert("F in view is the mean F over the points that fall inside some photograph, hidden or not.".to_owned());
     }
+    if rows().any(|row| row.run().labels.is_some()) {
+        notes.extend(match detail {
+            Detail::Times => vec!["Labels is the number of labelled points. A share is of the raw points that have a class.".to_owned()],
+            _ => rows().filter_map(|row| {
+                let (run, count) = (row.run(), row.run().labels?);
+                Some(format!("On {}, labels={} is {count} labelled points.", run.scene.name, run.value(LABELS)?))
+            }).collect(),
+        });
+    }
     if detail == Detail::Times {
+        if rows()
+            .flat_map(Row::finished)
+            .any(|draw| draw.fit_seconds.is_some())
+        {
+            notes.insert("With training scenes, a run is fitting one model and applying it to every test scene.".to_owned());
+        }
         notes.insert("Seconds are the mean for one run, with the whole cost of any work that it shared with others.".to_owned());
         for draw in rows().flat_map(Row::finished) {
             notes.insert(format!(
@@ -83,6 +103,9 @@ Preset::Paper => "Preset: paper. Each method has its paper's settings, except wh
                 .then(|| format!("Defaults were chosen on {name}."))
                 .filter(|_| detail >= Detail::Classes),
         );
+        notes.extend(scene.split.as_ref().map(|split| {
+            format!("{name}: labels are drawn on {}, and the scores are from one confusion matrix over all raw points of the test scenes.", split.train.join(", "))
+        }));
         notes.extend(scene.note.as_ref().map(|note| format!("{name}: {note}.")));
         match &scene.missing {
             Some(reason) => notes.extend([format!("Not run: {reason}")]),

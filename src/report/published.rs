@@ -79,6 +79,7 @@ pub(super) fn matching(run: &Run) -> Option<Published> {
         let is_allowed =
             |changed| stated().any(|(key, _)| key == changed) || table.may_differ.contains(changed);
         table.dataset == run.scene.name
+            && run.scene.split.is_none()
             && figures.method == run.key.method
             && stated().all(|(key, value)| run.key.params.get(key) == Some(value))
             && run.changed.keys().all(is_allowed)
@@ -146,16 +147,8 @@ mod tests {
             build: String::new(),
         };
         let scene = SceneSummary {
-            note: None,
-            is_tuning: false,
             name: dataset.into(),
-            params: Settings::new(),
-            is_simulated: false,
-            stand_in: None,
-            missing: None,
-            credit: None,
-            points: 0,
-            classes: vec![],
+            ..SceneSummary::default()
         };
         matching(&Run {
             key,
@@ -164,6 +157,8 @@ mod tests {
             changed: settings(changed),
             shown: Settings::new(),
             name: None,
+            row: 0,
+            labels: None,
             ignores_labels: false,
             caveat: None,
             obstacle: None,

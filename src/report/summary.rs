@@ -27,6 +27,7 @@ pub(super) struct Row {
     pub draws: Vec<Attempt>,
 }
 
+#[derive(Clone)]
 pub(super) struct Attempt {
     pub run: Run,
     /// The measurement, or the reason why there is none.
@@ -44,7 +45,7 @@ pub(super) struct Spread {
 impl Summary {
     pub fn read(store: &Store, experiment: &str) -> Result<Self, StoreError> {
         let manifest = store.manifest_to_report(experiment)?;
-        let mut scenes: IndexMap<_, IndexMap<_, Vec<_>>> = IndexMap::new();
+        let mut attempts = Vec::new();
         for run in manifest.runs.iter().cloned() {
             let result = match (&run.obstacle, store.run(&run.key)) {
                 (Some(obstacle), _) => Err(obstacle.clone()),
@@ -56,19 +57,27 @@ impl Summary {
                 }
                 (_, Err(error)) => return Err(error),
             };
-            let key = &run.key;
+            attempts.push(Attempt { run, result });
+        }
+        Ok(Self::of(manifest, attempts))
+    }
+
+    pub fn of(manifest: Manifest, attempts: impl IntoIterator<Item = Attempt>) -> Self {
+        let mut scenes: IndexMap<_, IndexMap<_, Vec<_>>> = IndexMap::new();
+        for attempt in attempts {
+            let Run { key, scene, .. } = &attempt.run;
             let row = (key.method.clone(), key.params.clone(), key.device.clone());
-            let rows = scenes.entry(run.scene.clone()).or_default();
-            rows.entry(row).or_default().push(Attempt { run, result });
+            let rows = scenes.entry(scene.clone()).or_default();
+            rows.entry(row).or_default().push(attempt);
         }
         let block = |(scene, rows): (_, IndexMap<_, _>)| Block {
             scene,
             rows: rows.into_values().map(|draws| Row { draws }).collect(),
         };
-        Ok(Self {
+        Self {
             manifest,
             blocks: scenes.into_iter().map(block).collect(),
-        })
+        }
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &Row> {
@@ -121,9 +130,29 @@ impl Block {
         // A simulated scene has its size among its keys.
         let has_size = !scene.is_simulated && key != UNLABELLED;
         let size = has_size.then(|| format!("{} points", scene.points));
-        let remarks = [self.kind(), Some(&params), size.as_deref()]
-            .into_iter()
-            .flatten();
+        let split = scene.split.as_ref().map(|split| {
+            let simulated = if split.is_train_simulated {
+                " (simulated)"
+            } else {
+                ""
+            };
+            let train = match (&split.train[..], split.train_scenes) {
+                ([name], 1) => format!("trained on {name}{simulated}"),
+                (_, count) => format!("trained on {count} scenes{simulated}"),
+            };
+            match split.test_scenes {
+                count @ 2.. if split.name == scene.name => format!("{train}, {count} test scenes"),
+                _ => train,
+            }
+        });
+        let remarks = [
+            self.kind(),
+            Some(&params),
+            split.as_deref(),
+            size.as_deref(),
+        ]
+        .into_iter()
+        .flatten();
         match remarks.filter(|remark| !remark.is_empty()).join(", ") {
             remarks if remarks.is_empty() => scene.name.clone(),
             remarks => format!("{} ({remarks})", scene.name),
@@ -269,8 +298,15 @@ impl Row {
         Spread::of(&scores.collect_vec())
     }
 
+    /// A test scene may have no points of a class of its training scenes.
+    pub fn has_class(&self, class: usize) -> bool {
+        self.finished()
+            .any(|draw| draw.confusion.support(class) > 0)
+    }
+
     pub fn class_f(&self, class: usize) -> Option<Spread> {
         self.spread(|draw| draw.confusion.class(class).f)
+            .filter(|_| self.has_class(class))
     }
 
     /// Our mean F minus the paper's.

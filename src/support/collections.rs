@@ -2,6 +2,13 @@
 
 use rayon::prelude::*;
 
+/// The first of each of `items`, in their order.
+pub fn distinct<T: std::hash::Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+) -> impl Iterator<Item = T> {
+    indexmap::IndexSet::<T>::from_iter(items).into_iter()
+}
+
 /// The distinct `items`, in ascending order.
 pub fn sorted_unique<T: Ord + Send>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut items = Vec::from_iter(items);

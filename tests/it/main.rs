@@ -1,5 +1,6 @@
 //! End-to-end tests. They are one binary because each binary is slow to link.
 
+mod across_scenes;
 mod bad_input;
 mod cameras;
 mod classic;
@@ -31,4 +32,5 @@ mod scenes;
 mod server;
 mod stored_runs;
 mod support;
+mod transfer;
 mod viewer;

@@ -126,7 +126,9 @@ impl Source {
             });
             labelled.extend(points.filter(|(record, _)| is_valid(&record.position)));
         }
-        labelled.into_scene(name, &classes, &place)
+        let mut scene = labelled.into_scene(name, &classes, &place)?;
+        scene.listed.retain(|_| self.classes.is_some());
+        Ok(scene)
     }
 }
 

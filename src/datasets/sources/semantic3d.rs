@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::classes::ClassMap;
 use super::files::{at_most_one, file_name, walk};
 use super::labelled::Labelled;
+use crate::cloud::Class;
 use crate::datasets::unlabelled::Unlabelled;
 use crate::datasets::{DatasetError, Scene};
 use crate::formats::semantic3d;
@@ -68,8 +69,34 @@ impl Source {
     ) -> Result<Scene, DatasetError> {
         let [points, labels] = self.locate(data_dir)?;
         let sample = semantic3d::read_sample(&points, &labels, self.sample, self.seed)?;
+        let is_sample = sample.len() == self.sample;
         let mut labelled = Labelled::new(unlabelled);
         labelled.extend(self.classes.classify(sample, &VOID));
-        labelled.into_scene(name, &self.classes, &labels)
+        let mut scene = labelled.into_scene(name, &self.classes, &labels)?;
+        scene.is_sample = is_sample;
+        Ok(scene)
+    }
+
+    /// Shows `visit` the points of the whole scan that have a listed class, a block at a time.
+    pub(in crate::datasets) fn visit_raw_points(
+        &self,
+        data_dir: &Path,
+        mut visit: impl FnMut(&[([f64; 3], Class)]),
+    ) -> Result<(), DatasetError> {
+        let [points, labels] = self.locate(data_dir)?;
+        let classes = Vec::from_iter(
+            (0..=u8::MAX).map(|code| self.classes.truth(code.into(), &VOID).listed()),
+        );
+        Ok(semantic3d::for_each_block(
+            &points,
+            &labels,
+            |positions, codes| {
+                let classify =
+                    |(&position, &code): (_, &u8)| Some((position, classes[usize::from(code)]?));
+                visit(&Vec::from_iter(
+                    positions.iter().zip(codes).filter_map(classify),
+                ));
+            },
+        )?)
     }
 }

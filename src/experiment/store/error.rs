@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::engine::ModelError;
 use crate::support::files::FileError;
 
 /// Why the store cannot be used.
@@ -10,6 +11,9 @@ pub enum StoreError {
     /// One of its files cannot be read or written.
     #[error(transparent)]
     File(#[from] FileError),
+    /// A model cannot be written.
+    #[error(transparent)]
+    Model(#[from] ModelError),
     /// One of its files fails its checksum or has another format version.
     #[error("{} is damaged or from another version of pointbench: run the experiment again", .0.display())]
     Unusable(PathBuf),

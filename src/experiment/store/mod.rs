@@ -3,13 +3,16 @@
 mod checksum;
 mod error;
 mod folder;
+mod models;
 mod record;
 mod rows;
 mod runs;
 
 pub use error::StoreError;
 pub use folder::Store;
-pub use record::{Manifest, Measurement, Outcome, RoundScores, Run, RunKey, SceneSummary};
+pub use record::{
+    Manifest, Measurement, Outcome, RoundScores, Run, RunKey, SceneSummary, SplitSummary,
+};
 pub(super) use rows::remove_twins;
 pub use runs::Labelled;
 

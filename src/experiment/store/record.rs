@@ -42,6 +42,12 @@ pub struct Run {
     /// What the experiment calls its row, if it names it.
     #[serde(default)]
     pub name: Option<String>,
+    /// The place of its row among those of its scene, which is the same for all test scenes of a split.
+    #[serde(default)]
+    pub row: usize,
+    /// How many points are labelled, unless that is a number for each class of its scene.
+    #[serde(default)]
+    pub labels: Option<usize>,
     /// Whether the method makes no use of the labelled points.
     #[serde(default)]
     pub ignores_labels: bool,
@@ -74,8 +80,29 @@ pub struct SceneSummary {
     pub missing: Option<String>,
     /// How many points it has.
     pub points: usize,
-    /// Its class names.
+    /// Its class names. A test scene also has those of its training scenes.
     pub classes: Vec<String>,
+    /// The classes that the catalogue lists for it.
+    #[serde(default)]
+    pub listed_classes: Vec<String>,
+    /// The split of which it is a test scene, if it is one.
+    #[serde(default)]
+    pub split: Option<SplitSummary>,
+}
+
+/// Training and test scenes, as reports describe them.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SplitSummary {
+    /// What tables call the test scenes together.
+    pub name: String,
+    /// The training scenes as the experiment names them, with any patterns.
+    pub train: Vec<String>,
+    /// How many scenes those are.
+    pub train_scenes: usize,
+    /// How many test scenes there are.
+    pub test_scenes: usize,
+    /// Whether a training scene is simulated.
+    pub is_train_simulated: bool,
 }
 
 /// The runs that make up an experiment's tables, in the order of their rows.
@@ -135,6 +162,9 @@ pub struct Measurement {
     pub suggested_draw: Option<Vec<usize>>,
     /// What the method took, with the whole cost of the shared work that it used.
     pub seconds: f64,
+    /// What fitting its model took before that, if it has one.
+    #[serde(default)]
+    pub fit_seconds: Option<f64>,
     /// The name of the device.
     pub device_name: String,
     /// The size of the thread pool.

@@ -60,6 +60,7 @@ impl Store {
                 )
             };
             latest.name.clone_from(&run.name);
+            (latest.row, latest.scene.split) = (run.row, run.scene.split.clone());
             latest.shown = run.shown.iter().map(value).collect();
             if !run.key.scene.is_empty() {
                 latest.scene = run.scene.clone();
@@ -97,15 +98,19 @@ impl Store {
             key.seed,
             &key.device,
         );
-        self.path("rows")
-            .join(format!("{:032x}", xxh3_128(&json(&row))))
+        let training = scene.split.iter().flat_map(|split| json(&split.train));
+        let text = Vec::from_iter(json(&row).into_iter().chain(training));
+        self.path("rows").join(format!("{:032x}", xxh3_128(&text)))
     }
 }
 
 /// Keeps the first of the `items` that are one `run`, as are `auto` and the value that it stands for.
 pub(in crate::experiment) fn remove_twins<T>(items: &mut Vec<T>, run: fn(&T) -> &Run) {
     let mut distinct = HashSet::new();
-    items.retain(|item| distinct.insert((run(item).scene.name.clone(), run(item).key.clone())));
+    items.retain(|item| {
+        let Run { scene, key, .. } = run(item);
+        distinct.insert((scene.name.clone(), scene.split.clone(), key.clone()))
+    });
 }
 
 impl Run {
@@ -131,7 +136,7 @@ impl Run {
         defaults.clone().with(values).unwrap_or(defaults)
     }
 
-    /// The points of its `scene` whose class it was given.
+    /// The points of its `scene` whose class it was given. A test scene has none.
     pub fn given(
         &self,
         scene: &Scene,
@@ -139,6 +144,7 @@ impl Run {
     ) -> Result<Vec<usize>, TooManyLabels> {
         Ok(match &measurement.suggested_draw {
             Some(points) => points.clone(),
+            None if self.scene.split.is_some() => Vec::new(),
             None => Draw::with(scene, &self.draw_params().config(), self.key.seed)?
                 .task()
                 .labelled_indices(),

@@ -147,6 +147,7 @@ mod tests {
             in_view: None,
             rounds: Vec::new(),
             seconds: 0.1,
+            fit_seconds: None,
             device_name: "cpu".into(),
             threads: 1,
             concurrent_runs: 1,

@@ -8,9 +8,11 @@ use super::axis::Axis;
 use super::draw::draw;
 use super::panel::{MEAN_F, Panel, Plot, Series, Style};
 use crate::datasets::UNLABELLED;
+use crate::experiment::TRAINING_SCENES;
 use crate::experiment::store::Settings;
+use crate::report::across::Across;
 use crate::report::legend::short_names;
-use crate::report::summary::{Block, Row, Summary};
+use crate::report::summary::{Block, Row, Spread, Summary};
 
 /// What the axis of a key says. Any other key stands for itself.
 const AXIS_LABELS: [(&str, &str); 16] = [
@@ -57,12 +59,49 @@ pub(super) fn plots<'a>(summary: &'a Summary, key: &str) -> Vec<(&'a Block, Plot
             .extend(block.scored());
     }
     let plots = scenes.into_values();
-    plots
-        .filter_map(|(block, rows)| Some((block, plot(block, &rows, key)?)))
-        .collect()
+    let plot = |(block, rows): (&'a Block, Vec<_>)| {
+        let scores = Scores {
+            place: block.heading_without(key),
+            mark: block.mark(),
+            ours: &Row::mean_f,
+            has_printed: true,
+        };
+        Some((block, plot(&scores, &rows, key)?))
+    };
+    plots.filter_map(plot).collect()
 }
 
-fn plot(block: &Block, rows: &[&Row], key: &str) -> Option<Plot> {
+/// One plot of the means over the scenes. The rows of the first scene stand for their lines.
+pub(super) fn over_scenes(across: &Across, key: &str) -> Option<Plot> {
+    // Other values of `unlabelled` would repeat every line.
+    let own = across.scenes[0].rows[0].run().value(UNLABELLED);
+    let rows = across.complete().map(|line| line.rows[0]);
+    let rows = rows.filter(|row| key == UNLABELLED || row.run().value(UNLABELLED) == own);
+    let scores = Scores {
+        place: format!("{} scenes, as the mean over them", across.scenes.len()),
+        mark: across.mark(),
+        ours: &|row| {
+            across
+                .complete()
+                .find(|line| std::ptr::eq(line.rows[0], row))?
+                .mean_f
+        },
+        has_printed: false,
+    };
+    plot(&scores, &rows.collect_vec(), key)
+}
+
+/// Where the scores of a plot come from.
+struct Scores<'a> {
+    /// For the caption.
+    place: String,
+    mark: Option<String>,
+    ours: &'a dyn Fn(&Row) -> Option<Spread>,
+    /// Whether a paper's figures are comparable.
+    has_printed: bool,
+}
+
+fn plot(scores: &Scores, rows: &[&Row], key: &str) -> Option<Plot> {
     let mut lines = lines(rows.iter().copied(), key);
     lines.iter().find(|line| line.len() > 1)?;
     // A variant of some other key would be a lone dot at the default, on top of its method's line.
@@ -100,14 +139,20 @@ fn plot(block: &Block, rows: &[&Row], key: &str) -> Option<Plot> {
             .filter_map(|&row| Some((position(row)?, row)))
             .collect();
         if placed.is_empty() {
-            return Series::level(line[0], label);
+            return Series::new(
+                line[0],
+                label,
+                Style::Level,
+                (scores.ours)(line[0]).map(|f| (0.0, f)),
+            );
         }
         placed.sort_by(|one, other| one.0.total_cmp(&other.0));
         let ours = placed
             .iter()
-            .filter_map(|&(x, row)| Some((x, row.mean_f()?)));
+            .filter_map(|&(x, row)| Some((x, (scores.ours)(row)?)));
         let printed = placed
             .iter()
+            .filter(|_| scores.has_printed)
             .filter_map(|&(x, row)| Some((x, row.published()?.figures.mean_f)));
         Series {
             printed: printed.collect(),
@@ -124,12 +169,12 @@ fn plot(block: &Block, rows: &[&Row], key: &str) -> Option<Plot> {
     let names = short_names(&lines.iter().map(first).collect_vec(), key);
     let series = lines.iter().zip(names).map(series).collect();
     let panel = Panel {
-        scene_mark: block.mark(),
+        scene_mark: scores.mark.clone(),
         x,
         y_label: MEAN_F,
         series,
     };
-    let subject = format!("Mean F against {key} on {}.", block.heading_without(key));
+    let subject = format!("Mean F against {key} on {}.", scores.place);
     Some(Plot {
         caption: panel.caption(&subject, &lines.concat()),
         parts: draw(&panel),
@@ -142,10 +187,12 @@ fn lines<'a>(rows: impl Iterator<Item = &'a Row>, key: &str) -> Vec<Vec<&'a Row>
     for row in rows {
         let run = row.run();
         let mut others: Settings = run.key.params.clone();
+        // The key may shape the training scenes, and so their hash.
+        others.remove(TRAINING_SCENES);
         others.remove(key);
         if run.value(key).is_some() {
             lines
-                .entry((&run.scene.name, &run.key.method, others))
+                .entry((&run.scene.name, &run.scene.split, &run.key.method, others))
                 .or_default()
                 .push(row);
         }

@@ -36,7 +36,7 @@ impl Scenes<'_> {
             Params::defaults(&dataset.parameters(), &dataset.defaults()).with(&run.scene.params)?;
         let scene = self.folders.load(&dataset, &params)?;
         if scene.content_hash() == run.key.scene {
-            Ok(scene)
+            Ok(scene.renumbered(&run.scene.classes))
         } else {
             Err(Unavailable::Changed)
         }
