@@ -51,6 +51,10 @@ pub(super) struct Cell<'a> {
 }
 
 impl Cell<'_> {
+    pub fn has_own_run(&self) -> bool {
+        self.is_own.contains(&true)
+    }
+
     pub fn source(&self) -> SceneSource {
         SceneSource {
             dataset: self.dataset.clone(),

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::grid::{Cell, Grid, restrict};
 use super::keys::check_set_keys;
 use super::plan::{Plan, trace};
-use super::row::{Found, Row, Unusable};
+use super::row::{Row, Unloaded};
 use super::scenes::{SceneLoader, SceneSource};
 use super::store::remove_twins;
 use super::training::TrainingScenes;
@@ -112,54 +112,29 @@ impl Harness {
         loader: &SceneLoader,
     ) -> Result<Vec<Row<'a>>, ExperimentError> {
         let program = self.program_hash()?;
-        let is_needed = |index: &usize| cells[*index].is_own.contains(&true);
-        let mut scenes: IndexMap<_, Vec<_>> = IndexMap::new();
         // Training scenes come first, because one scene is held at a time.
-        let (mut surveys, mut trainings) = (HashMap::new(), Vec::new());
+        let trainings = training_scenes(cells, loader);
+        let is_needed = |&index: &usize| cells[index].has_own_run() && trainings[index].is_ok();
+        let mut scenes: IndexMap<_, Vec<_>> = IndexMap::new();
         for (index, cell) in cells.iter().enumerate() {
             scenes.entry(cell.source().id()).or_default().push(index);
-            let sources = cell.training.as_ref().filter(|_| is_needed(&index));
-            trainings.push(sources.map(|(split, sources)| {
-                let known = surveys.entry((
-                    &split.train,
-                    Vec::from_iter(
-                        sources
-                            .iter()
-                            .map(|source| source.params.settings(|_, _| true)),
-                    ),
-                ));
-                known.or_insert_with(|| survey(sources, loader)).clone()
-            }));
         }
         let mut rows = Vec::new();
         // Backwards, so that the scene which runs first is still loaded.
         for members in scenes.values().rev() {
-            let (source, can_train) = (cells[members[0]].source(), |index: &&usize| {
-                !matches!(trainings[**index], Some(Err(_)))
-            });
-            let scene = match members
-                .iter()
-                .filter(can_train)
-                .any(is_needed)
-                .then(|| loader.load(&source))
-            {
-                Some(Err(error)) if !error.is_absence() && scenes.len() == 1 => {
-                    return Err(error.into());
+            let source = cells[members[0]].source();
+            let scene = match members.iter().any(is_needed).then(|| loader.load(&source)) {
+                None => Err(Unloaded::Skipped),
+                Some(Ok(scene)) => Ok(scene),
+                Some(Err(error)) if error.is_absence() || scenes.len() > 1 => {
+                    Err(Unloaded::new(&source, &error))
                 }
-                scene => scene.map(|scene| {
-                    scene.map_err(|error| Unusable::new(&source.dataset.name, &error))
-                }),
+                Some(Err(error)) => return Err(error.into()),
             };
             for &index in members {
-                let found = match (scene.clone(), trainings[index].take().transpose()) {
-                    (_, Err(unusable)) | (Some(Err(unusable)), _) => Found::Unusable(unusable),
-                    (Some(Ok(scene)), Ok(training))
-                        if training.is_some() == cells[index].training.is_some() =>
-                    {
-                        Found::Scenes(scene, training)
-                    }
-                    _ => Found::Skipped,
-                };
+                let found = trainings[index]
+                    .clone()
+                    .and_then(|training| Ok((scene.clone()?, training)));
                 let row = Row::new(
                     cells[index],
                     &found,
@@ -189,12 +164,36 @@ impl Harness {
     }
 }
 
-/// Reads each training scene, unless an earlier row has.
-fn survey(sources: &[SceneSource], loader: &SceneLoader) -> Result<Arc<TrainingScenes>, Unusable> {
+/// The training scenes of each of `cells`, if it has any. Each is read once, unless only other shards train on it.
+fn training_scenes(
+    cells: &[&Cell],
+    loader: &SceneLoader,
+) -> Vec<Result<Option<Arc<TrainingScenes>>, Unloaded>> {
+    let own = cells.iter().filter(|cell| cell.has_own_run());
+    let needed = HashSet::<_>::from_iter(own.filter_map(|cell| Some(&cell.training.as_ref()?.0)));
     let read = |source: &SceneSource| match loader.facts(source) {
         Ok(facts) => Ok((source.clone(), facts)),
-        Err(error) => Err(Unusable::new(&source.dataset.name, &error)),
+        Err(error) => Err(Unloaded::new(source, &error)),
     };
-    let scenes = sources.iter().map(read).collect::<Result<_, _>>()?;
-    Ok(Arc::new(TrainingScenes::new(scenes)))
+    let mut known = HashMap::new();
+    let mut of_cell = Vec::new();
+    for cell in cells {
+        of_cell.push(match &cell.training {
+            None => Ok(None),
+            Some((split, _)) if !needed.contains(split) => Err(Unloaded::Skipped),
+            Some((split, sources)) => {
+                let values = sources
+                    .iter()
+                    .map(|source| source.params.settings(|_, _| true));
+                let scenes = known
+                    .entry((split, Vec::from_iter(values)))
+                    .or_insert_with(|| {
+                        let scenes = sources.iter().map(read).collect::<Result<_, _>>()?;
+                        Ok(Some(Arc::new(TrainingScenes::new(scenes))))
+                    });
+                scenes.clone()
+            }
+        });
+    }
+    of_cell
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::draw::Draw;
-use super::plan::Job;
+use super::plan::{Job, uses_labels};
 use super::queries::with_suggestions;
 use super::store::{Labelled, Measurement, RoundScores};
 use crate::algorithms::geometry::KdTree;
@@ -152,7 +152,7 @@ fn method_for(
             .filter(has_label)
             .map(|(name, _)| name.clone()),
     );
-    if drawn.len() == classes.len() || !job.uses_labels() {
+    if drawn.len() == classes.len() || !uses_labels(job.entry, &job.method) {
         return Ok(job.method.clone());
     }
     Ok(Arc::new(prepare(SceneInfo {

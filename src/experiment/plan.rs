@@ -47,15 +47,17 @@ pub(super) struct Job<'a> {
     pub artifacts: Vec<ArtifactRequest>,
 }
 
-impl Job<'_> {
-    /// Whether its method learns from labelled points.
-    pub fn uses_labels(&self) -> bool {
-        self.entry.needs_labels && !self.method.declared.ignores_labels
-    }
+/// Whether a method learns from labelled points, with the settings that it was `prepared` with.
+pub(super) fn uses_labels(method: &MethodEntry, prepared: &Prepared) -> bool {
+    method.needs_labels && !prepared.declared.ignores_labels
+}
 
+impl Job<'_> {
     /// The scenes that its model is fitted to, if it needs one.
     pub fn model_scenes(&self) -> Option<&TrainingScenes> {
-        self.training.as_deref().filter(|_| self.uses_labels())
+        self.training
+            .as_deref()
+            .filter(|_| uses_labels(self.entry, &self.method))
     }
 }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::ExperimentError;
 use super::draw::Draw;
 use super::grid::Cell;
-use super::plan::Job;
+use super::plan::{Job, uses_labels};
 use super::protocol::DrawConfig;
-use super::scenes::Loaded;
+use super::scenes::{Loaded, SceneSource};
 use super::store::{Run, RunKey, SceneSummary};
 use super::training::TrainingScenes;
 use crate::cloud::MAX_CLASSES;
@@ -19,40 +19,40 @@ use crate::nn::Device;
 pub const TRAINING_SCENES: &str = "training_scenes";
 const RAW_POINTS: &str = "methods see a random sample of the points, and each raw point is scored with the label of the nearest sampled one";
 
-/// What became of loading a row's scenes.
-pub(super) enum Found {
-    /// The scene that is scored, and those that are trained on, if any.
-    Scenes(Loaded, Option<Arc<TrainingScenes>>),
-    Unusable(Unusable),
-    /// Only other shards run it, so nothing was loaded.
-    Skipped,
-}
+/// The scene that a row is scored on, and those that it is trained on, if any.
+pub(super) type Found = Result<(Loaded, Option<Arc<TrainingScenes>>), Unloaded>;
 
-/// A scene that is missing or damaged.
+/// Why a scene was not loaded.
 #[derive(Clone)]
-pub(super) struct Unusable {
-    /// What is wrong and what to do, for the user.
-    problem: String,
-    /// The same without this machine's paths, for a report.
-    reason: String,
-    pub is_damaged: bool,
+pub(super) enum Unloaded {
+    /// Only other shards run it.
+    Skipped,
+    Unusable {
+        /// What is wrong and what to do, for the user.
+        problem: String,
+        /// The same without this machine's paths, for a report.
+        reason: String,
+        /// Otherwise it is missing.
+        is_damaged: bool,
+    },
 }
 
-impl Unusable {
-    pub fn new(scene: &str, error: &DatasetError) -> Self {
-        match error.absence() {
-            Some(reason) => Self {
-                problem: error.to_string(),
-                reason,
-                is_damaged: false,
+impl Unloaded {
+    pub fn new(source: &SceneSource, error: &DatasetError) -> Self {
+        let scene = &source.dataset.name;
+        let damage = || {
+            format!(
+                "scene `{scene}`: its files cannot be used. `pointbench data verify {scene}` says why."
+            )
+        };
+        Self::Unusable {
+            problem: if error.is_absence() {
+                error.to_string()
+            } else {
+                format!("scene `{scene}`: {error}")
             },
-            None => Self {
-                problem: format!("scene `{scene}`: {error}"),
-                reason: format!(
-                    "scene `{scene}`: its files cannot be used. `pointbench data verify {scene}` says why."
-                ),
-                is_damaged: true,
-            },
+            reason: error.absence().unwrap_or_else(damage),
+            is_damaged: !error.is_absence(),
         }
     }
 }
@@ -95,15 +95,16 @@ impl<'a> Row<'a> {
         };
         let (mut hash, mut problem, mut labels, mut training) = (String::new(), None, None, None);
         let prepared = match found {
-            Found::Skipped => Err("not run: it is left to another shard".to_owned()),
-            Found::Unusable(unusable) => {
-                (problem, summary.missing) = (
-                    Some(unusable.problem.clone()),
-                    Some(unusable.reason.clone()),
-                );
-                Err(format!("not run: {}", unusable.reason))
+            Err(Unloaded::Skipped) => Err("not run: it is left to another shard".to_owned()),
+            Err(Unloaded::Unusable {
+                problem: text,
+                reason,
+                ..
+            }) => {
+                (problem, summary.missing) = (Some(text.clone()), Some(reason.clone()));
+                Err(format!("not run: {reason}"))
             }
-            Found::Scenes(loaded, scenes) => {
+            Ok((loaded, scenes)) => {
                 (hash, training) = (loaded.1.clone(), scenes.as_ref());
                 let training = scenes.as_deref();
                 labels = check_labels(loaded, training, &draw)?;
@@ -191,7 +192,13 @@ impl<'a> Row<'a> {
                 .map(|(seed, &is_own)| (run(seed), prepared.map(|prepared| job(prepared, is_own))))
                 .collect(),
             problem,
-            has_damaged_scene: matches!(found, Found::Unusable(unusable) if unusable.is_damaged),
+            has_damaged_scene: matches!(
+                found,
+                Err(Unloaded::Unusable {
+                    is_damaged: true,
+                    ..
+                })
+            ),
         })
     }
 }
@@ -250,8 +257,7 @@ fn prepare(
         ..SceneInfo::new(training.map_or(scene.classes(), |training| &training.classes))
     };
     let prepared = cell.method.prepare(&cell.params, info.clone(), resources)?;
-    let uses_labels = cell.method.needs_labels && !prepared.declared.ignores_labels;
-    if training.is_some() && uses_labels && !cell.method.has_model {
+    if training.is_some() && uses_labels(cell.method, &prepared) && !cell.method.has_model {
         let reason = "it has no model to carry to another scene";
         return Err(MethodError::Unsuitable(reason.to_owned()));
     }

@@ -26,6 +26,11 @@ const SIGNATURES: [(&[u8], &str); 14] = [
 /// The extensions of others, some of which are text that could be mistaken for rows of points.
 const EXTENSIONS: &str = "obj off stl fbx dae dxf gltf json geojson xml kml html vtp vtu wrl rcp rcs fls zfs ptg rdbx rxp pcap tif tiff splat spz";
 
+/// The extensions that mark a file in a folder as a cloud.
+pub(crate) const CLOUD_EXTENSIONS: [&str; 11] = [
+    "las", "laz", "ply", "pcd", "e57", "ptx", "npy", "bin", "xyz", "pts", "asc",
+];
+
 pub(super) fn open(input: &Input) -> Result<Box<dyn PointReader>> {
     let (head, extension) = (input.head, extension(input.path));
     let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or(head);

@@ -43,7 +43,7 @@ mod velodyne;
 
 pub use classified::{Classified, Predictions, Reference};
 pub use contents::Contents;
-pub(crate) use detect::extension;
+pub(crate) use detect::{CLOUD_EXTENSIONS, extension};
 pub use error::FormatError;
 pub use label::{Code, Label};
 pub use memory::{PointArrays, PointLabels};

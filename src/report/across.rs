@@ -132,9 +132,10 @@ impl<'a> Across<'a> {
     }
 
     /// What a picture of its scores must say, even without a caption.
-    pub fn mark(&self) -> Option<String> {
+    pub fn mark(&self) -> String {
         let marks = distinct(self.scenes.iter().filter_map(|block| block.mark())).join(", ");
-        (!marks.is_empty()).then(|| format!("Includes {marks}"))
+        let including = (!marks.is_empty()).then(|| format!(", including {marks}"));
+        format!("Over {} scenes{}", self.scenes.len(), or_empty(including))
     }
 
     pub fn document(&self) -> Document {

@@ -167,7 +167,7 @@ pub(super) fn across(across: &Across) -> String {
             names,
             [line.rows.len().to_string()],
             scores,
-            [text(&or_empty(across.mark()))]
+            [text(&across.mark())]
         )
         .collect()
     };

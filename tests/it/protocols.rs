@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use pointbench::internals::experiment::Overrides;
 use pointbench::{Output, Registry};
 
-use crate::support::{SCAN, Workspace, assert_contains, method, nearest, scan, small_methods};
+use crate::support::{
+    SCAN, Workspace, assert_contains, method, nearest, real_scene, scan, small_methods,
+};
 
 #[test]
 fn the_new_keys_leave_the_key_of_a_default_run_alone() {
@@ -129,4 +131,14 @@ fn a_scene_is_a_folder_or_a_list_and_a_pattern_takes_the_members_that_are_there(
         &run(&["tiel-*"]).unwrap_err().to_string(),
         &["nearest is `tile-*`"],
     );
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_tuning_scenes_with_unlabelled_points_load() {
+    for (name, points) in [("rellis", 77_708), ("aerial-lidarhd", 417_106)] {
+        let scene = real_scene(name);
+        assert_eq!(scene.truth().len(), points);
+        assert!(scene.truth().contains(&None), "{name}");
+    }
 }

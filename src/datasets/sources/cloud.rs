@@ -10,15 +10,11 @@ use super::labelled::Labelled;
 use crate::cloud::{Class, Frame};
 use crate::datasets::unlabelled::Unlabelled;
 use crate::datasets::{DatasetError, Scene, load_cloud};
-use crate::formats::archive::has_extension;
-use crate::formats::{
-    Axes, Code, FormatError, Label, PointFile, Purpose, Unit, Up, asprs, is_valid,
-};
 
-/// The files of a folder that are taken for clouds.
-const EXTENSIONS: [&str; 9] = [
-    "las", "laz", "ply", "pcd", "npy", "bin", "csv", "xyz", "pts",
-];
+use crate::formats::{
+    Axes, CLOUD_EXTENSIONS, Code, FormatError, Label, PointFile, Purpose, Unit, Up, asprs,
+    extension, is_valid,
+};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -71,8 +67,22 @@ impl Source {
                 files.push(path);
                 continue;
             }
-            let mut clouds = walk(&path, 1)?;
-            clouds.retain(|file| EXTENSIONS.iter().any(|kind| has_extension(file, kind)));
+            let files_here = walk(&path, 1)?;
+            // Beside clouds of another kind, text files are lists and notes.
+            let of_kind = |kinds: &&[&str]| {
+                Vec::from_iter(
+                    files_here
+                        .iter()
+                        .filter(|file| kinds.contains(&&*extension(file)))
+                        .cloned(),
+                )
+            };
+            let kinds: [&[&str]; 3] = [&CLOUD_EXTENSIONS, &["csv"], &["txt"]];
+            let mut clouds = kinds
+                .iter()
+                .map(of_kind)
+                .find(|clouds| !clouds.is_empty())
+                .unwrap_or_default();
             if clouds.is_empty() {
                 let missing = format!("point cloud in {}", path.display());
                 return Err(DatasetError::NotFound(missing));

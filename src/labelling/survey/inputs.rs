@@ -7,13 +7,10 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::formats::{FormatError, PointFile, Purpose, extension};
+use crate::formats::{CLOUD_EXTENSIONS, FormatError, PointFile, Purpose, extension};
 use crate::labelling::{LabelError, Request};
 use crate::support::files::{FileError, is_hidden};
 
-const CLOUDS: [&str; 11] = [
-    "las", "laz", "ply", "pcd", "e57", "ptx", "npy", "bin", "xyz", "pts", "asc",
-];
 /// These may be clouds, or lists and notes that lie beside them.
 const TEXTS: [&str; 2] = ["csv", "txt"];
 
@@ -41,7 +38,8 @@ fn in_folder(folder: &Path, request: &Request) -> Result<Vec<PathBuf>, LabelErro
     entries.retain(|entry| !is_hidden(&entry.file_name().to_string_lossy()));
     let mut paths = Vec::from_iter(entries.iter().map(DirEntry::path).sorted());
     paths.retain(|path| {
-        !path.is_dir() && (has(path, &CLOUDS) || has(path, &TEXTS) && !clicks.contains(&real(path)))
+        !path.is_dir()
+            && (has(path, &CLOUD_EXTENSIONS) || has(path, &TEXTS) && !clicks.contains(&real(path)))
     });
     for kind in TEXTS {
         // Among tiles of its kind, a file that cannot be read is a bad tile.
@@ -56,7 +54,7 @@ fn in_folder(folder: &Path, request: &Request) -> Result<Vec<PathBuf>, LabelErro
         }
     }
     if paths.is_empty() {
-        let extensions = CLOUDS.iter().chain(&TEXTS).join(", .");
+        let extensions = CLOUD_EXTENSIONS.iter().chain(&TEXTS).join(", .");
         let cause = format!(
             "the folder has no file that ends in .{extensions}; folders in it are not read"
         );

@@ -34,10 +34,7 @@ pub(super) fn plot(across: &Across) -> Option<Plot> {
     let x_of = |place: usize| x(ranking.mean_ranks[order[place]]);
 
     let mut drawing = Drawing::new(COLUMN);
-    across
-        .mark()
-        .iter()
-        .for_each(|mark| drawing.paragraph(mark));
+    drawing.paragraph(&across.mark());
     let axis = drawing.height + 2.0 * LINE + 6.0;
     drawing.text(
         "Mean rank",

@@ -8,8 +8,8 @@ use super::axis::Axis;
 use super::draw::draw;
 use super::panel::{MEAN_F, Panel, Plot, Series, Style};
 use crate::datasets::UNLABELLED;
-use crate::experiment::TRAINING_SCENES;
 use crate::experiment::store::Settings;
+use crate::experiment::{LABELS, TRAINING_SCENES};
 use crate::report::across::Across;
 use crate::report::legend::short_names;
 use crate::report::summary::{Block, Row, Spread, Summary};
@@ -79,7 +79,7 @@ pub(super) fn over_scenes(across: &Across, key: &str) -> Option<Plot> {
     let rows = rows.filter(|row| key == UNLABELLED || row.run().value(UNLABELLED) == own);
     let scores = Scores {
         place: format!("{} scenes, as the mean over them", across.scenes.len()),
-        mark: across.mark(),
+        mark: Some(across.mark()),
         ours: &|row| {
             across
                 .complete()
@@ -120,6 +120,12 @@ fn plot(scores: &Scores, rows: &[&Row], key: &str) -> Option<Plot> {
         .iter()
         .find(|(known, _)| *known == key)
         .map_or(key, |(_, label)| label);
+    let is_per_class = values.iter().all(|value| value.parse::<usize>().is_ok());
+    let label = if key == LABELS && !is_per_class {
+        "Labels: a number per class, or a share"
+    } else {
+        label
+    };
     let (x, positions) = Axis::of_values(label, &Vec::from_iter(values.iter().copied()));
     if x.has_names && values.len() < MIN_CHOICES && key != UNLABELLED {
         return None;
