@@ -215,7 +215,7 @@ fn a_users_own_file_loses_nothing() {
     assert!(edited.starts_with(start), "{edited}");
     server.check_against_label(&workspace, "");
 
-    for name in ["2", "GROUND", "-1", " "] {
+    for name in ["2", "GROUND", "1.5", " "] {
         assert!(
             server
                 .edit(json!({ "kind": "addClasses", "names": [name] }))
@@ -261,7 +261,7 @@ fn a_large_scan_has_a_preview_until_it_is_saved() {
         "clicks.csv",
         "x,y,z,label\n2,2,0,ground\n9,25,0,ground\n25,9,6,roof\n",
     );
-    let options = "--max-points 1500";
+    let options = "--max-points 1500 --method forest";
     let mut server = Server::start(&workspace, &format!("{options} -o yard.model"));
     server.edit(lasso(1)).unwrap();
     server.post("save/1", &Value::Null).unwrap();
