@@ -250,11 +250,23 @@ impl Work<'_> {
             else {
                 continue;
             };
+            let tile = &self.survey.tiles[index];
+            // Until the last file, the bar is that of the labelling.
+            let progress = match self.waiting.len() {
+                1 => request.context.progress().clone(),
+                _ => Progress::default(),
+            };
+            progress.start("writing", tile.summary.count);
+            let on_written = self.on_written;
+            let on_written = |points: &[_]| {
+                progress.advance(points.len());
+                on_written(points);
+            };
             match target.write(
-                &self.survey.tiles[index],
+                tile,
                 clicks,
                 &request.preserved(&clicks.classes),
-                self.on_written,
+                &on_written,
             ) {
                 Ok(counts) => {
                     outcome.add(counts);
