@@ -107,7 +107,7 @@ export class Camera {
 
   /** @param {Vector[]} sample Fills the picture with all but its stray points. */
   fit(sample) {
-    const range = (/** @type {number[]} */ values) => quantiles(values, [0.002, 0.998]);
+    const range = (/** @type {number[]} */ values) => quantiles(values, [0.001, 0.999]);
     const middle = (/** @type {number[]} */ values) => range(values).reduce((low, high) => (low + high) / 2);
     let [x, y, z] = [0, 1, 2].map((axis) => middle(sample.map((point) => point[axis])));
     // What is near looks larger, so the middle of the points is not that of their picture.
@@ -115,9 +115,10 @@ export class Camera {
       this.lookAt([x, y, z], 0);
       const needed = sample.map((point) => {
         const [right, down, depth] = this.toView(point);
-        return 2.2 * this.focal * Math.max(Math.abs(right) / this.width, Math.abs(down) / this.height) - depth;
+        return 2.1 * this.focal * Math.max(Math.abs(right) / this.width, Math.abs(down) / this.height) - depth;
       });
-      this.lookAt([x, y, z], Math.max(quantiles(needed, [0.997])[0], 0.5));
+      const [most, all] = quantiles(needed, [0.99, 1]);
+      this.lookAt([x, y, z], Math.max(Math.min(all, 1.2 * most), 0.5));
       const pixels = sample.map((point) => this.project(point)).filter((pixel) => pixel[2] > 0);
       [x, y, z] = this.unproject(middle(pixels.map((pixel) => pixel[0])), middle(pixels.map((pixel) => pixel[1])));
     }

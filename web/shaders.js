@@ -141,6 +141,7 @@ layout(location = 0) in vec3 position;
 layout(location = 1) in vec2 mark;
 uniform highp sampler2D depths;
 uniform vec4 pane;
+uniform float markSize;
 flat out vec4 paint;
 flat out float diameter;
 flat out vec4 halo;
@@ -154,7 +155,7 @@ void main() {
   paint = vec4(classColour(mark.x).rgb, isCovered ? 0.35 : 1.0);
   halo = mark.y == 0.0 ? vec4(0) : mark.y == 1.0 ? vec4(1, 0.55, 0, 1) : vec4(0.12, 0.38, 0.82, 1);
   diameter = 30.0;
-  gl_PointSize = diameter * pixel;
+  gl_PointSize = diameter * markSize * pixel;
 }`,
   `${PAINT}
 flat in vec4 halo;

@@ -48,6 +48,8 @@ export class Stage {
   /** @type {Vector | undefined} The point that the user is asked about. */
   question;
   onDraw = () => {};
+  /** Whether the user has left the camera where `fit` put it. Then it follows the size of the panes. */
+  #isFitted = false;
 
   /** @type {Node[]} */
   #drawn = [];
@@ -65,7 +67,7 @@ export class Stage {
     if (!gl) throw new Error(NO_WEBGL);
     this.renderer = new Renderer(gl);
     this.renderer.setPalette([], new Set());
-    new ResizeObserver(() => this.redraw()).observe(this.canvas);
+    new ResizeObserver(() => this.refit()).observe(this.canvas);
     this.canvas.addEventListener("webglcontextlost", (event) => {
       event.preventDefault();
       cover("The browser has lost its graphics device. Reload the page to go on; nothing is lost.");
@@ -101,8 +103,15 @@ export class Stage {
     this.#resize();
     const inside = this.sample.filter((point) => this.isInBox(point));
     this.camera.fit(inside.length > 10 ? inside : this.sample);
+    this.#isFitted = true;
     this.#flight = undefined;
     this.redraw();
+  }
+
+  /** Tells it that the size of the panes has changed. */
+  refit() {
+    if (this.#isFitted && this.canvas.clientWidth > 0) this.fit();
+    else this.redraw();
   }
 
   /** @param {Vector} target @param {number} distance */
@@ -143,6 +152,7 @@ export class Stage {
   }
 
   #keepMoving() {
+    this.#isFitted = false;
     clearTimeout(this.#restTimer);
     this.#restTimer = window.setTimeout(() => {
       this.#restTimer = 0;
@@ -203,6 +213,7 @@ export class Stage {
       low: this.box[0],
       high: this.box[1],
       size: this.pointSize,
+      markSize: this.panes.length > 1 ? 0.66 : 1,
       heights: [this.heights[0], this.heights[1] - this.heights[0] || 1],
       plainMode: MODES.indexOf(this.plainMode),
       texturing: Number(this.plainMode === "RGB"),

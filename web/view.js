@@ -20,6 +20,11 @@ import { byId, cover, element, fill, name, report, swatch } from "./dom.js";
  */
 
 const MAX_PANES = 6;
+/** A matrix of more classes would squeeze the panes, so it waits to be asked for. */
+const SMALL_MATRIX = 8;
+
+/** @type {(id: string) => boolean} */
+const isOn = (id) => byId(id).ariaPressed === "true";
 
 /** @type {(stage: Stage, scenes: string[]) => Promise<void>} */
 export async function view(stage, scenes) {
@@ -80,7 +85,7 @@ async function show(stage, scene) {
     const step = round.value === round.max ? Infinity : round.valueAsNumber;
     const panes = visible().map((layer) => ({
       layer: layers.indexOf(layer),
-      marks: new Float32Array(layer.given.flatMap(([point, id]) => [...point, id, 0])),
+      marks: new Float32Array((isOn("show-given") ? layer.given : []).flatMap(([point, id]) => [...point, id, 0])),
       lastStep: step < layer.rounds.length ? step : 255,
     }));
     stage.panes = panes.length > 0 ? panes : [{ marks: new Float32Array() }];
@@ -128,11 +133,21 @@ async function show(stage, scene) {
       if (layer?.scores) showConfusion(stage, classes, layers.indexOf(layer), layer.scores.confusion.counts);
     };
     compared.onchange = compare;
-    byId("confusion").hidden = scored.length === 0;
+    byId("show-given").hidden = visible().every((layer) => layer.given.length === 0);
+    byId("show-confusion").hidden = scored.length === 0;
+    byId("confusion").hidden = scored.length === 0 || !isOn("show-confusion");
     compare();
     showPanes();
+    stage.refit();
   }
 
+  byId("show-confusion").ariaPressed = String(classes.length <= SMALL_MATRIX);
+  for (const [id, update] of Object.entries({ "show-given": showPanes, "show-confusion": showLayers })) {
+    byId(id).onclick = () => {
+      byId(id).ariaPressed = String(!isOn(id));
+      update();
+    };
+  }
   seed.onchange = showLayers;
   round.oninput = showPanes;
   showLayers();

@@ -7,13 +7,13 @@ use super::scan::Scan;
 use super::score::{matching, open, read_pair};
 use crate::cloud::{Class, Cloud};
 
-use crate::formats::{Axes, Contents, Label, PointFile, Purpose};
+use crate::formats::{Axes, Code, Contents, Label, PointFile, Purpose, asprs, extension};
 
 /// The valid points of a file, with their labels.
 pub struct Inspection {
     /// The points.
     pub cloud: Cloud,
-    /// The true classes, and then those that only the labels have.
+    /// The true classes, and then those that only the labels have. A code of LAS is followed by its standard name.
     pub classes: Vec<String>,
     /// How many of them are true classes.
     pub true_classes: usize,
@@ -61,6 +61,7 @@ pub fn inspect(
     let class_of = Vec::from_iter(scan.labels.iter().map(class_of));
     check_class_count(path, classes.len())?;
 
+    let is_las = matches!(&*extension(truth.unwrap_or(path)), "las" | "laz");
     let points = || 0..scan.cloud.points.len();
     let own = |point| {
         scan.label_of(point)
@@ -70,8 +71,15 @@ pub fn inspect(
         key.label_of(scan.index_in_file(point))
             .map(|label| label as Class)
     };
+
+    let name = |class: &Label| match class.name {
+        Code::Number(code) if is_las && let [standard, ..] = asprs::names(code) => {
+            format!("{code} {standard}")
+        }
+        _ => class.name.to_string(),
+    };
     Ok(Inspection {
-        classes: classes.iter().map(|class| class.name.to_string()).collect(),
+        classes: classes.iter().map(name).collect(),
         true_classes,
         labels: (!scan.labels.is_empty()).then(|| points().map(own).collect()),
         truth: key.map(|key| points().map(|point| truth(&key, point)).collect()),

@@ -26,7 +26,10 @@ const NATURAL: [(u32, &[&str]); 27] = [
     (0x1830a0, &["wire", "cable", "power line"]),
     (0x20b0a8, &["hardscape", "fence"]),
     (0xf5c518, &["sign", "person", "pedestrian"]),
-    (0x9a8cc8, &["other", "clutter", "artefact", "artifact"]),
+    (
+        0x9a8cc8,
+        &["other", "unclassified", "clutter", "artefact", "artifact"],
+    ),
     (0xbfe0d0, &["ceiling"]),
     (0xf4bc20, &["beam"]),
     (0xe88fb4, &["column", "pillar"]),

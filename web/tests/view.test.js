@@ -25,13 +25,13 @@ test("two files show their errors, and a cell of the matrix selects its points",
   assert.equal(nodes.size, 3, "the root is refined by its two children");
 
   const errors = await tab.find(isRed);
-  assert.ok(errors.count > 1000 && errors.left > 644, JSON.stringify(errors));
+  assert.ok(errors.count > 1000 && errors.left > 500, JSON.stringify(errors));
   await tab.page.getByTitle("3,600 points of “tree” got “tree”").click();
   assert.equal((await tab.find(isRed)).count, 0);
   await tab.page.getByTitle("10,000 points of “ground” got “tree”").click();
   assert.ok((await tab.find(isRed)).count >= errors.count);
 
-  await tab.page.mouse.move(460, 300);
+  await tab.page.mouse.move(400, 300);
   await tab.page.mouse.wheel(0, 300);
   await tab.page.waitForTimeout(100);
   assert.ok((await tab.find(isRed)).count < 0.8 * errors.count, "both panes have one camera");
@@ -40,8 +40,11 @@ test("two files show their errors, and a cell of the matrix selects its points",
 test("stored runs show side by side, round by round", async (t) => {
   const folder = new Folder(t);
   folder.write("truth.csv", yard(truth, 30));
-  folder.run("run --dataset truth.csv --method forest --method pseudo-dist --seeds 1 --set labels=3 --out results");
-  const tab = await folder.open((await folder.serve("view results")).address);
+  folder.write("yard.toml", '[yard]\nradius = 3.0\nsource.cloud.file = "truth.csv"\n');
+  folder.run(
+    "run --catalogue yard.toml --dataset yard --set epoch=64 --set fallback=1 --set cutoff=0.5 --method forest --method pseudo-dist --seeds 1 --set labels=3 --out results",
+  );
+  const tab = await folder.open((await folder.serve("view results --catalogue yard.toml")).address);
   await tab.sees("Truth");
   await tab.page.getByRole("checkbox", { name: "forest" }).check();
   await tab.page.getByRole("checkbox", { name: "pseudo-dist" }).check();

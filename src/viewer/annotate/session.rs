@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::editor::{Document, Edit, Editor};
 use super::state::{Classes, Shown, State};
+use crate::engine::{Context, MethodError, Round};
 use crate::labelling::{Annotation, Labelling, Marks, Request, Target};
 use crate::support::progress::Progress;
 use crate::viewer::ViewerError;
@@ -97,16 +98,12 @@ impl<'a> Session<'a> {
     pub fn work(&self, request: &Request, jobs: &Receiver<Job>) {
         let mut attempted = None;
         for job in jobs {
-            let marks = self.marks();
-            if attempted
-                .replace(marks.content.clone())
-                .is_none_or(|content| content != marks.content)
+            while let marks = self.marks()
+                && attempted.as_ref() != Some(&marks.content)
             {
-                let problem = self
-                    .relabel(request, marks)
-                    .err()
-                    .map(|error| error.to_string());
-                self.change(|state| state.problem = problem);
+                let outcome = self.relabel(request, marks.clone());
+                attempted = (!matches!(outcome, Ok(false))).then(|| marks.content.clone());
+                self.change(|state| state.problem = outcome.err().map(|error| error.to_string()));
             }
             if let Some((errand, answer)) = job {
                 // The tab may have been closed meanwhile.
@@ -117,19 +114,36 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn relabel(&self, request: &Request, marks: Arc<Marks<'a>>) -> Result<(), ViewerError> {
+    /// Returns whether it was finished, and not given up for newer clicks.
+    fn relabel(&self, request: &Request, marks: Arc<Marks<'a>>) -> Result<bool, ViewerError> {
         let earlier = self.shown();
         let is_blank = earlier.is_none() && marks.given.is_empty();
-        let labelling = self.annotation.label(
-            request,
-            marks,
-            earlier.as_ref().map(|shown| &shown.labelling),
-        )?;
-        self.show(labelling)?;
+        // A method that works in rounds can take minutes, so it stops at the first round after another click.
+        let is_overtaken = || self.marks().given != marks.given;
+        let on_round = |_: Round| match is_overtaken() {
+            true => Err(MethodError::failed("there are newer clicks")),
+            false => Ok(()),
+        };
+        let context = &Context {
+            on_round: &on_round,
+            ..request.context.clone()
+        };
+        let earlier = earlier.as_ref().map(|shown| &shown.labelling);
+        match self.annotation.label(
+            &Request {
+                context,
+                ..*request
+            },
+            marks.clone(),
+            earlier,
+        ) {
+            Err(_) if is_overtaken() => return Ok(false),
+            labelling => self.show(labelling?)?,
+        }
         if is_blank {
             self.annotation.warm_up(request)?;
         }
-        Ok(())
+        Ok(true)
     }
 
     fn show(&self, labelling: Labelling<'a>) -> Result<(), ViewerError> {
