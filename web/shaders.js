@@ -85,26 +85,24 @@ void main() {
   bool hasClass = own.x < 255.0 && own.y <= lastStep;
   float shown = hasClass || mode > 2.0 ? mode : plainMode;
   vec3 rgb = GREY;
-  float growth = 1.0;
+  bool isSelected = cell == vec2(truth.x, compared.x);
   if (shown == 0.0) rgb = classColour(own.x).rgb * mix(1.0, 0.68 + 0.55 * dot(colour.rgb, vec3(0.3, 0.5, 0.2)), texturing);
-  if (shown == 1.0) rgb = mix(classColour(own.x).rgb, vec3(0.9), 0.62);
+  if (shown == 1.0) rgb = mix(classColour(own.x).rgb, vec3(0.9), isSelected ? 0.0 : 0.62);
   if (shown == 2.0) rgb = byConfidence(own.y / 255.0);
   if (shown == 3.0) rgb = colour.rgb;
   if (shown == 4.0) rgb = byIntensity(colour.a);
   if (shown == 5.0) rgb = byHeight((position.z - heights.x) / heights.y);
   if (mode == 1.0 && own.y <= lastStep && truth.x < 255.0 && own.x != truth.x) rgb = vec3(0.95, 0.05, 0.08);
-  if (cell.x >= 0.0) {
-    if (cell == vec2(truth.x, compared.x)) growth = 1.5;
-    else rgb = GREY;
-  }
+  if (cell.x >= 0.0 && !isSelected) rgb = GREY;
 
   int id = int(node) + gl_VertexID;
   paint = node > 0.0 ? vec4(ivec4(id, id >> 8, id >> 16, id >> 24) & 255) / 255.0 : vec4(rgb, 1);
   // Points that are near each other close their gaps. Sparse ones would become blobs, so they grow more slowly.
   float gap = 1.4 * exp2((spacing - 128.0) / 8.0) * focal / view.z;
-  diameter = growth * size * clamp(min(gap, 2.0 * sqrt(gap)), 1.6, 11.0) * pixel;
+  diameter = (isSelected ? 1.5 : 1.0) * size * clamp(min(gap, 2.0 * sqrt(gap)), 1.6, 11.0) * pixel;
   gl_PointSize = max(diameter, 1.0);
-  gl_Position = vec4(scale * view.xy / view.z, 2.0 * toDepth(view.z) - 1.0, 1);
+  // Selected points show through the others.
+  gl_Position = vec4(scale * view.xy / view.z, 2.0 * toDepth(isSelected ? 0.1 * view.z : view.z) - 1.0, 1);
 }`,
   `${PAINT}
 void main() {

@@ -68,7 +68,12 @@ export class Folder {
 
   /** @param {string} command */
   run(command) {
-    return execFileSync(BINARY, command.split(" "), { cwd: this.path, encoding: "utf8", stdio: "pipe", timeout: 120_000 });
+    return execFileSync(BINARY, command.split(" "), {
+      cwd: this.path,
+      encoding: "utf8",
+      stdio: "pipe",
+      timeout: 120_000,
+    });
   }
 
   /** @param {string} command */

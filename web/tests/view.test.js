@@ -42,7 +42,7 @@ test("stored runs show side by side, round by round", async (t) => {
   folder.write("truth.csv", yard(truth, 30));
   folder.write("yard.toml", '[yard]\nradius = 3.0\nsource.cloud.file = "truth.csv"\n');
   folder.run(
-    "run --catalogue yard.toml --dataset yard --set epoch=64 --set fallback=1 --set cutoff=0.5 --method forest --method pseudo-dist --seeds 1 --set labels=3 --out results",
+    "run --catalogue yard.toml --dataset yard --set epoch=64 --set fallback=1 --set cutoff=0.5 --set averaging=1 --set threshold=0.6 --method forest --method pseudo-dist --seeds 1 --set labels=3 --out results",
   );
   const tab = await folder.open((await folder.serve("view results --catalogue yard.toml")).address);
   await tab.sees("Truth");
