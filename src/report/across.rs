@@ -57,11 +57,15 @@ impl<'a> Across<'a> {
         if scenes.len() < 2 {
             return None;
         }
-        let has_twins = scenes.values().any(|blocks| blocks.len() > 1);
+
         let mut rows: IndexMap<_, IndexMap<_, _>> = IndexMap::new();
         for (scene, blocks) in scenes.values().enumerate() {
             for row in blocks.iter().flat_map(|block| block.scored()) {
-                let unlabelled = row.run().value(UNLABELLED).filter(|_| has_twins);
+                let first = blocks[0].rows[0].run().value(UNLABELLED);
+                let unlabelled = row
+                    .run()
+                    .value(UNLABELLED)
+                    .filter(|&value| Some(value) != first);
                 let unlabelled = or_empty(unlabelled.map(|value| format!(" {UNLABELLED}={value}")));
                 let settings = (row.changes() + &unlabelled).trim_start().to_owned();
                 let names = [row.title(), settings, row.run().key.device.clone()];

@@ -12,9 +12,9 @@ use crate::report::text::or_empty;
 const MAX_METHODS: usize = 40;
 const MARGIN: f64 = 4.0;
 /// The most of the width that names take.
-const MAX_NAME_SHARE: f64 = 0.55;
+const MAX_NAME_SHARE: f64 = 0.45;
 const BAR_SPACING: f64 = 5.0;
-const MAX_TICKS: usize = 8;
+const MIN_TICK_SPACING: f64 = 14.0;
 const THIN: Pen = Pen::solid(BLACK, 0.5);
 const BAR: Pen = Pen::solid(BLACK, 2.2);
 
@@ -42,7 +42,8 @@ pub(super) fn plot(across: &Across) -> Option<Plot> {
         Anchor::Middle,
     );
     drawing.line([[left, axis], [right, axis]], THIN);
-    for rank in (1..=order.len()).step_by(order.len().div_ceil(MAX_TICKS)) {
+    let step = (MIN_TICK_SPACING / (x(2.0) - x(1.0))).ceil();
+    for rank in (1..=order.len()).step_by(step as usize) {
         let at = x(rank as f64);
         drawing.line([[at, axis], [at, axis - 2.5]], THIN);
         drawing.text(

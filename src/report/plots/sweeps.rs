@@ -15,11 +15,10 @@ use crate::report::legend::short_names;
 use crate::report::summary::{Block, Row, Spread, Summary};
 
 /// What the axis of a key says. Any other key stands for itself.
-const AXIS_LABELS: [(&str, &str); 16] = [
+const AXIS_LABELS: [(&str, &str); 15] = [
     ("label_spread", "Share of each class that labels come from"),
     ("label_noise", "Share of wrong labels"),
     ("suggest_rounds", "Rounds of suggestions"),
-    (UNLABELLED, "Unlabelled points"),
     ("labels", "Labelled points per class"),
     ("radius", "Neighbourhood radius (m)"),
     ("voxel", "Voxel side (m)"),
@@ -107,9 +106,13 @@ fn plot(scores: &Scores, rows: &[&Row], key: &str) -> Option<Plot> {
     // A variant of some other key would be a lone dot at the default, on top of its method's line.
     let swept = lines.iter().filter(|line| line.len() > 1);
     let swept = swept.map(|line| &line[0].run().key.method).collect_vec();
+    // Every row has the keys of the protocol, so there only whole lines are drawn.
+    let is_of_protocol =
+        key == UNLABELLED || rows.iter().any(|row| row.run().implied.contains_key(key));
     lines.retain(|line| {
         let run = line[0].run();
-        line.len() > 1 || run.changed.contains_key(key) || !swept.contains(&&run.key.method)
+        let is_news = run.changed.contains_key(key) || !swept.contains(&&run.key.method);
+        line.len() > 1 || is_news && !is_of_protocol
     });
     let values: IndexSet<_> = lines
         .iter()
@@ -126,8 +129,17 @@ fn plot(scores: &Scores, rows: &[&Row], key: &str) -> Option<Plot> {
     } else {
         label
     };
-    let (x, positions) = Axis::of_values(label, &Vec::from_iter(values.iter().copied()));
-    if x.has_names && values.len() < MIN_CHOICES && key != UNLABELLED {
+    let (mut x, positions) = Axis::of_values(label, &Vec::from_iter(values.iter().copied()));
+    if key == UNLABELLED {
+        // Two names leave no room for a label beside them.
+        x = Axis::of_names(
+            "",
+            &values
+                .iter()
+                .map(|value| format!("{key}={value}"))
+                .collect_vec(),
+        );
+    } else if x.has_names && values.len() < MIN_CHOICES {
         return None;
     }
     let levels = rows.iter().filter(|row| value(row, key).is_none());
