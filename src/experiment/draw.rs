@@ -56,7 +56,8 @@ impl<'a> Draw<'a> {
         })
     }
 
-    /// Draws `labels` points from each class. A larger draw with the same seed contains a smaller one.
+    /// Draws `labels` points from each class.
+    #[cfg(feature = "internals")]
     pub fn new(scene: &'a Scene, labels: usize, seed: u64) -> Result<Self, TooManyLabels> {
         let labels = Budget::PerClass(labels);
         Self::with(
@@ -69,7 +70,7 @@ impl<'a> Draw<'a> {
         )
     }
 
-    /// The random draw that `config` describes, before any suggestion.
+    /// The random draw that `config` describes, before any suggestion. With one seed, a larger draw contains a smaller one.
     pub fn with(scene: &'a Scene, config: &DrawConfig, seed: u64) -> Result<Self, TooManyLabels> {
         Self::check(scene, config.labels)?;
         let quotas = config.labels.quotas(&scene.class_sizes());

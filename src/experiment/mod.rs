@@ -31,7 +31,7 @@ pub use grid::Overrides;
 pub use harness::Harness;
 pub use plan::Plan;
 pub use preset::Preset;
-pub use protocol::{Budget, DrawConfig, LABELS};
+pub use protocol::{DrawConfig, LABELS};
 pub use row::TRAINING_SCENES;
 pub use runner::{RunCounts, Runner};
 pub use shard::Shard;
