@@ -41,10 +41,10 @@ def settings_in(values: dict[str, Any]) -> Settings:
     return Settings(**{name: np.asarray(values[name]).item() for name in names if name in values})
 
 
-def settings_for(task: Any) -> Settings:
+def settings_for(task: Any, **defaults: int) -> Settings:
     white = 0.0 if task.intensity is None or task.rgb is not None else max(float(np.quantile(task.intensity, 0.99)), 0.0)
     channels = {"has_colour": task.rgb is not None, "white_intensity": white, "has_returns": task.returns is not None}
-    return settings_in(task.params | channels)
+    return settings_in(defaults | task.params | channels)
 
 
 def point_set(task: Any, settings: Settings) -> Any:
@@ -84,9 +84,10 @@ class Classifier:
         self.generator.generate_point_based_features(self.features)
         if points.has_int_map("R"):
             self.generator.generate_color_based_features(self.features, *(points.int_map(name) for name in "RGB"))
+        self.features.end_parallel_additions()
+        # As a parallel addition, this would outlive its argument and crash.
         if points.has_int_map("echo"):
             self.generator.generate_echo_based_features(self.features, points.int_map("echo"))
-        self.features.end_parallel_additions()
         self.forest = cgal.ETHZ_Random_forest_classifier(self.labels, self.features)
 
     def add_trees(self, task: Any, trees: int) -> None:
@@ -129,7 +130,8 @@ def segment(task: Any) -> NDArray[np.int64]:
 
 def fit(tasks: Sequence[Any]) -> dict[str, Any]:
     """Each cloud adds its share of the trees, which is how CGAL learns from several."""
-    settings, forest = settings_for(tasks[0]), None
+    # Larger scales learn the layout of the training cloud, and score far less on another.
+    settings, forest = settings_for(tasks[0], scales=3), None
     for task in tasks:
         classifier = Classifier(point_set(task, settings), len(task.classes), settings)
         if forest is not None:

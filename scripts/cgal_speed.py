@@ -37,7 +37,7 @@ def street(program: Path, data: Path, folder: Path) -> list[Columns]:
     """Oakland's tuning parts, and then Yao's scene."""
     for scene in ["oakland-tuning", "oakland-urban"]:
         command(program, "export", "--dataset", scene, "--data-dir", data, "-o", folder / f"{scene}.las")
-    return [columns_of(folder / f"{scene}.las", "truth") for scene in ["oakland-tuning", "oakland-urban"]]
+    return [columns_of(folder / f"{scene}.las", "user_data") for scene in ["oakland-tuning", "oakland-urban"]]
 
 
 def air(program: Path, data: Path, folder: Path) -> list[Columns]:

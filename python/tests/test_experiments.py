@@ -40,5 +40,9 @@ def test_an_example_runs_and_trains_a_model(example: str, yard: Any) -> None:
     file, (xyz, truth) = ROOT / "examples" / f"{example}.py", yard
     (row,) = pointbench.run(methods=file, **SMALL)
     assert row["status"] == "ok" and row["mean_f"] > 40
-    pointbench.train([pointbench.Cloud(xyz, labels=truth), pointbench.Cloud(xyz[:2000], labels=truth[:2000])], file).save("model")
-    assert (pointbench.Model.load("model", method=file).predict(xyz).labels == np.char.lower(truth)).mean() > 0.9
+    random = np.random.default_rng(0)
+    intensity, returns = random.random(len(xyz), np.float32), random.integers(1, 3, (len(xyz), 2), np.uint8)
+    clouds = [pointbench.Cloud(xyz[:end], None, intensity[:end], returns[:end], truth[:end]) for end in [2200, 2000]]
+    pointbench.train(clouds, file).save("model")
+    result = pointbench.Model.load("model", method=file).predict(xyz, intensity=intensity, returns=returns)
+    assert (result.labels == np.char.lower(truth)).mean() > 0.85
