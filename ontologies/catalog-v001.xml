@@ -5,4 +5,5 @@
   <uri name="urn:pointbench:oakland" uri="oakland.ttl"/>
   <uri name="urn:pointbench:semantic3d" uri="semantic3d.ttl"/>
   <uri name="urn:pointbench:indoor" uri="indoor.ttl"/>
+  <uri name="urn:pointbench:aerial" uri="aerial.ttl"/>
 </catalog>

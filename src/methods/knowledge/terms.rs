@@ -12,7 +12,7 @@ pub const RDFS: &str = "http://www.w3.org/2000/01/rdf-schema#";
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 
 /// Declared in every query and every exported graph.
-pub const PREFIXES: [(&str, &str); 10] = [
+pub const PREFIXES: [(&str, &str); 11] = [
     ("kb", CORE),
     ("segment", SEGMENT),
     ("owl", OWL),
@@ -23,6 +23,7 @@ pub const PREFIXES: [(&str, &str); 10] = [
     ("oakland", "urn:pointbench:oakland#"),
     ("semantic3d", "urn:pointbench:semantic3d#"),
     ("indoor", "urn:pointbench:indoor#"),
+    ("aerial", "urn:pointbench:aerial#"),
 ];
 
 pub fn iri(namespace: &str, name: impl std::fmt::Display) -> NamedNode {

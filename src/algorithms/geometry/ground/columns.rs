@@ -161,11 +161,11 @@ impl Columns {
     }
 }
 
-fn flat([x, y, _]: Point) -> Point {
+pub fn flat([x, y, _]: Point) -> Point {
     [x, y, 0.0]
 }
 
-fn lowest_in_columns(points: &[Point], side: f32) -> (Cells, Vec<u32>) {
+pub fn lowest_in_columns(points: &[Point], side: f32) -> (Cells, Vec<u32>) {
     let columns = Cells::new(&Vec::from_iter(points.iter().copied().map(flat)), side);
     let lowest = |column| {
         let members = columns.members(column).iter().copied();

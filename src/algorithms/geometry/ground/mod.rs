@@ -1,8 +1,12 @@
 //! The ground under a scene. Hills are subtracted first, and a slope filter finds the ground in what is left.
+//! An aerial survey has a filter of its own.
 
 mod columns;
+mod densification;
 mod filter;
+mod interpolation;
 mod relief;
+mod seeds;
 mod spline;
 mod storeys;
 #[cfg(test)]
@@ -13,6 +17,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 pub use columns::Terrain;
+pub use densification::densify_ground;
 pub use filter::slope_filter;
 use relief::SmoothColumns;
 pub use storeys::measure_from_own_storey;

@@ -21,6 +21,7 @@ pub enum Implementation {
     VoxelGrid,
     Normals,
     Ground,
+    AerialGround,
     NearestObject,
     Planes,
     NormalRegions,
@@ -34,10 +35,11 @@ pub enum Implementation {
 use Implementation::*;
 
 /// Each implementation's name and required settings, in the order of the enum.
-const IMPLEMENTATIONS: [(Implementation, &str, &[&str]); 11] = [
+const IMPLEMENTATIONS: [(Implementation, &str, &[&str]); 12] = [
     (VoxelGrid, "voxel-grid", &["side"]),
     (Normals, "normals", &["neighbours"]),
     (Ground, "ground", &["side", "slope", "step", "angle"]),
+    (AerialGround, "aerial-ground", &["side", "slope", "step"]),
     (NearestObject, "nearest-object", &["gap"]),
     (
         Planes,
@@ -59,14 +61,14 @@ impl Implementation {
 
     /// Whether it makes segments. The others run once, before or after all of those.
     pub fn is_segmenter(self) -> bool {
-        !matches!(self, VoxelGrid | Normals | Ground | NearestObject)
+        !matches!(self, VoxelGrid | Normals | Ground | AerialGround | NearestObject)
     }
 
     fn optional_settings(self) -> Vec<&'static str> {
         match self {
             Ground => vec!["headroom"],
-            VoxelGrid | Normals | NearestObject => Vec::new(),
-            _ => [FILTERS.as_flattened(), &["fewestVoxels", "spacingRange"]].concat(),
+            VoxelGrid | Normals | AerialGround | NearestObject => Vec::new(),
+            _ => [FILTERS.as_flattened(), &["fewestVoxels", "spacingRange", "margin", "rise"]].concat(),
         }
     }
 }
@@ -80,6 +82,8 @@ pub struct Algorithm {
     pub types: Vec<NamedNode>,
     /// The class whose members get distances, if it has a `spacingRange`.
     pub spaced: NamedNode,
+    /// The class under whose members its voxels must lie.
+    pub under: Option<NamedNode>,
     pub formulas: BTreeMap<&'static str, Formula>,
 }
 
@@ -123,18 +127,19 @@ fn read_algorithm(graph: &Graph, all: &[NamedNode], node: &NamedNode) -> Result<
         types.extend(ancestors(graph, &geometry)?);
     }
     let spaced = graph.value(node, "spaces")?.map(NamedNode::try_from);
+    let under = graph.value(node, "under")?.map(NamedNode::try_from);
+    let optional = implementation.optional_settings();
+    let formulas = read_formulas(graph, node, &given, required, &optional)?;
+    if ["margin", "rise"].map(|setting| formulas.contains_key(setting)) != [under.is_some(); 2] {
+        return Err("kb:under, kb:margin and kb:rise go together".to_owned());
+    }
     Ok(Algorithm {
         node: node.clone(),
         implementation,
         types,
         spaced: spaced.and_then(Result::ok).unwrap_or(kb("Segment")),
-        formulas: read_formulas(
-            graph,
-            node,
-            &given,
-            required,
-            &implementation.optional_settings(),
-        )?,
+        under: under.and_then(Result::ok),
+        formulas,
     })
 }
 

@@ -43,11 +43,12 @@ macro_rules! embed {
 
 const CORE: (&str, &str) = embed!("core");
 const SCORE_RULES: &str = embed!("seen").1;
-const BUILT_IN: [(&str, &str); 4] = [
+const BUILT_IN: [(&str, &str); 5] = [
     embed!("street"),
     embed!("oakland"),
     embed!("semantic3d"),
     embed!("indoor"),
+    embed!("aerial"),
 ];
 const MAX_BYTES: u64 = 1 << 20;
 

@@ -12,7 +12,7 @@ use crate::methods::knowledge::terms::{kb, number, text};
 type Range = RangeInclusive<f64>;
 
 /// Every setting but the filters, with its valid values.
-const RANGES: [(&str, Range); 13] = [
+const RANGES: [(&str, Range); 15] = [
     ("side", LENGTH),
     ("gap", LENGTH),
     ("step", LENGTH),
@@ -21,6 +21,8 @@ const RANGES: [(&str, Range); 13] = [
     ("tolerance", LENGTH),
     ("spacingRange", LENGTH),
     ("headroom", LENGTH),
+    ("margin", LENGTH),
+    ("rise", -1000.0..=1000.0),
     ("slope", 0.0..=10.0),
     ("angle", 0.0..=90.0),
     ("contrast", 0.0..=442.0),
@@ -30,13 +32,15 @@ const RANGES: [(&str, Range); 13] = [
 pub const LENGTH: Range = 0.001..=1000.0;
 
 /// The lower and upper bounds that select the voxels which a segmenter takes.
-pub const FILTERS: [[&str; 2]; 6] = [
+pub const FILTERS: [[&str; 2]; 8] = [
     ["minElevation", "maxElevation"],
     ["minNormalTilt", "maxNormalTilt"],
     ["minAxisTilt", "maxAxisTilt"],
     ["minCurvature", "maxCurvature"],
     ["minLinearity", "maxLinearity"],
     ["minSpacing", "maxSpacing"],
+    ["minResidual", "maxResidual"],
+    ["minPenetration", "maxPenetration"],
 ];
 
 /// The values of a formula's variables, by name.

@@ -36,7 +36,7 @@ pub fn check(graph: &Graph, triples: &[Triple]) -> Result<(), String> {
     let kinds = ["ObjectProperty", "DatatypeProperty", "AnnotationProperty"].map(owl);
     let properties = sorted_unique(kinds.iter().flat_map(|kind| graph.instances(kind)));
     let classes = graph.instances(&owl("Class"));
-    let class_valued = ["suits", "needs", "yields", "spaces"].map(kb);
+    let class_valued = ["suits", "needs", "yields", "spaces", "under"].map(kb);
     for triple in triples {
         let (subject, predicate, object) = (&triple.subject, &triple.predicate, &triple.object);
         let with_subject = |problem: String| match subject {

@@ -30,6 +30,7 @@ pub fn measure(cloud: &VoxelCloud, voxels: &[u32]) -> Measurements {
     let [base, top] = range(&|voxel| cloud.elevation(voxel));
     let mut values = vec![
         ("hasVoxels", voxels.len() as f32),
+        ("hasArea", voxels.len() as f32 * local(|patch| patch.spacing.powi(2))),
         ("hasLength", length),
         ("hasWidth", width),
         ("hasHeight", max_z - min_z),
@@ -39,6 +40,7 @@ pub fn measure(cloud: &VoxelCloud, voxels: &[u32]) -> Measurements {
         ("hasAxisTilt", tilt(fit.axis)),
         ("hasBreadth", fit.spread[1]),
         ("hasThickness", fit.spread[2]),
+        ("hasElevation", mean(&|voxel| cloud.elevation(voxel))),
         ("hasLinearity", local(|patch| patch.linearity)),
         ("hasCurvature", local(|patch| patch.curvature)),
         ("hasResidual", local(|patch| patch.roughness)),
@@ -57,6 +59,9 @@ pub fn measure(cloud: &VoxelCloud, voxels: &[u32]) -> Measurements {
     if let Some(intensities) = &cloud.intensities {
         values.push(("hasIntensity", mean(&|voxel| intensities[voxel as usize])));
     }
+    if let Some(shares) = &cloud.penetrations {
+ values.push(("hasPenetration", mean(&|voxel| shares[voxel as usize])));
+}
     let coordinate = |axis: usize| mean(&|voxel| cloud.input_position(voxel)[axis]);
     let [x, y, z] = [0, 1, 2].map(|axis| cloud.origin[axis] + f64::from(coordinate(axis)));
     let values = values.into_iter().map(|(name, value)| (name, value.into()));

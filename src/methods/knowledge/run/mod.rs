@@ -1,6 +1,7 @@
 //! The workflow of the paper's Figure 3: segment, measure, classify, and repeat on what remains.
 
 mod classify;
+mod footprints;
 mod measure;
 mod plan;
 mod relations;
@@ -13,6 +14,7 @@ use ndarray::ArrayView2;
 pub use voxel_cloud::DATA_MAPS;
 
 use self::classify::Classifier;
+use self::footprints::within_footprint;
 use self::plan::Plan;
 use self::scores::VoxelScores;
 use self::segments::Segments;
@@ -85,7 +87,13 @@ pub fn segment_with_scores(
         for algorithm in plan.segmenters() {
             // Each algorithm splits what is still unclassified, more finely in each round.
             let settings = plan.settings(algorithm, round)?;
-            let remaining = segments.release_unclassified()?;
+            let mut remaining = segments.release_unclassified()?;
+            if let Some(class) = &algorithm.under {
+                let members = segments.list.iter().filter(|s| classifier.has_type(s, class));
+                let cover = Vec::from_iter(members.flat_map(|member| &member.voxels).copied());
+                let (margin, rise) = (settings["margin"], settings["rise"]);
+                remaining = within_footprint(&voxels.surface, &remaining, &cover, margin, rise);
+            }
             let groups =
                 segmenters::split(algorithm.implementation, &settings, &voxels, remaining)?;
             let first = segments.list.len() as u32;

@@ -17,6 +17,8 @@ const FILTERED: [fn(&VoxelCloud, u32) -> f32; FILTERS.len()] = [
     |cloud, voxel| cloud.surface.patch(voxel).curvature,
     |cloud, voxel| cloud.surface.patch(voxel).linearity,
     |cloud, voxel| cloud.surface.patch(voxel).spacing,
+    |cloud, voxel| cloud.surface.patch(voxel).roughness,
+    VoxelCloud::penetration,
 ];
 
 /// The segments that `implementation` makes of those `voxels` that pass its filters.
@@ -65,7 +67,7 @@ pub fn split(
             let (slice, width) = (settings["slice"], settings["width"]);
             to_voxels(upright_cylinders(&positions(), slice, width, gap)?)
         }
-        VoxelGrid | Normals | Ground | NearestObject => Groups::new(),
+        VoxelGrid | Normals | Ground | AerialGround | NearestObject => Groups::new(),
     };
     groups.retain(|group| group.len() >= min_size);
     Ok(groups)

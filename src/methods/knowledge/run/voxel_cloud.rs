@@ -3,17 +3,20 @@
 use oxigraph::model::Triple;
 use rayon::prelude::*;
 
-use super::plan::Plan;
+use super::plan::{Plan, Settings};
 use crate::algorithms::geometry::{
-    Surface, Terrain, Voxels, level_scene, measure_from_own_storey, slope_filter, tilt,
+    Surface, Terrain, Voxels, densify_ground, level_scene, measure_from_own_storey, slope_filter, tilt,
 };
 use crate::cloud::{Cloud, Point};
 use crate::methods::knowledge::error::Result;
-use crate::methods::knowledge::ontology::Implementation::{Ground, Normals, VoxelGrid};
+use crate::methods::knowledge::ontology::Implementation::{AerialGround, Ground, Normals, VoxelGrid};
 use crate::methods::knowledge::terms::{double, kb};
 
 /// The characteristics of the data that are measured at every point, as in the paper's Figures 5 and 6.
 pub const DATA_MAPS: [&str; 4] = ["roughness", "density", "curvature", "noise"];
+
+/// The voxels within this many metres of the ground give `kb:groundNoise`.
+const GROUND_LAYER: f32 = 0.4;
 
 pub struct VoxelCloud {
     /// See [`Cloud::origin`].
@@ -28,6 +31,8 @@ pub struct VoxelCloud {
     pub colours: Option<Vec<[f32; 3]>>,
     /// As multiples of their median, since each scanner has its own unit.
     pub intensities: Option<Vec<f32>>,
+    /// The share of each voxel's points whose pulse went on to a later return, if any pulse did.
+    pub penetrations: Option<Vec<f32>>,
     elevations: Vec<f32>,
 }
 
@@ -35,14 +40,26 @@ impl VoxelCloud {
     /// Runs the preprocessing algorithms, and adds the data's statistics to the graph.
     pub fn new(cloud: &Cloud, plan: &Plan) -> Result<Self> {
         let mut this = Self::voxelise(cloud, None, plan)?;
-        let Some(ground) = plan.single(Ground)? else {
+        let [ground, aerial] = [plan.single(Ground)?, plan.single(AerialGround)?];
+        if let Some(settings) = aerial {
+            if ground.is_some() {
+                let problem = "both `ground` and `aerial-ground` would run; switch one off with owl:deprecated";
+                return Err(plan.graph.invalid(problem));
+            }
+            this.elevations = densify_ground(this.surface.points(), terrain(&settings))?;
+            let distances = this.elevations.iter().map(|height| height.abs());
+            let noise = median(distances.filter(|&distance| distance < GROUND_LAYER).collect());
+            let fact = Triple::new(kb("data"), kb("groundNoise"), double(noise.into()));
+            plan.graph.add([fact])?;
+            return Ok(this);
+        }
+        let Some(ground) = ground else {
             let heights = this.surface.points().iter().map(|point| point[2]);
             let lowest = heights.clone().fold(f32::INFINITY, f32::min);
             this.elevations = heights.map(|z| z - lowest).collect();
             return Ok(this);
         };
-        let [side, slope, step, angle] = ["side", "slope", "step", "angle"].map(|key| ground[key]);
-        let terrain = Terrain { side, slope, step };
+        let (terrain, angle) = (terrain(&ground), ground["angle"]);
         if let Some(levelled) = level_scene(&cloud.points, &this.surface, terrain)? {
             drop(this);
             this = Self::voxelise(cloud, Some(&levelled), plan)?;
@@ -70,6 +87,11 @@ impl VoxelCloud {
                 let means = voxels.means(|point| [values[point]]).into_flattened();
                 let median = median(means.clone());
                 (median > 0.0).then(|| means.iter().map(|mean| mean / median).collect())
+            }),
+            penetrations: cloud.returns.as_ref().and_then(|returns| {
+                let went_on = |[number, count]: [u8; 2]| (1..count).contains(&number);
+                let shares = || voxels.means(|point| [went_on(returns[point]).into()]);
+                (returns.par_iter().copied().any(went_on)).then(|| shares().into_flattened())
             }),
             voxel_of: Vec::from_iter((0..points.len()).map(|i| cells.cell_of(i) as u32)),
             sizes: Vec::from_iter((0..cells.count()).map(|i| cells.members(i).len() as u32)),
@@ -109,6 +131,12 @@ impl VoxelCloud {
         self.elevations[voxel as usize]
     }
 
+    /// The share of its points whose pulse went on. It is 0 without returns.
+    pub fn penetration(&self, voxel: u32) -> f32 {
+        let shares = self.penetrations.as_ref();
+        shares.map_or(0.0, |shares| shares[voxel as usize])
+    }
+
     /// The value of each of [`DATA_MAPS`].
     pub fn characteristics(&self, voxel: u32) -> [f32; 4] {
         let patch = self.surface.patch(voxel);
@@ -116,6 +144,11 @@ impl VoxelCloud {
         let density = points / (patch.spacing * patch.spacing).max(f32::EPSILON);
         [patch.roughness, density, patch.curvature, patch.noise]
     }
+}
+
+fn terrain(settings: &Settings) -> Terrain {
+    let [side, slope, step] = ["side", "slope", "step"].map(|key| settings[key]);
+    Terrain { side, slope, step }
 }
 
 fn median(mut values: Vec<f32>) -> f32 {
