@@ -8,7 +8,9 @@ use clap::Subcommand;
 
 use super::console::print;
 use super::error::CliError;
-use crate::methods::knowledge::{Graph, KnowledgeError};
+use super::options::Coordinates;
+use crate::formats::{Axes, Transform, Units};
+use crate::methods::knowledge::{Graph, KnowledgeError, segment_at};
 use crate::support::files::FileError;
 
 #[derive(Subcommand)]
@@ -20,20 +22,41 @@ pub(super) enum Arguments {
         /// The query, or the path of a file that holds it; kb:, segment:, rdf:, rdfs:, owl: and xsd: are declared
         sparql: String,
     },
-    /// Show which conditions of each class a segment meets and which it fails
+    /// Show which conditions decided the class of a position or a segment, and which others it meets
     Explain {
-        /// The Turtle file
+        /// The Turtle file, with segments.csv beside it
         graph: PathBuf,
-        /// The segment's number, as in segments.csv
-        segment: String,
+        /// A position in the scan, as X,Y,Z or X Y Z; or a segment's number, as in segments.csv
+        #[arg(value_name = "POSITION_OR_SEGMENT", allow_hyphen_values = true)]
+        place: String,
+        /// The Y and the Z, if spaces separate them from the X
+        #[arg(value_name = "Y Z", num_args = 2, allow_negative_numbers = true)]
+        rest: Vec<String>,
+        #[command(flatten)]
+        coordinates: Coordinates,
     },
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     match arguments {
-        Arguments::Explain { graph, segment } => print(&Graph::read(graph)?.explain(segment)?),
+        Arguments::Explain { graph, place, rest, coordinates } => {
+            let place = Vec::from_iter(place.split(',').chain(rest.iter().map(String::as_str)));
+            print(&explain(graph, &place, coordinates.axes())?)
+        }
         Arguments::Query { graph, sparql } => Ok(query(graph, sparql)?),
     }
+}
+
+fn explain(graph: &Path, place: &[&str], axes: Axes) -> Result<String, KnowledgeError> {
+    let numbers = place.iter().map(|text| text.trim().parse().ok().filter(|x: &f64| x.is_finite()));
+    let segment = match numbers.collect::<Option<Vec<_>>>().as_deref() {
+        Some(&[x, y, z]) => {
+            let position = Transform::new(&Units::Undeclared, axes).apply([x, y, z]);
+            segment_at(graph, position)?.to_string()
+        }
+        _ => place.join(","),
+    };
+    Graph::read(graph)?.explain(&segment)
 }
 
 fn query(graph: &Path, sparql: &str) -> Result<(), KnowledgeError> {

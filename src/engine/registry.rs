@@ -244,6 +244,15 @@ impl Prepared {
         self
     }
 
+    /// The key and the value that the method chooses for `cloud`, if any. The caller then prepares it again with them.
+    pub fn setting_for(&self, cloud: &Cloud, context: &Context) -> Result<Option<(String, String)>, MethodError> {
+        let Some((key, choose)) = &self.declared.choice else {
+            return Ok(None);
+        };
+        self.check(cloud)?;
+        Ok(caught(|| choose(cloud, context))?.map(|value| ((*key).to_owned(), value)))
+    }
+
     /// Checks that `cloud` has what the method requires.
     pub fn check(&self, cloud: &Cloud) -> Result<(), MethodError> {
         if self.declared.needs_colour && cloud.colours.is_none() {

@@ -4,8 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::cache::Cache;
+use super::context::Context;
+use super::error::MethodError;
 use super::parameter::Settings;
-use crate::cloud::LabelledImage;
+use crate::cloud::{Cloud, LabelledImage};
 
 /// The argument of [`Method::prepare`](crate::Method::prepare).
 pub struct Setup<'a> {
@@ -17,6 +19,8 @@ pub struct Setup<'a> {
     pub(super) declared: Declared,
 }
 
+type ChoiceFn = Box<dyn Fn(&Cloud, &Context) -> Result<Option<String>, MethodError> + Send + Sync>;
+
 /// What a method has declared about itself.
 #[derive(Default)]
 pub struct Declared {
@@ -26,6 +30,7 @@ pub struct Declared {
     pub caveat: Option<&'static str>,
     /// Whether it makes no use of the labelled points.
     pub ignores_labels: bool,
+    pub(super) choice: Option<(&'static str, ChoiceFn)>,
     pub(super) needs_colour: bool,
     pub(super) needs_z_up: bool,
     /// The scale at which it works, if it needs metres.
@@ -46,6 +51,16 @@ impl Setup<'_> {
     /// Says that the method makes no use of the labelled points with these settings, so renders do not mark them.
     pub fn ignore_labels(&mut self) {
         self.declared.ignores_labels = true;
+    }
+
+    /// For a method that names its own classes: the cloud may `choose` a value of `key`, which gives other classes.
+    /// See [`Prepared::setting_for`](crate::Prepared::setting_for).
+    pub fn choose_from_cloud(
+        &mut self,
+        key: &'static str,
+        choose: impl Fn(&Cloud, &Context) -> Result<Option<String>, MethodError> + Send + Sync + 'static,
+    ) {
+        self.declared.choice = Some((key, Box::new(choose)));
     }
 
     /// Makes the method "not applicable" on a cloud without colour.

@@ -1,7 +1,7 @@
 //! The combination that Ponciano et al. 2021 propose in their conclusion. The network's scores become facts about
 //! segments, which the ontology weighs against their shapes and extends to what no camera saw.
 
-use super::knowledge::{self, Knowledge, KnowledgeConfig, Ontology, segment_with_scores};
+use super::knowledge::{self, Candidates, Knowledge, KnowledgeConfig, segment_with_scores};
 use super::multiview::{Multiview, MultiviewConfig};
 use crate::config;
 use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
@@ -16,7 +16,7 @@ config! {
 /// The method `hybrid`.
 pub struct Hybrid {
     multiview: Multiview,
-    ontology: Ontology,
+    ontologies: Candidates,
 }
 
 impl Method for Hybrid {
@@ -29,19 +29,20 @@ impl Method for Hybrid {
 
     fn prepare(config: &mut HybridConfig, setup: &mut Setup) -> Result<Self, MethodError> {
         // The ontology comes first, so that nothing is downloaded for a scene that none covers.
-        let ontology = config.knowledge.read(setup)?;
+        let ontologies = config.knowledge.read(setup)?;
         Ok(Self {
-            ontology: ontology.with_score_rules(&setup.scene.classes)?,
+            ontologies: ontologies.with_score_rules(&setup.scene.classes)?,
             multiview: Multiview::prepare(&mut config.multiview, setup)?,
         })
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
-        let scores = self.multiview.scores(task, context)?;
+        let ontology = self.ontologies.choose(task.cloud, context)?;
+ let scores = self.multiview.scores(task, context)?;
         let found = segment_with_scores(
             task.cloud,
             task.classes,
-            &self.ontology,
+            ontology,
             Some(scores.view()),
             context.progress(),
         )?;

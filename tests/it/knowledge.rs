@@ -427,7 +427,7 @@ fn clouds_with_no_extent_get_no_class_and_no_panic() {
 #[test]
 fn an_asprs_code_stands_for_its_name() {
     let (cloud, at) = on_ground(&[column(20.0, 0.08, 0.0..5.0)]);
-    let ontology = Ontology::covering(&["2", "pole"].map(String::from)).unwrap();
+    let ontology = Ontology::covering(&["2", "pole"].map(String::from)).unwrap().remove(0);
     let found = Found::new(&cloud, "2,pole", &ontology);
     assert_eq!([found.label(0), found.label(at[0])], ["2", "pole"]);
 }

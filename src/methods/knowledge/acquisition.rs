@@ -1,24 +1,33 @@
 //! Tells from a cloud how it was scanned, so that no ontology meets a kind of scene that it does not describe.
 
+use std::ops::RangeInclusive;
+
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use crate::algorithms::geometry::{Cells, GeometryError, Surface, Voxels, tilt};
+use super::graph::Graph;
+use super::terms::kb;
+use crate::algorithms::geometry::{Cells, GeometryError, Surface, Voxels, footprint, tilt};
 use crate::cloud::Point;
 use crate::support::random::mix;
 
-/// The sample is about this many points, from up to this many squares of this side.
-const SAMPLE: usize = 30_000;
-const SQUARES: usize = 12;
-const SQUARE_SIDE: f32 = 20.0;
+/// A sample has about this many points, from up to this many squares.
+const SAMPLE: usize = 15_000;
+const SQUARES: usize = 10;
+/// The sides of the squares in which ceilings are looked for, and roofs and walls.
+const SMALL_SQUARE: f32 = 4.0;
+const LARGE_SQUARE: f32 = 20.0;
+/// A room without its ceiling, a courtyard and a single object look alike if they are under this many metres long.
+const MIN_EXTENT: f32 = 12.0;
 /// A sample of fewer voxels says nothing.
 const MIN_VOXELS: usize = 200;
 const VOXEL_SIDE: f32 = 0.2;
 const NEIGHBOURS: usize = 16;
 const MAX_CURVATURE: f32 = 0.02;
+const MAX_LINEARITY: f32 = 0.7;
 const COLUMN_SIDE: f32 = 1.0;
 /// The heights of ceilings, in metres.
-const HEADROOM: std::ops::Range<f32> = 1.9..12.0;
+const HEADROOM: RangeInclusive<f32> = 1.9..=12.0;
 /// A roof is this many metres above the lowest point of the block of this side that it is in.
 const ROOF_HEIGHT: f32 = 2.5;
 const BLOCK_SIDE: f32 = 10.0;
@@ -37,23 +46,32 @@ pub enum Acquisition {
 impl Acquisition {
     /// That of `points`, or `None` if it is unclear. Their order does not matter.
     pub fn of(points: &[Point]) -> Result<Option<Self>, GeometryError> {
-        let Some(cues) = Cues::of(&sample(points))? else {
+        let [small, large] = [SMALL_SQUARE, LARGE_SQUARE].map(|side| Sample::new(points, side));
+        let (small, large) = (small?, large?);
+        if large.voxels().len() < MIN_VOXELS {
             return Ok(None);
-        };
-        if std::env::var("CUES").is_ok() { eprintln!("{cues:.2?}"); }
-        let is_even = cues.unevenness < 3.0;
-        Ok(if cues.ceilings > 0.3 {
+        }
+        let (walls, roofs, unevenness) = (large.walls(), large.roofs(), large.unevenness);
+        let ceilings = small.ceilings();
+        // From above, the points are spread evenly and roofs outweigh walls. From the ground, neither is so.
+        let is_aerial = unevenness < 2.0 && walls < 0.03 || unevenness < 5.0 && roofs > (walls / 2.0).max(0.05);
+        let is_terrestrial = unevenness > 12.0 || roofs < 0.05 && (unevenness > 5.0 || walls > 0.04) || walls > 10.0 * roofs;
+        Ok(if ceilings > 0.2 {
             Some(Self::Indoor)
-        } else if cues.extent < 12.0 {
-            // A room without its ceiling, a courtyard and a single object look alike.
+        } else if ceilings > 0.12 || large.extent() < MIN_EXTENT {
             None
-        } else if cues.walls > 0.05 && cues.walls > 4.0 * cues.roofs {
-            Some(Self::Terrestrial)
-        } else if is_even && (cues.walls < 0.03 || cues.walls < 2.0 * cues.roofs) {
+        } else if is_aerial {
             Some(Self::Aerial)
         } else {
-            (cues.unevenness > 5.0 && cues.roofs < 0.03).then_some(Self::Terrestrial)
+            is_terrestrial.then_some(Self::Terrestrial)
         })
+    }
+
+    /// The one that an ontology's `graph` states for its scene.
+    pub(super) fn declared_in(graph: &Graph) -> Option<Self> {
+        let kinds = [("AerialSurvey", Self::Aerial), ("Indoor", Self::Indoor), ("MobileMapping", Self::Terrestrial), ("StaticScanning", Self::Terrestrial)];
+        let stated = kinds.into_iter().find(|(class, _)| !graph.instances(&kb(class)).is_empty());
+        stated.map(|(_, kind)| kind)
     }
 
     /// What such a cloud is called in messages.
@@ -66,54 +84,66 @@ impl Acquisition {
     }
 }
 
-#[derive(Debug)]
-struct Cues {
-    /// The longer side of the sample, in metres.
-    extent: f32,
-    /// The shares of the voxels that are on upright planes, and on other planes high above the ground.
-    walls: f32,
-    roofs: f32,
-    /// The share of the columns that have a level surface above another, with headroom between them.
-    ceilings: f32,
+/// The voxels of some squares of a cloud.
+struct Sample {
+    surface: Surface,
     /// The density around a typical point over that of a typical place. Near a scanner on the ground it is far higher.
     unevenness: f32,
 }
 
-impl Cues {
-    fn of(points: &[Point]) -> Result<Option<Self>, GeometryError> {
-        let surface = Surface::new(Voxels::new(points, VOXEL_SIDE).into_centres(), NEIGHBOURS)?;
-        let voxels = surface.points();
-        if voxels.len() < MIN_VOXELS {
-            return Ok(None);
-        }
-        let z = |voxel: u32| surface.position(voxel)[2];
-        let is_plane = |voxel: u32, tilts: std::ops::Range<f32>| {
-            let patch = surface.patch(voxel);
-            patch.curvature < MAX_CURVATURE && patch.linearity < 0.7 && tilts.contains(&tilt(patch.normal))
+impl Sample {
+    fn new(points: &[Point], side: f32) -> Result<Self, GeometryError> {
+        let points = from_squares(points, side);
+        Ok(Self {
+            surface: Surface::new(Voxels::new(&points, VOXEL_SIDE).into_centres(), NEIGHBOURS)?,
+            unevenness: unevenness(&points),
+        })
+    }
+
+    fn voxels(&self) -> &[Point] {
+        self.surface.points()
+    }
+
+    fn z(&self, voxel: u32) -> f32 {
+        self.surface.position(voxel)[2]
+    }
+
+    fn is_plane(&self, voxel: u32, tilts: RangeInclusive<f32>) -> bool {
+        let patch = self.surface.patch(voxel);
+        patch.curvature < MAX_CURVATURE && patch.linearity < MAX_LINEARITY && tilts.contains(&tilt(patch.normal))
+    }
+
+    /// Its longer side, in metres.
+    fn extent(&self) -> f32 {
+        footprint(self.voxels().iter().copied())[0]
+    }
+
+    /// The share of the voxels that are on upright planes.
+    fn walls(&self) -> f32 {
+        let all = 0..self.voxels().len() as u32;
+        all.filter(|&voxel| self.is_plane(voxel, 75.0..=90.0)).count() as f32 / self.voxels().len() as f32
+    }
+
+    /// The share of the voxels that are on other planes, high above the ground.
+    fn roofs(&self) -> f32 {
+        let roofs_in = |block: &Vec<u32>| {
+            let lowest = block.iter().map(|&voxel| self.z(voxel)).fold(f32::INFINITY, f32::min);
+            let high = block.iter().filter(|&&voxel| self.z(voxel) > lowest + ROOF_HEIGHT);
+            high.filter(|&&voxel| self.is_plane(voxel, 0.0..=60.0)).count() as f32
         };
-        let share = |count: usize| count as f32 / voxels.len() as f32;
-        let roofs_in = |block: &[u32]| {
-            let lowest = block.iter().map(|&voxel| z(voxel)).fold(f32::INFINITY, f32::min);
-            let is_roof = |&&voxel: &&u32| z(voxel) > lowest + ROOF_HEIGHT && is_plane(voxel, 0.0..60.0);
-            block.iter().filter(is_roof).count()
-        };
+        from_above(self.voxels(), BLOCK_SIDE).iter().map(roofs_in).sum::<f32>() / self.voxels().len() as f32
+    }
+
+    /// The share of the columns that have a level surface above another, with headroom between them.
+    fn ceilings(&self) -> f32 {
         let has_ceiling = |column: &&Vec<u32>| {
-            let level = column.iter().filter(|&&voxel| is_plane(voxel, 0.0..15.0));
-            let top = level.clone().map(|&voxel| z(voxel)).fold(f32::NEG_INFINITY, f32::max);
-            level.clone().any(|&voxel| HEADROOM.contains(&(top - z(voxel))))
+            let level = column.iter().filter(|&&voxel| self.is_plane(voxel, 0.0..=15.0));
+            let mut heights = level.map(|&voxel| self.z(voxel));
+            let top = heights.clone().fold(f32::NEG_INFINITY, f32::max);
+            heights.any(|z| HEADROOM.contains(&(top - z)))
         };
-        let columns = from_above(voxels, COLUMN_SIDE);
-        let range = |axis: usize| {
-            let values = voxels.iter().map(|voxel| voxel[axis]);
-            values.clone().fold(f32::NEG_INFINITY, f32::max) - values.fold(f32::INFINITY, f32::min)
-        };
-        Ok(Some(Self {
-            extent: range(0).max(range(1)),
-            walls: share((0..voxels.len() as u32).filter(|&voxel| is_plane(voxel, 75.0..91.0)).count()),
-            roofs: share(from_above(voxels, BLOCK_SIDE).iter().map(|block| roofs_in(block)).sum()),
-            ceilings: columns.iter().filter(has_ceiling).count() as f32 / columns.len() as f32,
-            unevenness: unevenness(points),
-        }))
+        let columns = from_above(self.voxels(), COLUMN_SIDE);
+        columns.iter().filter(has_ceiling).count() as f32 / columns.len() as f32
     }
 }
 
@@ -121,7 +151,7 @@ fn unevenness(points: &[Point]) -> f32 {
     let mut counts = Vec::from_iter(from_above(points, 2.0 * COLUMN_SIDE).iter().map(Vec::len));
     counts.sort_unstable();
     let around_points: f32 = counts.iter().map(|&count| (count as f32).powi(2)).sum();
-    around_points / points.len() as f32 / counts[counts.len() / 2] as f32
+    around_points / points.len() as f32 / counts.get(counts.len() / 2).map_or(1.0, |&median| median as f32)
 }
 
 /// The indices of `points`, by the square of this `side` that they lie over.
@@ -131,13 +161,13 @@ fn from_above(points: &[Point], side: f32) -> Vec<Vec<u32>> {
 }
 
 /// Whole squares keep the density that normals need, however large the cloud is.
-fn sample(points: &[Point]) -> Vec<Point> {
+fn from_squares(points: &[Point], side: f32) -> Vec<Point> {
     let hash = |point: &Point| point.iter().fold(0, |hash, x| mix(hash ^ u64::from(x.to_bits())));
     let thinned = |points: &[Point], count: usize| -> Vec<Point> {
         let limit = (u64::MAX as f64 * count as f64 / points.len() as f64) as u64;
         points.par_iter().copied().filter(|point| hash(point) <= limit).collect()
     };
-    let square = |&[x, y, _]: &Point| [x, y].map(|at| (at / SQUARE_SIDE).floor() as i64);
+    let square = |&[x, y, _]: &Point| [x, y].map(|at| (at / side).floor() as i64);
     let mut probes = thinned(points, 8 * SQUARES);
     probes.sort_by_key(hash);
     let squares = IndexSet::<_>::from_iter(probes.iter().map(square));

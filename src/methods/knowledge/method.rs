@@ -1,33 +1,32 @@
 //! The knowledge-based method of Ponciano et al. 2021, Section 3.3.
 
-use super::{KnowledgeError, Ontology, Segmentation, maps, segment};
+use std::sync::Arc;
+
+use super::{Candidates, KnowledgeError, Segmentation, maps, segment, segment_table};
 use crate::config;
-use crate::engine::{Context, Hashed, Method, MethodError, Output, Setup, Task};
+use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
 
 config! {
     /// The keys of `knowledge`.
     pub struct KnowledgeConfig {
-        /// street, oakland, semantic3d, indoor, or the path of a Turtle file; auto takes the one with the scene's classes
+        /// street, oakland, semantic3d, indoor, aerial, or the path of a Turtle file; auto takes the one that suits the classes and the cloud
         ontology: Option<String> = None;
     }
 }
 
 impl KnowledgeConfig {
-    /// Reads, checks and hashes the ontology.
-    pub fn read(&self, setup: &mut Setup) -> Result<Ontology, MethodError> {
-        let ontology = match &self.ontology {
-            None => Ontology::covering(&setup.scene.classes)?,
-            Some(name_or_path) => Ontology::find(name_or_path)?,
-        };
+    /// Reads, checks and hashes the ontologies that it allows.
+    pub(crate) fn read(&self, setup: &mut Setup) -> Result<Candidates, MethodError> {
+        let candidates = Candidates::new(self.ontology.as_deref(), &setup.scene.classes)?;
         setup.require_z_up();
         setup.require_metres(1.0);
-        setup.hash_input("input_hash", ontology.fingerprint());
-        Ok(ontology)
+        setup.hash_input("input_hash", &candidates.fingerprint());
+ Ok(candidates)
     }
 }
 
 /// The method `knowledge`.
-pub struct Knowledge(Hashed<Ontology>);
+pub struct Knowledge(Arc<Candidates>);
 
 impl Method for Knowledge {
     const NAME: &str = "knowledge";
@@ -40,18 +39,19 @@ impl Method for Knowledge {
     fn prepare(config: &mut KnowledgeConfig, setup: &mut Setup) -> Result<Self, MethodError> {
         setup.ignore_labels();
         setup.caveat("it uses no labelled points, and gives the same labels for every seed");
-        let ontology = config.read(setup)?;
+        let mut candidates = Arc::new(config.read(setup)?);
         if setup.scene.classes.is_empty() {
-            setup.scene.classes = ontology.classes();
+            let all = candidates.clone();
+            setup.choose_from_cloud("ontology", move |cloud, context| all.name_for(cloud, context));
+            setup.scene.classes = candidates.classes();
+            // Unless the caller asks for that choice, it gets these classes, on a cloud that they suit.
+            candidates = Arc::new(candidates.first());
         }
-        Ok(Self(Hashed::new(
-            ontology.fingerprint().to_owned(),
-            ontology,
-        )))
+        Ok(Self(candidates))
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
-        let key = (self.0.clone(), task.classes.to_vec());
+        let key = (self.0.choose(task.cloud, context)?.clone(), task.classes.to_vec());
         let found = context.cached(task.cloud, key, |(ontology, classes), cloud, context| {
             Ok(segment(cloud, classes, ontology, context.progress())?)
         })?;
@@ -67,8 +67,8 @@ pub fn output(task: &Task, found: &Segmentation, context: &Context) -> Result<Ou
     let artifacts =
         context.artifacts(|| Ok(vec![("graph.ttl".to_owned(), found.graph.to_turtle()?)]))?;
     let point_tables = context.artifacts(|| {
-        let segments = segments_csv(task, found).map_err(MethodError::failed)?;
-        Ok(vec![("segments.csv".to_owned(), segments)])
+        let segments = segment_table::write(task.cloud, found).map_err(MethodError::failed)?;
+        Ok(vec![(segment_table::NAME.to_owned(), segments)])
     })?;
     let labels = (0..task.cloud.points.len()).map(|point| found.class(point));
     Ok(Output {
@@ -78,22 +78,12 @@ pub fn output(task: &Task, found: &Segmentation, context: &Context) -> Result<Ou
     })
 }
 
-/// Each point with its segment, so that a user can find the one to ask about.
-fn segments_csv(task: &Task, found: &Segmentation) -> csv::Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(["x", "y", "z", "segment"])?;
-    for (index, point) in task.cloud.points.iter().enumerate() {
-        let coordinate =
-            |axis: usize| format!("{:.3}", task.cloud.origin[axis] + f64::from(point[axis]));
-        writer.serialize(([0, 1, 2].map(coordinate), found.segment(index)))?;
-    }
-    Ok(writer.into_inner().map_err(|error| error.into_error())?)
-}
+
 
 impl From<KnowledgeError> for MethodError {
     fn from(error: KnowledgeError) -> Self {
         match error {
-            KnowledgeError::Uncovered(_) => Self::Unsuitable(error.to_string()),
+            KnowledgeError::Uncovered(_) | KnowledgeError::OtherScene(..) | KnowledgeError::Unclear(_) => Self::Unsuitable(error.to_string()),
             _ => Self::failed(error),
         }
     }

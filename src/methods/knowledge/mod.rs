@@ -3,6 +3,8 @@
 //! An [`Ontology`] describes the objects and the available algorithms. [`segment`] runs it on a cloud, and
 //! the resulting [`Graph`] can be exported, queried and explained.
 
+mod acquisition;
+mod choice;
 mod error;
 mod explain;
 mod graph;
@@ -10,11 +12,14 @@ mod maps;
 mod method;
 mod ontology;
 mod run;
+mod segment_table;
 mod terms;
 
+pub(super) use choice::Candidates;
 pub use error::KnowledgeError;
 pub use graph::Graph;
 pub(super) use method::output;
 pub use method::{Knowledge, KnowledgeConfig};
 pub use ontology::Ontology;
 pub use run::{DATA_MAPS, Segmentation, segment, segment_with_scores};
+pub use segment_table::segment_at;

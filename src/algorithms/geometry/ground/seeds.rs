@@ -21,6 +21,8 @@ const JOIN: f32 = 1.2;
 const NOISE_DEPTH: f32 = 1.0;
 /// Trees and walls stand on more than this share of the ground, and on less of a roof.
 const MAX_COVERED_SHARE: f32 = 0.2;
+/// At a wall, at most this share of the columns are half way down.
+const MAX_SLOPE_SHARE: f32 = 0.2;
 /// A seed rises from the plane of the seeds around it by at most this share of its distance from them.
 const MAX_SEED_RISE: f32 = 0.1;
 
@@ -48,7 +50,7 @@ impl Seeds {
             };
             members.iter().filter(is_covered).count() as f32 / members.len() as f32
         };
-        let is_raised = raised(&blocks, side, covered_share);
+        let is_raised = raised(&blocks, &minima, side, covered_share);
         let mut seeds = lowest_of_areas(&blocks.minima, AREA * terrain.side);
         let z = Vec::from_iter(blocks.minima.iter().map(|point| point[2]));
         // What rises from its surroundings at over 45° is the rim of a roof or a crown.
@@ -84,8 +86,20 @@ fn sunken(minima: &[Point], side: f32) -> Result<Vec<bool>, GeometryError> {
     Ok(is_sunken)
 }
 
-/// Whether each block is part of a surface that drops at its edges and has little standing on it, as a roof of any size does.
-fn raised(blocks: &Columns, side: f32, covered_share: impl Fn(usize) -> f32) -> Vec<bool> {
+/// Whether the `blocks` beside `block` are a storey lower, with few of their `minima` in between. A steep slope has many.
+fn has_sheer_drop(blocks: &Columns, minima: &[Point], block: usize) -> bool {
+    let z = |block: usize| blocks.minima[block][2];
+    let around = blocks.links[block].iter().map(|&(other, _)| other);
+    let lower = around.filter(|&other| z(other) < z(block) - JOIN);
+    let drop = lower.clone().map(|other| z(block) - z(other)).fold(0.0, f32::max);
+    let members = lower.flat_map(|other| blocks.cells.members(other));
+    let depths = members.map(|&member| (z(block) - minima[member as usize][2]) / drop);
+    let between = depths.clone().filter(|depth| (0.2..0.7).contains(depth));
+    drop > WALL && between.count() as f32 <= MAX_SLOPE_SHARE * depths.count() as f32
+}
+
+/// Whether each block is part of a surface that ends in walls and has little standing on it, as a roof of any size does.
+fn raised(blocks: &Columns, minima: &[Point], side: f32, covered_share: impl Fn(usize) -> f32) -> Vec<bool> {
     let rises = |block: usize, reach: f32| {
         let links = blocks.links[block].iter();
         let near = links.filter(move |&&(_, run)| run <= reach * side);
@@ -100,15 +114,17 @@ fn raised(blocks: &Columns, side: f32, covered_share: impl Fn(usize) -> f32) -> 
     let is_raised = |members: Vec<u32>| {
         let members = members.iter().map(|&block| block as usize);
         let edge = |sign: f32| {
-            let is_wall = |&block: &usize| {
+            let (rises, surface_of) = (&rises, &surface_of);
+            members.clone().filter(move |&block| {
                 rises(block, f32::INFINITY).any(|(other, rise)| {
                     sign * rise > WALL && surface_of[other] != surface_of[block]
                 })
-            };
-            members.clone().filter(is_wall).count() as f32
+            })
         };
-        let (area, drops) = (members.len() as f32, edge(-1.0));
-        drops > edge(1.0).max(area.sqrt())
+        let walls = edge(-1.0).filter(|&block| has_sheer_drop(blocks, minima, block));
+        let (area, walls) = (members.len() as f32, walls.count());
+        walls > edge(1.0).count().max(edge(-1.0).count() / 3)
+            && walls as f32 > area.sqrt() / 2.0
             && members.clone().map(&covered_share).sum::<f32>() < MAX_COVERED_SHARE * area
     };
     let groups = group_by(0..blocks.count() as u32, &surface_of, count);

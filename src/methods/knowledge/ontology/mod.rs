@@ -17,6 +17,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 use oxigraph::model::{Literal, NamedOrBlankNode, Triple};
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
 pub(super) use algorithm::{Algorithm, Implementation, algorithm_error};
@@ -24,6 +25,7 @@ pub(super) use expression::Expression;
 pub(super) use rules::{Rule, read_rules};
 pub(super) use settings::{FILTERS, LENGTH, Variables, scene_setting};
 
+use super::acquisition::Acquisition;
 use super::error::{KnowledgeError, Result};
 use super::graph::{Graph, parse_turtle};
 use super::terms::{name, owl};
@@ -43,6 +45,7 @@ macro_rules! embed {
 
 const CORE: (&str, &str) = embed!("core");
 const SCORE_RULES: &str = embed!("seen").1;
+/// Those for one kind of cloud are adjacent.
 const BUILT_IN: [(&str, &str); 5] = [
     embed!("street"),
     embed!("oakland"),
@@ -53,7 +56,12 @@ const BUILT_IN: [(&str, &str); 5] = [
 const MAX_BYTES: u64 = 1 << 20;
 
 /// A validated ontology, with all its imports.
+#[derive(Clone)]
 pub struct Ontology {
+    /// Its name if it is built in, or else its path.
+    pub(super) name: String,
+    /// The kind of cloud that it describes, if it says.
+    pub(super) acquisition: Option<Acquisition>,
     origin: String,
     fingerprint: String,
     triples: Vec<Triple>,
@@ -67,7 +75,10 @@ impl Ontology {
     /// The built-in ontology of this name, or else the Turtle file at this path.
     pub fn find(name_or_path: &str) -> Result<Self> {
         if let Some((name, turtle)) = BUILT_IN.iter().find(|(name, _)| *name == name_or_path) {
-            return Self::parse(turtle.as_bytes(), &format!("ontology `{name}`"));
+            return Ok(Self {
+ name: (*name).to_owned(),
+ ..Self::parse(turtle.as_bytes(), &format!("ontology `{name}`"))?
+});
         }
         let path = Path::new(name_or_path);
         if !name_or_path.contains(['.', '/']) && !path.is_file() {
@@ -81,16 +92,16 @@ impl Ontology {
         Self::parse(&turtle, name_or_path)
     }
 
-    /// The first built-in ontology that has a label for each of `classes`.
-    pub fn covering(classes: &[String]) -> Result<Self> {
-        for (name, _) in BUILT_IN {
-            let ontology = Self::find(name)?;
-            let is_covered = |class: &String| ontology.rules_labelled(class).next().is_some();
-            if classes.iter().all(is_covered) {
-                return Ok(ontology);
-            }
+    /// The built-in ontologies that have a label for each of `classes`: the first for each kind of cloud.
+    pub fn covering(classes: &[String]) -> Result<Vec<Self>> {
+        let all = BUILT_IN.into_par_iter().map(|(name, _)| Self::find(name));
+        let mut all = all.collect::<Result<Vec<_>>>()?;
+        all.retain(|one| classes.iter().all(|class| one.rules_labelled(class).next().is_some()));
+        all.dedup_by_key(|one| one.acquisition);
+        if all.is_empty() {
+            return Err(KnowledgeError::Uncovered(classes.to_vec()));
         }
-        Err(KnowledgeError::Uncovered(classes.to_vec()))
+        Ok(all)
     }
 
     /// Validates `turtle`, which errors call `origin`. The core is always imported; the built-in ontologies may be.
@@ -110,7 +121,9 @@ impl Ontology {
             origins.extend(triples.iter().map(|triple| (&triple.subject, origin)));
         }
         Ok(Self {
-            origin: origin.to_owned(),
+ name: origin.to_owned(),
+ acquisition: Acquisition::declared_in(&graph),
+ origin: origin.to_owned(),
             fingerprint: format!("{:032x}", xxh3_128(turtle)),
             triples,
             rules: read_rules(&graph, |class| {

@@ -224,7 +224,7 @@ fn the_scenes_classes_choose_the_ontology() {
     ] {
         let classes: Vec<_> = classes.split(',').map(String::from).collect();
         assert_eq!(
-            Ontology::covering(&classes).unwrap().origin,
+            Ontology::covering(&classes).unwrap()[0].origin,
             format!("ontology `{name}`")
         );
     }

@@ -27,6 +27,15 @@ pub fn touching(
     most_frequent(segments)
 }
 
+/// The share of `voxels` that have a neighbour within `gap` that `is_other`.
+pub fn contact(surface: &Surface, gap: f32, voxels: &[u32], is_other: impl Fn(u32) -> bool) -> f64 {
+    let touches = |&&voxel: &&u32| {
+        let mut neighbours = surface.neighbours(voxel).iter();
+        neighbours.any(|&other| is_other(other) && surface.is_within(voxel, other, gap))
+    };
+    voxels.iter().filter(touches).count() as f64 / voxels.len() as f64
+}
+
 /// The segments that have a voxel in the `cells` around `voxels`.
 pub fn near(cells: &Cells, voxels: &[u32], segment_of: impl Fn(u32) -> Option<u32>) -> Vec<u32> {
     let own = sorted_unique(voxels.iter().map(|&voxel| cells.cell_of(voxel as usize)));

@@ -7,7 +7,7 @@ use oxigraph::model::{NamedNode, Term, Triple};
 use rayon::prelude::*;
 
 use super::measure::{Measurements, measure};
-use super::relations::{distances, near, touching};
+use super::relations::{contact, distances, near, touching};
 use super::scores::VoxelScores;
 use super::voxel_cloud::VoxelCloud;
 use crate::algorithms::geometry::{Cells, Groups};
@@ -45,6 +45,8 @@ pub struct Segments<'a> {
     touching_gap: f32,
     /// The grid for `kb:isNear`, if any class uses that.
     near_cells: Option<Cells>,
+    /// Whether any class uses `kb:hasContact`.
+    measures_contact: bool,
     pub list: Vec<Segment<'a>>,
     /// A log of the segments whose facts have changed.
     pub changes: Vec<u32>,
@@ -85,7 +87,8 @@ impl<'a> Segments<'a> {
             scores,
             touching_gap: scene_setting(graph, "touchingGap", LENGTH, 0.5)? as f32,
             near_cells: uses_near.then(|| Cells::new(cloud.surface.points(), side)),
-            list: Vec::new(),
+            measures_contact: rules.iter().any(|rule| rule.definition.reads("hasContact")),
+ list: Vec::new(),
             changes: Vec::new(),
             segment_of: vec![None; cloud.count() as usize],
         })
@@ -205,6 +208,11 @@ impl<'a> Segments<'a> {
         facts.push(fact(id, kb("isGeneratedBy"), algorithm.node.clone()));
         facts.push(fact(id, kb("belongsTo"), kb("scene")));
         facts.push(fact(id, kb("consistsOf"), segment_node(id)));
+        if self.measures_contact {
+            let is_classified = |v| self.owner(v).is_some_and(|id| self[id].decision.is_some());
+            let share = contact(&self.cloud.surface, self.touching_gap, voxels, is_classified);
+            facts.push(fact(id, kb("hasContact"), double(share)));
+        }
         let scores = self.scores.iter().flat_map(|scores| scores.facts(voxels));
         facts.extend(scores.map(|(name, value)| fact(id, kb(name), value)));
         facts
