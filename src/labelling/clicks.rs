@@ -12,7 +12,7 @@ use crate::formats::{
 /// In letters.
 const MAX_NAME_LENGTH: usize = 100;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Clicks<'a> {
     /// In their natural order, so that the order of the clicks changes nothing.
     pub classes: Vec<Label>,
@@ -23,6 +23,7 @@ pub(super) struct Clicks<'a> {
     pub regions: Regions,
 }
 
+#[derive(Clone)]
 pub(super) struct Click<'a> {
     /// In metres with z up.
     pub position: [f64; 3],
@@ -30,8 +31,8 @@ pub(super) struct Click<'a> {
     pub class: usize,
     /// How many valid points come before it in its file.
     pub rank: usize,
-    file: &'a Path,
-    line: Option<usize>,
+    pub file: &'a Path,
+    pub line: Option<usize>,
 }
 
 impl<'a> Clicks<'a> {
@@ -70,6 +71,20 @@ impl<'a> Clicks<'a> {
         }
         clicks.suggested = answers.iter().map(|answer| answer.1).sum();
         Ok(clicks)
+    }
+
+    /// Keeps the clicks that `is_wanted`, and drops the classes that lose all of theirs. Returns how many it dropped.
+    pub fn retain(&mut self, is_wanted: impl Fn(&Click) -> bool) -> usize {
+        let dropped = Vec::from_iter(self.list.extract_if(.., |click| !is_wanted(click)));
+        for class in (0..self.classes.len()).rev() {
+            let has_class = |click: &Click| click.class == class;
+            if dropped.iter().any(has_class) && !self.list.iter().any(has_class) {
+                self.classes.remove(class);
+                (self.list.iter_mut())
+                    .for_each(|click| click.class -= usize::from(click.class > class));
+            }
+        }
+        dropped.len()
     }
 
     /// The classes of the output: those of the clicks, and then those that only regions have.
@@ -111,6 +126,7 @@ impl<'a> Clicks<'a> {
                 balls.push(Ball {
                     centre: transform.apply(position),
                     radius: radius * transform.scales[0],
+                    line: contents.line_of(point).unwrap_or_default(),
                     label: *label_of[label].get_or_insert_with(|| {
                         labels.push(contents.labels[label].clone());
                         labels.len() - 1
@@ -166,7 +182,10 @@ impl<'a> Clicks<'a> {
 }
 
 /// Clicks are in the coordinates of their cloud, unless their `file` declares other units.
-fn transform(file: &PointFile, (declared, axes): (&Units, Axes)) -> Result<Transform, FormatError> {
+pub(super) fn transform(
+    file: &PointFile,
+    (declared, axes): (&Units, Axes),
+) -> Result<Transform, FormatError> {
     let cloud = Transform::new(declared, axes);
     // People write `ft` for both kinds of foot, whose difference would move map coordinates by metres.
     let agree =
@@ -196,6 +215,11 @@ impl Click<'_> {
             Some(line) => format!("{}, line {line}", self.file.display()),
             None => format!("{}, point {}", self.file.display(), self.rank),
         }
+    }
+
+    /// The same as `FILE:LINE`, which editors can follow. A file that is not text has the number of the point.
+    pub fn reference(&self) -> String {
+        format!("{}:{}", self.file.display(), self.line.unwrap_or(self.rank))
     }
 
     pub fn fault(&self, cause: String) -> LabelError {

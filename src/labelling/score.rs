@@ -64,15 +64,7 @@ pub fn score(
         fields = &[];
     }
     let files = open(predicted, truth, fields)?;
-    let (answers, key) = (read(&files[0])?, read(&files[1])?);
-    // Output in a format without units has the same numbers as its input, and a converted copy the same metres.
-    let positions = [&answers.positions[..], &key.positions];
-    let in_metres = files
-        .each_ref()
-        .map(|file| Transform::new(file.units(), axes));
-    check_same_points(positions, [Transform::IDENTITY; 2])
-        .or_else(|cause| check_same_points(positions, in_metres).map_err(|_| cause))
-        .map_err(mismatch)?;
+    let [answers, key] = read_pair(files.each_ref(), axes)?;
     for class in sorted_unique(
         scoring
             .mappings
@@ -169,7 +161,7 @@ fn clicked_points(
     note(&format!("{} clicked points are left out", points.len()));
     Ok(points
         .iter()
-        .map(|point| scan.index_in_file(point.index))
+        .map(|click| scan.index_in_file(click.point.index))
         .collect())
 }
 
@@ -180,7 +172,28 @@ fn any_has(paths: &[impl AsRef<Path>], field: &str) -> bool {
         .any(|path| open(path.as_ref()).is_ok_and(|file| file.has_label_field()))
 }
 
-fn open(predicted: &Path, truth: &Path, fields: &[String]) -> Result<[PointFile; 2], FormatError> {
+/// The labels of two `files`, which must have the same points.
+pub(super) fn read_pair(files: [&PointFile; 2], axes: Axes) -> Result<[Contents; 2], LabelError> {
+    let (answers, key) = (read(files[0])?, read(files[1])?);
+    // Output in a format without units has the same numbers as its input, and a converted copy the same metres.
+    let positions = [&answers.positions[..], &key.positions];
+    let in_metres = files.map(|file| Transform::new(file.units(), axes));
+    let [predicted, truth] = files.map(|file| file.path().to_owned());
+    check_same_points(positions, [Transform::IDENTITY; 2])
+        .or_else(|cause| check_same_points(positions, in_metres).map_err(|_| cause))
+        .map_err(|cause| LabelError::Mismatch {
+            predicted,
+            truth,
+            cause,
+        })?;
+    Ok([answers, key])
+}
+
+pub(super) fn open(
+    predicted: &Path,
+    truth: &Path,
+    fields: &[String],
+) -> Result<[PointFile; 2], FormatError> {
     let open = |path, field| PointFile::open(path, Purpose::Labels(field));
     let [first, last] = [fields.first(), fields.last()].map(|field| field.map(String::as_str));
     let (answers, key) = (open(predicted, first)?, open(truth, last)?);
@@ -210,7 +223,7 @@ fn read(file: &PointFile) -> Result<Contents, FormatError> {
 }
 
 /// A class of the same name comes before one that only has the same code.
-fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
+pub(super) fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
     let by_name = classes.iter().position(|class| class.name == label.name);
     by_name
         .or_else(|| classes.iter().position(|class| is_same_class(label, class)))

@@ -20,9 +20,7 @@ pub(crate) mod tests;
 mod voxels;
 mod within;
 
-#[cfg(any(test, feature = "gpu"))]
-pub use balls::BALL_SIZE;
-pub use balls::Balls;
+pub use balls::{BallSize, Balls};
 pub use cells::Cells;
 pub use clusters::{Groups, euclidean_clusters, upright_cylinders};
 pub use eigen::{Eigen, Symmetric};

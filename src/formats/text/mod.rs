@@ -1,5 +1,6 @@
 //! Points as CSV, XYZ, PTS or other text, one per line.
 
+pub(super) mod edit;
 mod fields;
 mod header;
 #[cfg(test)]
@@ -15,7 +16,7 @@ use super::Code;
 use super::columns::{self, Colour, Columns};
 use super::csv::escape;
 use super::error::Result;
-use super::reader::{FilePoint, Metadata, PointReader, Purpose, Sink, checked_count};
+use super::reader::{FilePoint, Metadata, PointReader, Purpose, Sink, checked_count, lenient};
 use super::rows::{self, Row, RowError};
 
 /// The column of a clicks file that makes a row fix the class of all points within that distance.
@@ -144,13 +145,7 @@ impl Reader {
         sink: Sink<T>,
     ) -> Result<()> {
         let (mut declared, mut found) = (0_u64, 0);
-        // A `#` may start a class or a point's name, but not a coordinate or a suggestion's index.
-        let may_start_row = !self.columns.position.contains(&0) && self.header.names[0] != "index";
-        let keep = |row: Row| {
-            row.line > self.header.line
-                && (rows::holds_record(row.bytes)
-                    || may_start_row && row.bytes.trim_ascii_start().starts_with(b"#"))
-        };
+        let keep = |row: Row| self.is_row(row.bytes, row.line);
         rows::for_each_block_where(rows::open_text(path)?, keep, |rows| {
             let lines = rows::parse_block(rows, |line| self.line(line, &parse))?;
             let mut points = Vec::with_capacity(rows.len());
@@ -165,6 +160,16 @@ impl Reader {
             sink(points)
         })?;
         checked_count(declared, found).map(drop)
+    }
+
+    /// Whether the line with this `number` is below the header, and could be more than a comment.
+    fn is_row(&self, line: &[u8], number: usize) -> bool {
+        // A `#` may start a class or a point's name, but not a coordinate or a suggestion's index.
+        let may_start_row =
+            || !self.columns.position.contains(&0) && self.header.names[0] != "index";
+        number > self.header.line
+            && (rows::holds_record(line)
+                || may_start_row() && line.trim_ascii_start().starts_with(b"#"))
     }
 
     fn line<T>(
@@ -222,10 +227,11 @@ impl Reader {
         };
         let mut point = FilePoint::INVALID;
         if let Some(column) = self.columns.label {
-            point.label = match text(column).parse::<f64>() {
-                Ok(number) if !number.is_infinite() => rows::numeric_label(number)?,
-                _ => word(fields[column])?,
+            let label = match text(column).parse::<f64>() {
+                Ok(number) if !number.is_infinite() => rows::numeric_label(number),
+                _ => word(fields[column]),
             };
+            point.label = lenient(label, self.columns.needs_labels)?;
         }
         let [x, y, z] = self.columns.position;
         let axes = [&*text(x), &*text(y), &*text(z)];
@@ -243,6 +249,7 @@ impl Reader {
         if let Some(column) = self.columns.intensity {
             point.intensity = value(column)? as f32;
         }
+        point.returns = self.columns.returns(value);
         Ok(point)
     }
 }
