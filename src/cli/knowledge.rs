@@ -39,7 +39,12 @@ pub(super) enum Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
     match arguments {
-        Arguments::Explain { graph, place, rest, coordinates } => {
+        Arguments::Explain {
+            graph,
+            place,
+            rest,
+            coordinates,
+        } => {
             let place = Vec::from_iter(place.split(',').chain(rest.iter().map(String::as_str)));
             print(&explain(graph, &place, coordinates.axes())?)
         }
@@ -48,7 +53,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), CliError> {
 }
 
 fn explain(graph: &Path, place: &[&str], axes: Axes) -> Result<String, KnowledgeError> {
-    let numbers = place.iter().map(|text| text.trim().parse().ok().filter(|x: &f64| x.is_finite()));
+    let numbers = place
+        .iter()
+        .map(|text| text.trim().parse().ok().filter(|x: &f64| x.is_finite()));
     let segment = match numbers.collect::<Option<Vec<_>>>().as_deref() {
         Some(&[x, y, z]) => {
             let position = Transform::new(&Units::Undeclared, axes).apply([x, y, z]);

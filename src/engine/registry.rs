@@ -249,7 +249,11 @@ impl Prepared {
     }
 
     /// The key and the value that the method chooses for `cloud`, if any. The caller then prepares it again with them.
-    pub fn setting_for(&self, cloud: &Cloud, context: &Context) -> Result<Option<(String, String)>, MethodError> {
+    pub fn setting_for(
+        &self,
+        cloud: &Cloud,
+        context: &Context,
+    ) -> Result<Option<(String, String)>, MethodError> {
         let Some((key, choose)) = &self.declared.choice else {
             return Ok(None);
         };

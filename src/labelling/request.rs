@@ -10,7 +10,7 @@ use super::existing::Existing;
 use super::labeller::{Known, Labeller, Labels};
 use super::scan::Scan;
 use super::snap::{Snapped, snap};
-use crate::cloud::Camera;
+use crate::cloud::{Camera, Cloud};
 use crate::datasets::in_view;
 use crate::engine::{
     Context, LabelledPoint, MethodEntry, MethodError, Model, Output, Params, Prepared, Resources,
@@ -219,6 +219,21 @@ impl<'a> Request<'a> {
         Ok(method)
     }
 
+    /// The keys with the one that `method` chooses for `cloud`, if it chooses any. It must then be prepared again.
+    pub(super) fn settings_for(
+        &self,
+        method: &Prepared,
+        cloud: &Cloud,
+    ) -> Result<Option<Vec<(String, String)>>, LabelError> {
+        let chosen = method
+            .setting_for(cloud, self.context)
+            .map_err(|error| self.failed(error))?;
+        Ok(chosen.map(|chosen| {
+            let others = self.settings.iter().filter(|(key, _)| *key != chosen.0);
+            others.chain([&chosen]).cloned().collect()
+        }))
+    }
+
     /// Reads the clicks and the cloud's header, and prepares the method.
     pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
         self.check_file(PointFile::open(self.cloud(), self.purpose())?)
@@ -249,12 +264,19 @@ impl<'a> Checked<'a> {
     pub fn load(self) -> Result<Loaded<'a>, LabelError> {
         let Self {
             request,
-            method,
+            mut method,
             cameras,
-            clicks,
+            mut clicks,
             file,
         } = self;
         let scan = request.read_scan(file, cameras)?;
+        if let Some(settings) = &request.settings_for(&method, &scan.cloud)? {
+            method = Request {
+                settings,
+                ..request
+            }
+            .prepare(&mut clicks)?;
+        }
         request.check_preserved(&[&scan.labels], &clicks.classes)?;
         let snapped = snap(&clicks, &scan)?;
         Ok(Loaded {

@@ -38,7 +38,7 @@ impl Method for Hybrid {
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
         let ontology = self.ontologies.choose(task.cloud, context)?;
- let scores = self.multiview.scores(task, context)?;
+        let scores = self.multiview.scores(task, context)?;
         let found = segment_with_scores(
             task.cloud,
             task.classes,

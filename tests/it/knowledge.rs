@@ -202,7 +202,12 @@ fn spacing_makes_a_streetlight_and_a_later_crown_makes_a_trunk() {
     );
     assert_contains(
         &found.explain(at[1]),
-        &["taken for Tree, as Trunk", &format!("failed {spacing}")],
+        &[
+            "taken for Tree, as Trunk",
+            &format!(
+                "It is not SpacedPost (Streetlight, priority 45) because:\n  failed {spacing}"
+            ),
+        ],
     );
 }
 
@@ -427,7 +432,9 @@ fn clouds_with_no_extent_get_no_class_and_no_panic() {
 #[test]
 fn an_asprs_code_stands_for_its_name() {
     let (cloud, at) = on_ground(&[column(20.0, 0.08, 0.0..5.0)]);
-    let ontology = Ontology::covering(&["2", "pole"].map(String::from)).unwrap().remove(0);
+    let ontology = Ontology::covering(&["2", "pole"].map(String::from))
+        .unwrap()
+        .remove(0);
     let found = Found::new(&cloud, "2,pole", &ontology);
     assert_eq!([found.label(0), found.label(at[0])], ["2", "pole"]);
 }

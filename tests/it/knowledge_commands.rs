@@ -49,6 +49,7 @@ fn a_kept_graph_can_be_queried_and_asked_why() {
         &why,
         &[
             "taken for Car, as CarBody",
+            "It is CarBody (Car, priority 30) because:",
             "held   hasTop some double[>= 1, <= 2]  [has 1.",
             "failed hasTop some double[> 2.4]",
         ],

@@ -1,5 +1,6 @@
 //! End-to-end tests. They are one binary because each binary is slow to link.
 
+mod aerial;
 mod bad_input;
 mod cameras;
 mod classic;

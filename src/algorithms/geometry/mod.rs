@@ -27,7 +27,8 @@ pub use eigen::{Eigen, Symmetric};
 pub use features::{Features, eigen_features};
 pub use fit::{Fit, distance, footprint, tilt};
 pub use ground::{
-    Terrain, densify_ground, heights_above_ground, level_scene, measure_from_own_storey, slope_filter,
+    Terrain, densify_ground, heights_above_ground, level_scene, measure_from_own_storey,
+    slope_filter,
 };
 pub(crate) use kd_tree::in_input_order;
 pub use kd_tree::{GeometryError, KdTree};

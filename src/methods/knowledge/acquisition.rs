@@ -54,8 +54,11 @@ impl Acquisition {
         let (walls, roofs, unevenness) = (large.walls(), large.roofs(), large.unevenness);
         let ceilings = small.ceilings();
         // From above, the points are spread evenly and roofs outweigh walls. From the ground, neither is so.
-        let is_aerial = unevenness < 2.0 && walls < 0.03 || unevenness < 5.0 && roofs > (walls / 2.0).max(0.05);
-        let is_terrestrial = unevenness > 12.0 || roofs < 0.05 && (unevenness > 5.0 || walls > 0.04) || walls > 10.0 * roofs;
+        let is_aerial =
+            unevenness < 2.0 && walls < 0.03 || unevenness < 5.0 && roofs > (walls / 2.0).max(0.05);
+        let is_terrestrial = unevenness > 12.0
+            || roofs < 0.05 && (unevenness > 5.0 || walls > 0.04)
+            || walls > 10.0 * roofs;
         Ok(if ceilings > 0.2 {
             Some(Self::Indoor)
         } else if ceilings > 0.12 || large.extent() < MIN_EXTENT {
@@ -69,8 +72,15 @@ impl Acquisition {
 
     /// The one that an ontology's `graph` states for its scene.
     pub(super) fn declared_in(graph: &Graph) -> Option<Self> {
-        let kinds = [("AerialSurvey", Self::Aerial), ("Indoor", Self::Indoor), ("MobileMapping", Self::Terrestrial), ("StaticScanning", Self::Terrestrial)];
-        let stated = kinds.into_iter().find(|(class, _)| !graph.instances(&kb(class)).is_empty());
+        let kinds = [
+            ("AerialSurvey", Self::Aerial),
+            ("Indoor", Self::Indoor),
+            ("MobileMapping", Self::Terrestrial),
+            ("StaticScanning", Self::Terrestrial),
+        ];
+        let stated = kinds
+            .into_iter()
+            .find(|(class, _)| !graph.instances(&kb(class)).is_empty());
         stated.map(|(_, kind)| kind)
     }
 
@@ -110,7 +120,9 @@ impl Sample {
 
     fn is_plane(&self, voxel: u32, tilts: RangeInclusive<f32>) -> bool {
         let patch = self.surface.patch(voxel);
-        patch.curvature < MAX_CURVATURE && patch.linearity < MAX_LINEARITY && tilts.contains(&tilt(patch.normal))
+        patch.curvature < MAX_CURVATURE
+            && patch.linearity < MAX_LINEARITY
+            && tilts.contains(&tilt(patch.normal))
     }
 
     /// Its longer side, in metres.
@@ -121,23 +133,37 @@ impl Sample {
     /// The share of the voxels that are on upright planes.
     fn walls(&self) -> f32 {
         let all = 0..self.voxels().len() as u32;
-        all.filter(|&voxel| self.is_plane(voxel, 75.0..=90.0)).count() as f32 / self.voxels().len() as f32
+        all.filter(|&voxel| self.is_plane(voxel, 75.0..=90.0))
+            .count() as f32
+            / self.voxels().len() as f32
     }
 
     /// The share of the voxels that are on other planes, high above the ground.
     fn roofs(&self) -> f32 {
         let roofs_in = |block: &Vec<u32>| {
-            let lowest = block.iter().map(|&voxel| self.z(voxel)).fold(f32::INFINITY, f32::min);
-            let high = block.iter().filter(|&&voxel| self.z(voxel) > lowest + ROOF_HEIGHT);
-            high.filter(|&&voxel| self.is_plane(voxel, 0.0..=60.0)).count() as f32
+            let lowest = block
+                .iter()
+                .map(|&voxel| self.z(voxel))
+                .fold(f32::INFINITY, f32::min);
+            let high = block
+                .iter()
+                .filter(|&&voxel| self.z(voxel) > lowest + ROOF_HEIGHT);
+            high.filter(|&&voxel| self.is_plane(voxel, 0.0..=60.0))
+                .count() as f32
         };
-        from_above(self.voxels(), BLOCK_SIDE).iter().map(roofs_in).sum::<f32>() / self.voxels().len() as f32
+        from_above(self.voxels(), BLOCK_SIDE)
+            .iter()
+            .map(roofs_in)
+            .sum::<f32>()
+            / self.voxels().len() as f32
     }
 
     /// The share of the columns that have a level surface above another, with headroom between them.
     fn ceilings(&self) -> f32 {
         let has_ceiling = |column: &&Vec<u32>| {
-            let level = column.iter().filter(|&&voxel| self.is_plane(voxel, 0.0..=15.0));
+            let level = column
+                .iter()
+                .filter(|&&voxel| self.is_plane(voxel, 0.0..=15.0));
             let mut heights = level.map(|&voxel| self.z(voxel));
             let top = heights.clone().fold(f32::NEG_INFINITY, f32::max);
             heights.any(|z| HEADROOM.contains(&(top - z)))
@@ -151,21 +177,38 @@ fn unevenness(points: &[Point]) -> f32 {
     let mut counts = Vec::from_iter(from_above(points, 2.0 * COLUMN_SIDE).iter().map(Vec::len));
     counts.sort_unstable();
     let around_points: f32 = counts.iter().map(|&count| (count as f32).powi(2)).sum();
-    around_points / points.len() as f32 / counts.get(counts.len() / 2).map_or(1.0, |&median| median as f32)
+    around_points
+        / points.len() as f32
+        / counts
+            .get(counts.len() / 2)
+            .map_or(1.0, |&median| median as f32)
 }
 
 /// The indices of `points`, by the square of this `side` that they lie over.
 fn from_above(points: &[Point], side: f32) -> Vec<Vec<u32>> {
-    let cells = Cells::new(&Vec::from_iter(points.iter().map(|&[x, y, _]| [x, y, 0.0])), side);
-    (0..cells.count()).map(|cell| cells.members(cell).to_vec()).collect()
+    let cells = Cells::new(
+        &Vec::from_iter(points.iter().map(|&[x, y, _]| [x, y, 0.0])),
+        side,
+    );
+    (0..cells.count())
+        .map(|cell| cells.members(cell).to_vec())
+        .collect()
 }
 
 /// Whole squares keep the density that normals need, however large the cloud is.
 fn from_squares(points: &[Point], side: f32) -> Vec<Point> {
-    let hash = |point: &Point| point.iter().fold(0, |hash, x| mix(hash ^ u64::from(x.to_bits())));
+    let hash = |point: &Point| {
+        point
+            .iter()
+            .fold(0, |hash, x| mix(hash ^ u64::from(x.to_bits())))
+    };
     let thinned = |points: &[Point], count: usize| -> Vec<Point> {
         let limit = (u64::MAX as f64 * count as f64 / points.len() as f64) as u64;
-        points.par_iter().copied().filter(|point| hash(point) <= limit).collect()
+        points
+            .par_iter()
+            .copied()
+            .filter(|point| hash(point) <= limit)
+            .collect()
     };
     let square = |&[x, y, _]: &Point| [x, y].map(|at| (at / side).floor() as i64);
     let mut probes = thinned(points, 8 * SQUARES);
@@ -173,5 +216,12 @@ fn from_squares(points: &[Point], side: f32) -> Vec<Point> {
     let squares = IndexSet::<_>::from_iter(probes.iter().map(square));
     let squares = Vec::from_iter(squares.into_iter().take(SQUARES));
     let is_inside = |point: &Point| squares.contains(&square(point));
-    thinned(&points.par_iter().copied().filter(is_inside).collect::<Vec<_>>(), SAMPLE)
+    thinned(
+        &points
+            .par_iter()
+            .copied()
+            .filter(is_inside)
+            .collect::<Vec<_>>(),
+        SAMPLE,
+    )
 }

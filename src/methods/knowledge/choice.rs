@@ -30,10 +30,16 @@ impl Candidates {
     /// Adds to each the [rules on a network's scores](Ontology::with_score_rules).
     pub fn with_score_rules(self, classes: &[String]) -> Result<Self, KnowledgeError> {
         let extend = |ontology: &Hashed<Ontology>| {
-            Ontology::clone(ontology).with_score_rules(classes).map(hashed)
+            Ontology::clone(ontology)
+                .with_score_rules(classes)
+                .map(hashed)
         };
         Ok(Self {
-            ontologies: self.ontologies.iter().map(extend).collect::<Result<_, _>>()?,
+            ontologies: self
+                .ontologies
+                .iter()
+                .map(extend)
+                .collect::<Result<_, _>>()?,
             ..self
         })
     }
@@ -57,7 +63,11 @@ impl Candidates {
     }
 
     /// The one to run on `cloud`. A choice that the cloud made is noted.
-    pub fn choose(&self, cloud: &Cloud, context: &Context) -> Result<&Hashed<Ontology>, MethodError> {
+    pub fn choose(
+        &self,
+        cloud: &Cloud,
+        context: &Context,
+    ) -> Result<&Hashed<Ontology>, MethodError> {
         let first = &self.ontologies[0];
         // The classes of a room leave no doubt.
         if !self.is_auto || first.acquisition == Some(Acquisition::Indoor) {
@@ -67,11 +77,14 @@ impl Candidates {
         let Some(found) = acquisition(cloud, context)? else {
             let mut kinds = self.ontologies.iter().map(|one| one.acquisition);
             let is_settled = kinds.all(|kind| kind == first.acquisition);
-            return Ok(is_settled.then_some(first).ok_or_else(|| KnowledgeError::Unclear(names()))?);
+            return Ok(is_settled
+                .then_some(first)
+                .ok_or_else(|| KnowledgeError::Unclear(names()))?);
         };
         let (mut ontologies, scene) = (self.ontologies.iter(), found.description());
         let suitable = ontologies.find(|one| one.acquisition == Some(found));
-        let chosen = suitable.ok_or_else(|| KnowledgeError::OtherScene(scene, first.name.clone()))?;
+        let chosen =
+            suitable.ok_or_else(|| KnowledgeError::OtherScene(scene, first.name.clone()))?;
         context.note(&format!(
             "the cloud looks like {scene}, so the ontology is `{}`; --set ontology=NAME chooses another",
             chosen.name
@@ -80,7 +93,11 @@ impl Candidates {
     }
 
     /// For a scene without classes: the name of the ontology for `cloud`, unless the user has given one.
-    pub fn name_for(&self, cloud: &Cloud, context: &Context) -> Result<Option<String>, MethodError> {
+    pub fn name_for(
+        &self,
+        cloud: &Cloud,
+        context: &Context,
+    ) -> Result<Option<String>, MethodError> {
         if self.is_auto {
             return Ok(Some(self.choose(cloud, context)?.name.clone()));
         }
@@ -90,7 +107,9 @@ impl Candidates {
         {
             let [meant, found] = [meant, found].map(Acquisition::description);
             let name = &given.name;
-            context.note(&format!("the ontology `{name}` is for {meant}, but the cloud looks like {found}"));
+            context.note(&format!(
+                "the ontology `{name}` is for {meant}, but the cloud looks like {found}"
+            ));
         }
         Ok(None)
     }
@@ -101,5 +120,7 @@ fn hashed(ontology: Ontology) -> Hashed<Ontology> {
 }
 
 fn acquisition(cloud: &Cloud, context: &Context) -> Result<Option<Acquisition>, MethodError> {
-    Ok(*context.cached(cloud, (), |(), cloud, _| Ok(Acquisition::of(&cloud.points)?))?)
+    Ok(*context.cached(cloud, (), |(), cloud, _| {
+        Ok(Acquisition::of(&cloud.points)?)
+    })?)
 }

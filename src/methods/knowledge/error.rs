@@ -30,7 +30,9 @@ pub enum KnowledgeError {
     )]
     Uncovered(Vec<String>),
     /// The built-in ontology that has the scene's classes is for another kind of cloud.
-    #[error("the cloud looks like {0}, which the ontology `{1}` does not describe. To use it all the same, give --set ontology={1}")]
+    #[error(
+        "the cloud looks like {0}, which the ontology `{1}` does not describe. To use it all the same, give --set ontology={1}"
+    )]
     OtherScene(&'static str, String),
     /// Any of these ontologies may be the right one.
     #[error("the cloud does not show how it was scanned: give --set ontology=NAME, with one of {}", .0.join(", "))]
@@ -45,7 +47,9 @@ pub enum KnowledgeError {
     #[error("cannot write the result: {0}")]
     Output(#[from] std::io::Error),
     /// The graph has no segment of this name.
-    #[error("the graph has no segment `{0}`: give a number from segments.csv, or a position as X,Y,Z")]
+    #[error(
+        "the graph has no segment `{0}`: give a number from segments.csv, or a position as X,Y,Z"
+    )]
     NoSegment(String),
     /// The triple store failed.
     #[error(transparent)]

@@ -44,16 +44,22 @@ impl Graph {
     /// The conditions of the deciding class, and those that failed of the classes that came nearest to overruling it.
     fn reasons(&self, subject: &NamedNode, rules: &[Rule]) -> Result<String> {
         let lists = |subject: &NamedNode, property, rule: &Rule| {
-            self.objects(subject, &kb(property)).contains(&rule.class.clone().into())
+            self.objects(subject, &kb(property))
+                .contains(&rule.class.clone().into())
         };
         let mut report = String::new();
-        let winner = rules.iter().find(|rule| lists(subject, "isDecidedBy", rule));
+        let winner = rules
+            .iter()
+            .find(|rule| lists(subject, "isDecidedBy", rule));
         if let Some(winner) = winner {
             report += &format!("\nIt is {} because:\n", heading(winner));
             report += &self.show_conditions(subject, winner.definition.conjuncts())?;
         }
         let mut rivals = Vec::new();
-        for rule in rules.iter().filter(|rule| lists(&kb("data"), "isSearchedFor", rule)) {
+        for rule in rules
+            .iter()
+            .filter(|rule| lists(&kb("data"), "isSearchedFor", rule))
+        {
             if winner.is_none_or(|won| rule.object != won.object && rule.priority >= won.priority) {
                 let mut failed = Vec::new();
                 for condition in rule.definition.conjuncts() {
@@ -77,7 +83,10 @@ impl Graph {
     fn show_conditions(&self, subject: &NamedNode, conditions: Vec<&Expression>) -> Result<String> {
         let mut lines = String::new();
         for condition in conditions {
-            lines += &format!("  {:6} {condition}", outcome(self.holds(subject, condition)?));
+            lines += &format!(
+                "  {:6} {condition}",
+                outcome(self.holds(subject, condition)?)
+            );
             if let Some(property) = condition.property().filter(|&p| *p != kb("consistsOf")) {
                 lines += &format!("  [has {}]", self.show_values(subject, property));
             }

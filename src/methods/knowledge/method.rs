@@ -21,7 +21,7 @@ impl KnowledgeConfig {
         setup.require_z_up();
         setup.require_metres(1.0);
         setup.hash_input("input_hash", &candidates.fingerprint());
- Ok(candidates)
+        Ok(candidates)
     }
 }
 
@@ -42,7 +42,9 @@ impl Method for Knowledge {
         let mut candidates = Arc::new(config.read(setup)?);
         if setup.scene.classes.is_empty() {
             let all = candidates.clone();
-            setup.choose_from_cloud("ontology", move |cloud, context| all.name_for(cloud, context));
+            setup.choose_from_cloud("ontology", move |cloud, context| {
+                all.name_for(cloud, context)
+            });
             setup.scene.classes = candidates.classes();
             // Unless the caller asks for that choice, it gets these classes, on a cloud that they suit.
             candidates = Arc::new(candidates.first());
@@ -51,7 +53,10 @@ impl Method for Knowledge {
     }
 
     fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
-        let key = (self.0.choose(task.cloud, context)?.clone(), task.classes.to_vec());
+        let key = (
+            self.0.choose(task.cloud, context)?.clone(),
+            task.classes.to_vec(),
+        );
         let found = context.cached(task.cloud, key, |(ontology, classes), cloud, context| {
             Ok(segment(cloud, classes, ontology, context.progress())?)
         })?;
@@ -78,12 +83,12 @@ pub fn output(task: &Task, found: &Segmentation, context: &Context) -> Result<Ou
     })
 }
 
-
-
 impl From<KnowledgeError> for MethodError {
     fn from(error: KnowledgeError) -> Self {
         match error {
-            KnowledgeError::Uncovered(_) | KnowledgeError::OtherScene(..) | KnowledgeError::Unclear(_) => Self::Unsuitable(error.to_string()),
+            KnowledgeError::Uncovered(_)
+            | KnowledgeError::OtherScene(..)
+            | KnowledgeError::Unclear(_) => Self::Unsuitable(error.to_string()),
             _ => Self::failed(error),
         }
     }

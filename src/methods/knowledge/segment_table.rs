@@ -18,7 +18,8 @@ pub fn write(cloud: &Cloud, found: &Segmentation) -> csv::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(["x", "y", "z", "segment"])?;
     for (index, point) in cloud.points.iter().enumerate() {
-        let coordinate = |axis: usize| format!("{:.3}", cloud.origin[axis] + f64::from(point[axis]));
+        let coordinate =
+            |axis: usize| format!("{:.3}", cloud.origin[axis] + f64::from(point[axis]));
         writer.serialize(([0, 1, 2].map(coordinate), found.segment(index)))?;
     }
     Ok(writer.into_inner().map_err(|error| error.into_error())?)
@@ -27,7 +28,9 @@ pub fn write(cloud: &Cloud, found: &Segmentation) -> csv::Result<Vec<u8>> {
 /// The segment of the point nearest to `position`, by the table beside the file `graph`.
 pub fn segment_at(graph: &Path, position: [f64; 3]) -> Result<u32> {
     let path = graph.with_file_name(NAME);
-    let invalid = |problem: &dyn ToString| KnowledgeError::invalid(&path.display().to_string(), problem.to_string());
+    let invalid = |problem: &dyn ToString| {
+        KnowledgeError::invalid(&path.display().to_string(), problem.to_string())
+    };
     let mut reader = csv::Reader::from_path(&path).map_err(|cause| invalid(&cause))?;
     let (mut distance, mut nearest) = (f64::INFINITY, None);
     for row in reader.deserialize() {

@@ -64,7 +64,8 @@ pub fn densify_ground(points: &[Point], terrain: Terrain) -> Result<Vec<f32>, Ge
             ground.is_ground[other] && run <= 1.5 * terrain.side
         });
         let mut heights = beside.map(|&(other, _)| over(other));
-        let on_terrace = heights.find(|height| height.abs() <= terrain.step && own - height > MIN_TERRACE);
+        let on_terrace =
+            heights.find(|height| height.abs() <= terrain.step && own - height > MIN_TERRACE);
         on_terrace.unwrap_or(own)
     };
     Ok(points.par_iter().enumerate().map(height).collect())
@@ -109,7 +110,9 @@ impl Ground<'_> {
             if added.is_empty() {
                 break;
             }
-            added.into_iter().for_each(|column| self.is_ground[column] = true);
+            added
+                .into_iter()
+                .for_each(|column| self.is_ground[column] = true);
         }
         Ok(())
     }
@@ -124,12 +127,15 @@ impl Ground<'_> {
         let is_smooth: Vec<_> = (0..minima.len()).into_par_iter().map(is_smooth).collect();
         let surfaces = UnionFind::new(minima.len());
         let smooth = (0..minima.len()).into_par_iter();
-        smooth.filter(|&column| is_smooth[column]).for_each(|column| {
-            let joined = links[column].iter().filter(|&&(other, run)| {
-                is_smooth[other] && (minima[other][2] - minima[column][2]).abs() <= run.min(MAX_RISE)
+        smooth
+            .filter(|&column| is_smooth[column])
+            .for_each(|column| {
+                let joined = links[column].iter().filter(|&&(other, run)| {
+                    is_smooth[other]
+                        && (minima[other][2] - minima[column][2]).abs() <= run.min(MAX_RISE)
+                });
+                surfaces.union(column as u32, joined.map(|&(other, _)| other as u32));
             });
-            surfaces.union(column as u32, joined.map(|&(other, _)| other as u32));
-        });
         let (surface_of, count) = surfaces.into_labels();
         let groups = group_by(0..minima.len() as u32, &surface_of, count);
         let known = self.surface()?;
@@ -141,7 +147,9 @@ impl Ground<'_> {
             };
             let on_ground = members.par_iter().filter(is_on_ground).count();
             if on_ground as f32 >= MIN_GROUND_SHARE * members.len() as f32 {
-                members.iter().for_each(|&column| self.is_ground[column as usize] = true);
+                members
+                    .iter()
+                    .for_each(|&column| self.is_ground[column as usize] = true);
             }
         }
         Ok(())

@@ -53,7 +53,11 @@ pub fn plane_at(at: Vec2, points: impl Iterator<Item = Point> + Clone, radius: f
     Tangent {
         through: mean + at.extend(0.0),
         // Only squares that overflow, far outside any survey, make it infinite.
-        gradient: if gradient.is_finite() { gradient } else { Vec2::ZERO },
+        gradient: if gradient.is_finite() {
+            gradient
+        } else {
+            Vec2::ZERO
+        },
     }
 }
 
@@ -82,10 +86,15 @@ impl Interpolation {
         let nearest = self.tree.nearest_within(flat(point), reach)?;
         let (at, known) = (Vec3::from(point).xy(), Vec3::from(self.points[nearest]));
         let others = self.links.of(nearest as u32).iter();
-        let around = others.map(|&other| self.points[other as usize]).chain([known.into()]);
+        let around = others
+            .map(|&other| self.points[other as usize])
+            .chain([known.into()]);
         let mut tangent = plane_at(at, around.clone(), self.radius);
         // A plane across a retaining wall or a quay fits neither side.
-        if around.clone().any(|other| tangent.distance(other).abs() > MAX_RESIDUAL) {
+        if around
+            .clone()
+            .any(|other| tangent.distance(other).abs() > MAX_RESIDUAL)
+        {
             let level = around.filter(|&other| {
                 let offset = Vec3::from(other) - known;
                 offset.z.abs() <= MAX_RESIDUAL * offset.xy().length()

@@ -36,7 +36,11 @@ pub struct Seeds {
 
 impl Seeds {
     /// Finds them among the `columns` of `points`.
-    pub fn new(points: &[Point], columns: &Columns, terrain: Terrain) -> Result<Self, GeometryError> {
+    pub fn new(
+        points: &[Point],
+        columns: &Columns,
+        terrain: Terrain,
+    ) -> Result<Self, GeometryError> {
         let side = BLOCK * terrain.side;
         let is_sunken = sunken(&columns.minima, side)?;
         let kept = Vec::from_iter((0..columns.count()).filter(|&column| !is_sunken[column]));
@@ -61,7 +65,9 @@ impl Seeds {
         }
         let seeds = without_peaks(seeds, &blocks.minima)?.into_iter();
         Ok(Self {
-            ground: seeds.map(|block| kept[blocks.lowest[block] as usize]).collect(),
+            ground: seeds
+                .map(|block| kept[blocks.lowest[block] as usize])
+                .collect(),
             is_sunken,
         })
     }
@@ -91,7 +97,10 @@ fn has_sheer_drop(blocks: &Columns, minima: &[Point], block: usize) -> bool {
     let z = |block: usize| blocks.minima[block][2];
     let around = blocks.links[block].iter().map(|&(other, _)| other);
     let lower = around.filter(|&other| z(other) < z(block) - JOIN);
-    let drop = lower.clone().map(|other| z(block) - z(other)).fold(0.0, f32::max);
+    let drop = lower
+        .clone()
+        .map(|other| z(block) - z(other))
+        .fold(0.0, f32::max);
     let members = lower.flat_map(|other| blocks.cells.members(other));
     let depths = members.map(|&member| (z(block) - minima[member as usize][2]) / drop);
     let between = depths.clone().filter(|depth| (0.2..0.7).contains(depth));
@@ -99,7 +108,12 @@ fn has_sheer_drop(blocks: &Columns, minima: &[Point], block: usize) -> bool {
 }
 
 /// Whether each block is part of a surface that ends in walls and has little standing on it, as a roof of any size does.
-fn raised(blocks: &Columns, minima: &[Point], side: f32, covered_share: impl Fn(usize) -> f32) -> Vec<bool> {
+fn raised(
+    blocks: &Columns,
+    minima: &[Point],
+    side: f32,
+    covered_share: impl Fn(usize) -> f32,
+) -> Vec<bool> {
     let rises = |block: usize, reach: f32| {
         let links = blocks.links[block].iter();
         let near = links.filter(move |&&(_, run)| run <= reach * side);
@@ -129,7 +143,10 @@ fn raised(blocks: &Columns, minima: &[Point], side: f32, covered_share: impl Fn(
     };
     let groups = group_by(0..blocks.count() as u32, &surface_of, count);
     let verdicts = Vec::from_iter(groups.into_iter().map(is_raised));
-    surface_of.iter().map(|&surface| verdicts[surface as usize]).collect()
+    surface_of
+        .iter()
+        .map(|&surface| verdicts[surface as usize])
+        .collect()
 }
 
 /// The lowest of `minima` in each area of about this `side`. A sliver at the edge of a survey may hold no ground, and has none.
@@ -147,7 +164,10 @@ fn lowest_of_areas(minima: &[Point], side: f32) -> Vec<usize> {
         let members = area.iter().map(|&(_, index)| index);
         members.min_by(|&a, &b| minima[a][2].total_cmp(&minima[b][2]))
     };
-    areas.filter(|area| 2 * area.len() >= fullest).filter_map(lowest).collect()
+    areas
+        .filter(|area| 2 * area.len() >= fullest)
+        .filter_map(lowest)
+        .collect()
 }
 
 /// Drops the `seeds` that stand out above the others. A hilltop among them is found again from its slopes.
@@ -164,11 +184,16 @@ fn without_peaks(mut seeds: Vec<usize>, minima: &[Point]) -> Result<Vec<usize>, 
             let others = others.filter(|&other| other != index);
             let at = Vec3::from(minima[seeds[index]]);
             let around = others.map(|other| minima[seeds[other]]);
-            let runs = around.clone().map(|other| at.xy().distance(Vec3::from(other).xy()));
+            let runs = around
+                .clone()
+                .map(|other| at.xy().distance(Vec3::from(other).xy()));
             let run = runs.clone().sum::<f32>() / runs.count() as f32;
             plane_at(at.xy(), around, run).rise(at.into()) <= MAX_SEED_RISE * run
         };
-        seeds = (0..seeds.len()).filter(is_low).map(|index| seeds[index]).collect();
+        seeds = (0..seeds.len())
+            .filter(is_low)
+            .map(|index| seeds[index])
+            .collect();
     }
     Ok(seeds)
 }

@@ -61,14 +61,21 @@ impl Implementation {
 
     /// Whether it makes segments. The others run once, before or after all of those.
     pub fn is_segmenter(self) -> bool {
-        !matches!(self, VoxelGrid | Normals | Ground | AerialGround | NearestObject)
+        !matches!(
+            self,
+            VoxelGrid | Normals | Ground | AerialGround | NearestObject
+        )
     }
 
     fn optional_settings(self) -> Vec<&'static str> {
         match self {
             Ground => vec!["headroom"],
             VoxelGrid | Normals | AerialGround | NearestObject => Vec::new(),
-            _ => [FILTERS.as_flattened(), &["fewestVoxels", "spacingRange", "margin", "rise"]].concat(),
+            _ => [
+                FILTERS.as_flattened(),
+                &["fewestVoxels", "spacingRange", "margin", "rise"],
+            ]
+            .concat(),
         }
     }
 }

@@ -76,9 +76,9 @@ impl Ontology {
     pub fn find(name_or_path: &str) -> Result<Self> {
         if let Some((name, turtle)) = BUILT_IN.iter().find(|(name, _)| *name == name_or_path) {
             return Ok(Self {
- name: (*name).to_owned(),
- ..Self::parse(turtle.as_bytes(), &format!("ontology `{name}`"))?
-});
+                name: (*name).to_owned(),
+                ..Self::parse(turtle.as_bytes(), &format!("ontology `{name}`"))?
+            });
         }
         let path = Path::new(name_or_path);
         if !name_or_path.contains(['.', '/']) && !path.is_file() {
@@ -96,7 +96,11 @@ impl Ontology {
     pub fn covering(classes: &[String]) -> Result<Vec<Self>> {
         let all = BUILT_IN.into_par_iter().map(|(name, _)| Self::find(name));
         let mut all = all.collect::<Result<Vec<_>>>()?;
-        all.retain(|one| classes.iter().all(|class| one.rules_labelled(class).next().is_some()));
+        all.retain(|one| {
+            classes
+                .iter()
+                .all(|class| one.rules_labelled(class).next().is_some())
+        });
         all.dedup_by_key(|one| one.acquisition);
         if all.is_empty() {
             return Err(KnowledgeError::Uncovered(classes.to_vec()));
@@ -121,9 +125,9 @@ impl Ontology {
             origins.extend(triples.iter().map(|triple| (&triple.subject, origin)));
         }
         Ok(Self {
- name: origin.to_owned(),
- acquisition: Acquisition::declared_in(&graph),
- origin: origin.to_owned(),
+            name: origin.to_owned(),
+            acquisition: Acquisition::declared_in(&graph),
+            origin: origin.to_owned(),
             fingerprint: format!("{:032x}", xxh3_128(turtle)),
             triples,
             rules: read_rules(&graph, |class| {

@@ -36,9 +36,14 @@ pub fn within_footprint(
                     && distance(plan[index as usize], plan[other as usize]) <= margin
             })
         };
-        own.iter().filter(is_covered).map(move |&index| all[index as usize])
+        own.iter()
+            .filter(is_covered)
+            .map(move |&index| all[index as usize])
     };
-    let mut covered: Vec<_> = (0..cells.count()).into_par_iter().flat_map_iter(covered_in).collect();
+    let mut covered: Vec<_> = (0..cells.count())
+        .into_par_iter()
+        .flat_map_iter(covered_in)
+        .collect();
     covered.par_sort_unstable();
     covered
 }

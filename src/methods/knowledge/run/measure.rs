@@ -30,7 +30,10 @@ pub fn measure(cloud: &VoxelCloud, voxels: &[u32]) -> Measurements {
     let [base, top] = range(&|voxel| cloud.elevation(voxel));
     let mut values = vec![
         ("hasVoxels", voxels.len() as f32),
-        ("hasArea", voxels.len() as f32 * local(|patch| patch.spacing.powi(2))),
+        (
+            "hasArea",
+            voxels.len() as f32 * local(|patch| patch.spacing.powi(2)),
+        ),
         ("hasLength", length),
         ("hasWidth", width),
         ("hasHeight", max_z - min_z),
@@ -60,8 +63,8 @@ pub fn measure(cloud: &VoxelCloud, voxels: &[u32]) -> Measurements {
         values.push(("hasIntensity", mean(&|voxel| intensities[voxel as usize])));
     }
     if let Some(shares) = &cloud.penetrations {
- values.push(("hasPenetration", mean(&|voxel| shares[voxel as usize])));
-}
+        values.push(("hasPenetration", mean(&|voxel| shares[voxel as usize])));
+    }
     let coordinate = |axis: usize| mean(&|voxel| cloud.input_position(voxel)[axis]);
     let [x, y, z] = [0, 1, 2].map(|axis| cloud.origin[axis] + f64::from(coordinate(axis)));
     let values = values.into_iter().map(|(name, value)| (name, value.into()));

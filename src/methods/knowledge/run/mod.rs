@@ -89,7 +89,10 @@ pub fn segment_with_scores(
             let settings = plan.settings(algorithm, round)?;
             let mut remaining = segments.release_unclassified()?;
             if let Some(class) = &algorithm.under {
-                let members = segments.list.iter().filter(|s| classifier.has_type(s, class));
+                let members = segments
+                    .list
+                    .iter()
+                    .filter(|s| classifier.has_type(s, class));
                 let cover = Vec::from_iter(members.flat_map(|member| &member.voxels).copied());
                 let (margin, rise) = (settings["margin"], settings["rise"]);
                 remaining = within_footprint(&voxels.surface, &remaining, &cover, margin, rise);

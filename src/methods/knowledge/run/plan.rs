@@ -12,7 +12,14 @@ use crate::methods::knowledge::terms::{double, iri, kb, name, number, text};
 const ALGORITHMS: &str = include_str!("../../../../ontologies/queries/algorithms.rq");
 const BOUNDS: &str = include_str!("../../../../ontologies/queries/bounds.rq");
 /// The medians on `kb:data` that a formula may use.
-const STATISTICS: [&str; 6] = ["roughness", "density", "curvature", "noise", "spacing", "groundNoise"];
+const STATISTICS: [&str; 6] = [
+    "roughness",
+    "density",
+    "curvature",
+    "noise",
+    "spacing",
+    "groundNoise",
+];
 
 /// The values of an algorithm's settings in one run. Those that its implementation requires are always present.
 pub type Settings = BTreeMap<&'static str, f32>;

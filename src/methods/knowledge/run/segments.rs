@@ -88,7 +88,7 @@ impl<'a> Segments<'a> {
             touching_gap: scene_setting(graph, "touchingGap", LENGTH, 0.5)? as f32,
             near_cells: uses_near.then(|| Cells::new(cloud.surface.points(), side)),
             measures_contact: rules.iter().any(|rule| rule.definition.reads("hasContact")),
- list: Vec::new(),
+            list: Vec::new(),
             changes: Vec::new(),
             segment_of: vec![None; cloud.count() as usize],
         })
@@ -210,7 +210,12 @@ impl<'a> Segments<'a> {
         facts.push(fact(id, kb("consistsOf"), segment_node(id)));
         if self.measures_contact {
             let is_classified = |v| self.owner(v).is_some_and(|id| self[id].decision.is_some());
-            let share = contact(&self.cloud.surface, self.touching_gap, voxels, is_classified);
+            let share = contact(
+                &self.cloud.surface,
+                self.touching_gap,
+                voxels,
+                is_classified,
+            );
             facts.push(fact(id, kb("hasContact"), double(share)));
         }
         let scores = self.scores.iter().flat_map(|scores| scores.facts(voxels));

@@ -5,11 +5,14 @@ use rayon::prelude::*;
 
 use super::plan::{Plan, Settings};
 use crate::algorithms::geometry::{
-    Surface, Terrain, Voxels, densify_ground, level_scene, measure_from_own_storey, slope_filter, tilt,
+    Surface, Terrain, Voxels, densify_ground, level_scene, measure_from_own_storey, slope_filter,
+    tilt,
 };
 use crate::cloud::{Cloud, Point};
 use crate::methods::knowledge::error::Result;
-use crate::methods::knowledge::ontology::Implementation::{AerialGround, Ground, Normals, VoxelGrid};
+use crate::methods::knowledge::ontology::Implementation::{
+    AerialGround, Ground, Normals, VoxelGrid,
+};
 use crate::methods::knowledge::terms::{double, kb};
 
 /// The characteristics of the data that are measured at every point, as in the paper's Figures 5 and 6.
@@ -48,7 +51,11 @@ impl VoxelCloud {
             }
             this.elevations = densify_ground(this.surface.points(), terrain(&settings))?;
             let distances = this.elevations.iter().map(|height| height.abs());
-            let noise = median(distances.filter(|&distance| distance < GROUND_LAYER).collect());
+            let noise = median(
+                distances
+                    .filter(|&distance| distance < GROUND_LAYER)
+                    .collect(),
+            );
             let fact = Triple::new(kb("data"), kb("groundNoise"), double(noise.into()));
             plan.graph.add([fact])?;
             return Ok(this);
