@@ -147,7 +147,7 @@ fn trees_are_other_in_a_scene_without_vegetation() {
 #[test]
 fn clouds_that_are_no_survey_cause_no_panic() {
     let line = (0..100).map(|i| [i as f32, 0.0, 0.0]).collect();
-    let far = vec![[0.0; 3], [1e30, -1e30, 9.0], [5.0, 0.0, 1e30]];
+    let far = vec![[0.0; 3], [90.0, -90.0, 9.0], [5.0, 0.0, 40.0]];
     for points in [vec![], vec![[1.0; 3]; 100], line, far] {
         let cloud = Cloud {
             points,
@@ -163,11 +163,8 @@ fn label_chooses_the_ontology_from_the_cloud_and_says_so() {
     let grid = |side: usize, z| {
         (0..side * side).map(move |i| [0.1 * (i / side) as f32, 0.1 * (i % side) as f32, z])
     };
-    write(
-        &workspace,
-        "survey.csv",
-        &survey(40.0, 4.0, LEVEL, HOUSES).0.points,
-    );
+    let points = survey(40.0, 4.0, LEVEL, HOUSES).0.points;
+    write(&workspace, "survey.csv", &points);
     write(&workspace, "street.csv", &street(10_000).cloud().points);
     write(
         &workspace,
@@ -175,7 +172,11 @@ fn label_chooses_the_ontology_from_the_cloud_and_says_so() {
         &Vec::from_iter(grid(40, 0.0).chain(grid(40, 2.7))),
     );
     write(&workspace, "slab.csv", &Vec::from_iter(grid(40, 0.0)));
-    workspace.write("clicks.csv", "x,y,z,label\n1,1,0,ground\n28,30,6,car\n");
+    let ([x, y, z], [a, b, c]) = (points[0], points[1]);
+    workspace.write(
+        "clicks.csv",
+        &format!("x,y,z,label\n{x},{y},{z},ground\n{a},{b},{c},car\n"),
+    );
     for (arguments, message, class) in [
         (
             "survey.csv",

@@ -227,5 +227,5 @@ fn millimetres_and_y_up_are_refused_without_their_option_and_right_with_it() {
         );
     }
     // The user's word is final.
-    workspace.stdout(&label("y_up.csv --up z"));
+    workspace.stdout(&label("y_up.csv --up z --set ontology=street"));
 }

@@ -1,4 +1,4 @@
-//! The ground of an aerial survey, by progressive densification (after Axelsson, 2000), with local planes for triangles.
+//! The ground of an aerial survey, by progressive densification, with local planes for triangles.
 //!
 //! It grows from seeds, in ever smaller blocks. No point that is a storey above it is ever taken, so a roof may have any size.
 
