@@ -9,8 +9,9 @@ use indexmap::IndexSet;
 use super::artifacts::ArtifactRequest;
 use super::protocol::DrawConfig;
 use super::scenes::{SceneLoader, SceneSource};
+use super::training::TrainingScenes;
 use super::{Experiment, Preset};
-use crate::engine::{MethodEntry, Prepared, Settings};
+use crate::engine::{MethodEntry, Prepared, SceneInfo, Settings};
 use crate::experiment::store::{Manifest, Run, Store};
 use crate::nn::Device;
 
@@ -32,14 +33,32 @@ pub struct Plan<'a> {
 /// What it takes to do one run.
 pub(super) struct Job<'a> {
     pub scene: SceneSource,
+    /// Where the labels are drawn, if not on `scene`.
+    pub training: Option<Arc<TrainingScenes>>,
     pub draw: DrawConfig,
     pub entry: &'a MethodEntry,
     pub method: Arc<Prepared>,
+    /// What `method` was prepared for.
+    pub info: SceneInfo,
     pub device: Device,
     /// Whether each round is evaluated in full.
     pub is_traced: bool,
     pub is_for_another_shard: bool,
     pub artifacts: Vec<ArtifactRequest>,
+}
+
+/// Whether a method learns from labelled points, with the settings that it was `prepared` with.
+pub(super) fn uses_labels(method: &MethodEntry, prepared: &Prepared) -> bool {
+    method.needs_labels && !prepared.declared.ignores_labels
+}
+
+impl Job<'_> {
+    /// The scenes that its model is fitted to, if it needs one.
+    pub fn model_scenes(&self) -> Option<&TrainingScenes> {
+        self.training
+            .as_deref()
+            .filter(|_| uses_labels(self.entry, &self.method))
+    }
 }
 
 impl<'a> Plan<'a> {

@@ -6,6 +6,7 @@
 mod cutter;
 mod footprint;
 mod inputs;
+mod job;
 mod layout;
 mod learning;
 mod outputs;
@@ -22,4 +23,4 @@ mod train;
 
 pub(super) use outputs::is_folder_output;
 pub(super) use run::label;
-pub use train::train;
+pub use train::{train, train_in_memory};

@@ -13,6 +13,8 @@ use crate::labelling::Request;
 
 /// A piece is planned from about this many sampled points.
 const SAMPLE_PER_PIECE: usize = 4096;
+/// Of the progress bar.
+const STEPS_PER_FILE: usize = 1 << 20;
 
 pub(super) struct Tile {
     pub file: PointFile,
@@ -36,6 +38,26 @@ pub(super) fn stride(request: &Request) -> usize {
     request.max_points.div_ceil(SAMPLE_PER_PIECE)
 }
 
+impl Tile {
+    /// Reads all of `file`. It has no hash yet.
+    pub fn read(file: PointFile, request: &Request) -> Result<Self, FormatError> {
+        file.remark().inspect(|remark| request.context.note(remark));
+        let (mut footprint, stride) = (Footprint::default(), stride(request));
+        let add = &mut |positions: &[_]| {
+            footprint.add(positions, stride);
+            let steps = positions.len() * STEPS_PER_FILE / file.max_points().max(1);
+            request.context.progress().advance(steps);
+        };
+        let summary = summarise_cloud(&file, request.axes, request.context.on_note, add)?;
+        Ok(Self {
+            file,
+            summary,
+            footprint,
+            hash: String::new(),
+        })
+    }
+}
+
 /// How to read the files.
 pub(super) struct Reading<'a> {
     pub request: &'a Request<'a>,
@@ -49,11 +71,11 @@ impl Reading<'_> {
     /// Begins at `first` and goes round. Shards begin at different files, and find the rest stored by the others.
     pub fn all(&self, paths: &[PathBuf], first: usize) -> Vec<Result<Tile, FormatError>> {
         let progress = self.request.context.progress();
-        progress.start("reading", paths.len());
+        progress.start("reading", paths.len() * STEPS_PER_FILE);
         let order = paths[first..].iter().chain(&paths[..first]);
-        let mut tiles = Vec::from_iter(order.map(|path| {
+        let mut tiles = Vec::from_iter(order.zip(1..).map(|(path, done)| {
             let tile = self.one(path);
-            progress.advance(1);
+            progress.set(done * STEPS_PER_FILE);
             tile
         }));
         tiles.rotate_right(first);
@@ -61,29 +83,33 @@ impl Reading<'_> {
     }
 
     fn one(&self, path: &Path) -> Result<Tile, FormatError> {
-        let Request { axes, context, .. } = *self.request;
-        let stride = stride(self.request);
-        let key = state::key(&(state::stamp(path), axes, self.purpose, stride));
+        let (axes, stride) = (self.request.axes, stride(self.request));
         let file = PointFile::open(path, self.purpose)?;
+        let stamps = Vec::from_iter(file.sources().into_iter().map(state::stamp));
+        let key = state::key(&(stamps, axes, self.purpose, stride));
         file.keep_decoded(self.scratch);
         let name = format!("{}.input", state::key(&real(path)));
         let stored = self.state.and_then(|state| state.read::<Stored>(&name));
-        let stored = match stored.filter(|stored| stored.key == key) {
-            Some(stored) => stored,
+        let (file, stored) = match stored.filter(|stored| stored.key == key) {
+            Some(stored) => (file, stored),
             None => {
-                file.remark().inspect(|remark| context.note(remark));
-                let mut footprint = Footprint::default();
-                let add = &mut |positions: &[_]| footprint.add(positions, stride);
+                let Tile {
+                    file,
+                    summary,
+                    footprint,
+                    ..
+                } = Tile::read(file, self.request)?;
+                let hashes = file.sources().into_iter().map(state::hash_file);
                 let stored = Stored {
                     key,
-                    summary: summarise_cloud(&file, axes, context.on_note, add)?,
+                    summary,
                     footprint,
-                    hash: state::hash_file(path)?,
+                    hash: hashes.collect::<Result<_, _>>()?,
                 };
                 if let Some(state) = self.state {
                     state.write(&name, &stored)?;
                 }
-                stored
+                (file, stored)
             }
         };
         Ok(Tile {
