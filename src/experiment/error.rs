@@ -86,6 +86,11 @@ pub enum ExperimentError {
         /// The test scene.
         test: String,
     },
+    /// The test scenes of a split would have different rows.
+    #[error(
+        "{0}: a key is swept that only some test scenes have, so their scores cannot be pooled"
+    )]
+    UnevenSweep(String),
     /// `--dataset` names a scene that no split tests on.
     #[error("--dataset: `{0}` is a test scene of no split of {1}")]
     NotInSplit(String, String),

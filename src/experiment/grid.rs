@@ -1,5 +1,6 @@
 //! From an experiment and the command line to every combination of scene, method and values. It reads no points.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
@@ -113,7 +114,7 @@ impl<'a> Grid<'a> {
         let max_cells = (MAX_RUNS as u64)
             .checked_div(seeds)
             .ok_or_else(wrong_size)? as usize;
-        let mut cells = Vec::new();
+        let (mut cells, mut rows_of_split) = (Vec::new(), HashMap::new());
         let scenes = splits
             .iter()
             .flat_map(|split| split.test.iter().map(move |dataset| (split, dataset)));
@@ -179,6 +180,11 @@ impl<'a> Grid<'a> {
                         is_own: vec![true; seeds as usize],
                     }
                 }));
+            }
+            let rows = cells.len() - first;
+            if summary.is_some_and(|summary| *rows_of_split.entry(summary).or_insert(rows) != rows)
+            {
+                return Err(ExperimentError::UnevenSweep(experiment.origin.clone()));
             }
         }
         if cells.is_empty() {

@@ -81,7 +81,16 @@ fn pool(parts: &[&Attempt]) -> Attempt {
     let finished = parts
         .iter()
         .map(|part| Ok((&part.run, part.result.as_ref().map_err(String::clone)?)));
-    let result = finished.try_collect().map(|runs: Vec<_>| {
+    let finished =
+        finished
+            .try_collect()
+            .and_then(|runs: Vec<_>| match runs.len() == split.test_scenes {
+                true => Ok(runs),
+                false => {
+                    Err("not run: on some test scenes it is the same as another row".to_owned())
+                }
+            });
+    let result = finished.map(|runs| {
         let (_, first) = runs[0];
         let predicting: f64 = runs.iter().map(|(_, part)| part.seconds).sum();
         Measurement {

@@ -258,6 +258,17 @@ fn nothing_is_both_trained_on_and_scored() {
     assert!(!workspace.path("results").exists());
 }
 
+#[test]
+fn a_sweep_must_apply_to_every_test_scene() {
+    let datasets = vec!["tile-test-a".into(), "street".into()];
+    let overrides = Overrides {
+        datasets,
+        ..setting("scene_seed", "1,2")
+    };
+    let error = tiles("").try_run(methods(), &overrides).unwrap_err();
+    assert_contains(&error.to_string(), &["only some test scenes"]);
+}
+
 fn errors(exit: &Exit) -> String {
     String::from_utf8_lossy(&exit.stderr).into_owned()
 }
