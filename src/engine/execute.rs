@@ -112,6 +112,15 @@ fn check_output(output: &Output, task: &Task) -> Result<(), MethodError> {
             "the method suspects a label that it was not given",
         ));
     }
+    if output
+        .queries
+        .iter()
+        .any(|&point| point >= task.cloud.points.len())
+    {
+        return Err(MethodError::failed(
+            "the method asks about a point that the cloud does not have",
+        ));
+    }
     if let Some(runners_up) = &output.runners_up {
         check_length(runners_up.len(), "runners-up", task)?;
         check_classes(runners_up.iter().map(|&(class, _)| class), task)?;

@@ -31,6 +31,8 @@ pub struct Output {
     pub suspects: Vec<Suspect>,
     /// The share of the points that look like nothing that was labelled, if the method can tell.
     pub unfamiliar: Option<f32>,
+    /// Points that the method would like to have labelled next, the most useful first. Active learning starts with them.
+    pub queries: Vec<usize>,
 }
 
 /// A labelled point that is probably wrong.

@@ -19,6 +19,8 @@ pub struct Shuffled {
     pub cloud: Cloud,
     /// The index in `cloud` of each point of the original.
     new_index: Vec<u32>,
+    /// The reverse.
+    old_index: Vec<u32>,
 }
 
 impl Shuffled {
@@ -65,7 +67,11 @@ impl Shuffled {
             new_index[old as usize] = new;
         }
         let cloud = original.select(&old_index);
-        Self { cloud, new_index }
+        Self {
+            cloud,
+            new_index,
+            old_index,
+        }
     }
 
     /// The same labelled points, by their indices in [`Shuffled::cloud`].
@@ -96,6 +102,9 @@ impl Shuffled {
         output
             .artifacts
             .extend(output.point_tables.drain(..).map(restore_rows));
+        for point in &mut output.queries {
+            *point = self.old_index[*point] as usize;
+        }
         output.spread(&self.new_index)
     }
 }

@@ -1,4 +1,4 @@
-//! Active learning: the points most worth labelling next lie near the decision boundary of a class, far from any label.
+//! Active learning: the points that a method asks about, and then points near the decision boundary of each class.
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
@@ -16,7 +16,7 @@ const MAX_LABELS: usize = 2000;
 
 /// Up to `count` distinct points without a label, given a method's `output` for `task`.
 ///
-/// The classes take turns, so every prefix of the list is itself a good choice.
+/// The method's own queries come first. After those the classes take turns, so every prefix of the list is itself a good choice.
 pub fn suggest(
     task: &Task,
     output: &Output,
@@ -29,7 +29,17 @@ pub fn suggest(
     known.iter().for_each(|&point| is_free[point] = false);
     let given = known.len();
 
-    let mut queues = borders(task, output, count, seed)?;
+    for &point in &output.queries {
+        if std::mem::take(&mut is_free[point]) {
+            known.push(point);
+        }
+    }
+
+    let mut queues = if known.len() - given < count {
+        borders(task, output, count, seed)?
+    } else {
+        Vec::new()
+    };
     while known.len() - given < count && queues.iter().any(|queue| !queue.is_empty()) {
         for queue in &mut queues {
             let candidates = std::iter::from_fn(|| queue.pop()).filter(|&point| is_free[point]);

@@ -73,16 +73,21 @@ pub(super) fn random_split(
     }
     let share: f32 = random.random();
     let threshold = ((1.0 - share) * low + share * high).clamp(low, high.next_down());
-    let mut low_counts = [0; 1 << Class::BITS];
+    // The sums of squared counts are built row by row, so that the time does not depend on the number of classes.
+    let mut low_counts = [0_u32; 1 << Class::BITS];
+    let mut low_size = 0;
     for &(value, label) in &*column {
         low_counts[usize::from(label)] += u32::from(value <= threshold);
+        low_size += usize::from(value <= threshold);
     }
-    let purity = |count: &dyn Fn(usize) -> f64| {
-        let classes = (0..counts.len()).map(count);
-        classes.clone().map(|count| count * count).sum::<f64>() / classes.sum::<f64>()
-    };
-    let below = |class: usize| f64::from(low_counts[class]);
-    let purity = purity(&below) + purity(&|class| counts[class] as f64 - below(class));
+    let (mut low_squares, mut high_squares) = (0, 0);
+    for &(value, label) in &*column {
+        let low = low_counts[usize::from(label)] as usize;
+        low_squares += low * usize::from(value <= threshold);
+        high_squares += (counts[usize::from(label)] - low) * usize::from(value > threshold);
+    }
+    let purity = low_squares as f64 / low_size as f64
+        + high_squares as f64 / (column.len() - low_size) as f64;
     Some(Split { threshold, purity })
 }
 

@@ -9,13 +9,13 @@ mod tree;
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::Rng;
-use rand::seq::index;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use crate::cloud::Class;
-use crate::support::random::generator;
+use crate::support::random::{Generator, generator};
 use crate::support::simd::vectorised;
-use tree::{Tree, Voter};
+use tree::{Node, Tree, Voter};
 
 /// Rows that a thread votes on with one working space.
 const ROWS_PER_TASK: usize = 4096;
@@ -84,6 +84,29 @@ impl Forest {
         classes: usize,
         settings: Settings,
     ) -> Result<Self, ForestError> {
+        let count = examples.nrows();
+        Self::fit_samples(
+            examples,
+            labels,
+            classes,
+            settings,
+            |_, random| match settings.learner {
+                Learner::Own | Learner::Linfa => {
+                    (0..count).map(|_| random.random_range(0..count)).collect()
+                }
+                Learner::Extra => (0..count).collect(),
+            },
+        )
+    }
+
+    /// The same, on the rows that `sample` draws for each tree. A tree for which it draws none gets them all.
+    pub fn fit_samples(
+        examples: ArrayView2<f32>,
+        labels: &[Class],
+        classes: usize,
+        settings: Settings,
+        sample: impl Fn(usize, &mut Generator) -> Vec<usize> + Sync,
+    ) -> Result<Self, ForestError> {
         let (count, features) = examples.dim();
         if examples.is_empty() || settings.trees == 0 {
             return Err(ForestError::Empty);
@@ -102,14 +125,17 @@ impl Forest {
         let examples = by_feature.t();
         let grow = |index: usize| {
             let mut random = generator(settings.seed, "tree", index as u64);
-            let mut bootstrap = || (0..count).map(|_| random.random_range(0..count)).collect();
-            let (sample, split): (_, grow::Splitter) = match settings.learner {
-                Learner::Own => (bootstrap(), grow::best_split),
-                Learner::Extra => (
-                    index::sample(&mut random, count, count).into_vec(),
-                    grow::random_split,
-                ),
-                Learner::Linfa => return grow_linfa::grow(examples, labels, bootstrap()),
+            let mut sample = sample(index, &mut random);
+            if sample.is_empty() {
+                sample.extend(0..count);
+            }
+            let split: grow::Splitter = match settings.learner {
+                Learner::Own => grow::best_split,
+                Learner::Extra => {
+                    sample.shuffle(&mut random);
+                    grow::random_split
+                }
+                Learner::Linfa => return grow_linfa::grow(examples, labels, sample),
             };
             Ok(grow::grow(examples, labels, classes, sample, split, random))
         };
@@ -137,6 +163,23 @@ impl Forest {
             features,
             classes,
         })
+    }
+
+    /// The class that one `tree` gives a row, of which it asks for the `value` of a few features.
+    pub fn vote_of(&self, tree: usize, value: impl Fn(usize) -> f32) -> Class {
+        let mut node = 0;
+        loop {
+            match self.trees[tree][node] {
+                Node::Leaf(class) => return class,
+                Node::Split {
+                    feature,
+                    threshold,
+                    low,
+                } => {
+                    node = low as usize + usize::from(value(feature as usize) > threshold);
+                }
+            }
+        }
     }
 
     /// The share of the trees that vote for each class, with a row for each of `rows`.

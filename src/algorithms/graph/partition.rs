@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Graph;
 use super::adjacency::CHUNK;
-use crate::support::collections::{group_by, group_sizes};
+use crate::support::collections::{gather, group_by, group_sizes};
 use crate::support::union_find::UnionFind;
 
 /// A segment for each node. No segment is empty.
@@ -44,6 +44,15 @@ impl Partition {
         Self {
             segment_of: ids.map(number).collect(),
             count,
+        }
+    }
+
+    /// The partition of the same nodes after its segments are joined as in `merged`, which is a partition of them.
+    #[must_use]
+    pub fn coarsened(&self, merged: &Self) -> Self {
+        Self {
+            segment_of: gather(&merged.segment_of, &self.segment_of),
+            count: merged.count,
         }
     }
 

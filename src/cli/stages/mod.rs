@@ -4,6 +4,7 @@ mod classic;
 mod encoders;
 mod files;
 mod networks;
+mod relabel;
 mod timing;
 
 use std::path::Path;
@@ -56,6 +57,16 @@ pub const STAGES: &[Stage] = &[
         name: "file-to-crf",
         about: "Read the scene and run all of `crf`",
         work: Work::OnScene(classic::file_to_crf),
+    },
+    Stage {
+        name: "multiscale",
+        about: "Run all of `multiscale`",
+        work: Work::OnScene(relabel::whole_run),
+    },
+    Stage {
+        name: "relabel",
+        about: "Run it again with one more label, as `annotate` does after a click",
+        work: Work::OnScene(relabel::one_more_click),
     },
     Stage {
         name: "paper-train",

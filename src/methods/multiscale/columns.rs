@@ -1,83 +1,214 @@
-//! Features of what is above and below a voxel, within its storey.
+//! Features of what is above, below and beside a voxel, within its storey.
 
+use glam::Vec3;
 use rayon::prelude::*;
 
-use super::features::{Features, min_max};
+use super::features::{Features, mean};
 use super::grid::Grid;
-use crate::algorithms::geometry::Cells;
+use super::patches::Patches;
+use super::scales::Scale;
+use crate::algorithms::geometry::{Cells, Fit, GeometryError, KdTree, Voxels, distance};
+use crate::cloud::Point;
 
-/// The widths of the columns in voxels, and whether their stacks are measured.
-const WIDTHS: [(f32, bool); 4] = [(1.0, false), (3.0, true), (9.0, true), (27.0, false)];
-/// A vertical gap of this many voxels ends a stack.
-const GAP: f32 = 5.0;
+/// The width of the narrowest columns and the height of their layers, in voxels.
+const WIDTH: f32 = 3.0;
+/// The bins of a vertical profile. They get taller with height.
+const BINS: usize = 8;
+/// The weight of the distances in plan among the features.
+const PLAN_WEIGHT: f32 = 2.0;
 
-pub(super) fn describe(grid: &Grid, storeys: &[u32], features: &mut Features) {
-    // The storeys are laid far apart, so that each has its own columns.
-    let spacing = 3.0 * WIDTHS[WIDTHS.len() - 1].0 * grid.side;
-    let in_plan = |(&[x, y, _], &storey): (&[f32; 3], &u32)| [x, y, storey as f32 * spacing];
-    let plan = Vec::from_iter(grid.centres.iter().zip(storeys).map(in_plan));
-    for (width, has_stacks) in WIDTHS {
-        let columns = Cells::new(&plan, width * grid.side);
-        describe_extent(grid, &columns, features);
-        if has_stacks {
-            describe_stacks(grid, &columns, features);
+/// The voxels seen from above.
+pub(super) struct Plan<'a> {
+    grid: &'a Grid,
+    heights: &'a [f32],
+    positions: Vec<Point>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(grid: &'a Grid, heights: &'a [f32], storeys: &[u32]) -> Self {
+        // The storeys are laid far apart, so that each has its own columns.
+        let positions = grid.map(|voxel| {
+            let [x, y, _] = grid.centres[voxel];
+            [x, y, storeys[voxel] as f32 * 1000.0 * grid.side]
+        });
+        Self {
+            grid,
+            heights,
+            positions,
         }
     }
-}
 
-/// The lowest and highest voxels, and how many there are, in a column and the eight around it.
-fn describe_extent(grid: &Grid, columns: &Cells, features: &mut Features) {
-    let z = |voxel: usize| grid.centres[voxel][2];
-    let all = || (0..columns.count()).into_par_iter();
-    let heights = |column| {
-        columns
-            .members(column)
-            .iter()
-            .map(|&voxel| z(voxel as usize))
-    };
-    let own: Vec<_> = all().map(|column| min_max(heights(column))).collect();
-    let block = |column| {
-        let add = |([low, high], size): ([f32; 2], usize), other: usize| {
-            (
-                [low.min(own[other][0]), high.max(own[other][1])],
-                size + columns.members(other).len(),
-            )
+    pub fn describe(
+        &self,
+        patches: &Patches,
+        finest: &Scale,
+        features: &mut Features,
+    ) -> Result<(), GeometryError> {
+        let side = self.grid.side;
+        let columns = Voxels::new(&self.positions, WIDTH * side);
+        let cells = &columns.cells;
+        let mut add = |by_column: Vec<f32>| {
+            let means = patches.means(|voxel| [by_column[cells.cell_of(voxel)]]);
+            features.add(PLAN_WEIGHT, &means);
         };
-        let ([low, high], size) = columns.around(column).fold((own[column], 0), add);
-        (
-            [low, high],
-            [grid.log_length(high - low), (size as f32).ln()],
-        )
-    };
-    let (extents, sizes): (Vec<_>, Vec<_>) = all().map(block).unzip();
-    features.add(|voxel| grid.log_length(z(voxel) - extents[columns.cell_of(voxel)][0]));
-    features.add(|voxel| grid.log_length(extents[columns.cell_of(voxel)][1] - z(voxel)));
-    features.add_by_group(&sizes, |voxel| columns.cell_of(voxel));
-}
-
-/// The height of the contiguous vertical stack that a voxel is in, and the gap under it: a pole has the one, a wire the other.
-fn describe_stacks(grid: &Grid, columns: &Cells, features: &mut Features) {
-    let stacks = |column| {
-        let members = columns.members(column).iter();
-        let mut heights = Vec::from_iter(members.map(|&voxel| grid.centres[voxel as usize][2]));
-        heights.sort_unstable_by(f32::total_cmp);
-        let mut below = heights[0];
-        let measure = |stack: &[f32]| {
-            let (bottom, top) = (stack[0], stack[stack.len() - 1]);
-            let gap = bottom - std::mem::replace(&mut below, top);
-            (
-                top,
-                [top - bottom, gap].map(|length| grid.log_length(length)),
-            )
+        let heights = |column: usize| {
+            let voxels = cells.members(column).iter();
+            voxels.map(|&voxel| self.heights[voxel as usize] / side)
         };
-        let stacks = heights.chunk_by(|low, high| high - low < GAP * grid.side);
-        stacks.map(measure).collect()
-    };
-    let stacks: Vec<Vec<_>> = (0..columns.count()).into_par_iter().map(stacks).collect();
-    for measure in 0..2 {
-        features.add(|voxel| {
-            let stacks = &stacks[columns.cell_of(voxel)];
-            stacks[stacks.partition_point(|&(top, _)| top < grid.centres[voxel][2])].1[measure]
-        });
+        // The ground is seen under a tree or a table, and not under a roof or a cupboard.
+        add(self.distances(&columns, |column| {
+            heights(column).any(|height| height < 1.5)
+        })?);
+        for min_layers in [3, 8, 16] {
+            let bit = |height: f32| 1_u64 << (height / WIDTH).clamp(0.0, 63.0) as u32;
+            let layers = |column| heights(column).fold(0, |bits, height| bits | bit(height));
+            add(self.distances(&columns, |column| layers(column).count_ones() >= min_layers)?);
+        }
+        for width in [4.0, 12.0] {
+            add(off_centre(&columns.centres, width * side)?);
+        }
+        for cells in [cells, &Cells::new(&self.positions, 8.0 * side)] {
+            let profiles = self.profiles(cells, finest);
+            features.add(1.0, &patches.means(|voxel| profiles[cells.cell_of(voxel)]));
+        }
+        Ok(())
     }
+
+    /// From each column to the nearest one that `is_target`.
+    fn distances(
+        &self,
+        columns: &Voxels,
+        is_target: impl Fn(usize) -> bool + Sync,
+    ) -> Result<Vec<f32>, GeometryError> {
+        let centres = columns.centres.par_iter();
+        let targets = centres
+            .clone()
+            .enumerate()
+            .filter(|&(column, _)| is_target(column));
+        let targets: Vec<_> = targets.map(|(_, &centre)| centre).collect();
+        if targets.is_empty() {
+            return Ok(vec![0.0; columns.centres.len()]);
+        }
+        let tree = KdTree::new(&targets)?;
+        let to_nearest = |&centre: &Point| {
+            let nearest = tree.closest(centre, f32::MAX);
+            (self.grid).log_length(nearest.map_or(0.0, |found| found.squared_distance.sqrt()))
+        };
+        Ok(centres.map(to_nearest).collect())
+    }
+
+    /// The roots of the shares of level and of upright surface at each height, in a column and the eight around it.
+    fn profiles(&self, columns: &Cells, finest: &Scale) -> Vec<[f32; 2 * BINS]> {
+        let count = |column| {
+            let mut counts = [0.0; 2 * BINS];
+            for voxel in columns.members(column).iter().map(|&voxel| voxel as usize) {
+                let height = self.heights[voxel].max(0.0) / self.grid.side;
+                let position = (3.3 * (height / 12.0).ln_1p()).min(BINS as f32 - 1.01);
+                let (bin, upper) = (position as usize, position.fract());
+                let level = finest.around(voxel).fit.normal[2].powi(2);
+                for (first, share) in [(bin, level), (BINS + bin, 1.0 - level)] {
+                    counts[first] += share * (1.0 - upper);
+                    counts[first + 1] += share * upper;
+                }
+            }
+            counts
+        };
+        let all = || (0..columns.count()).into_par_iter();
+        let counts: Vec<_> = all().map(count).collect();
+        let profile = |column| {
+            let block = mean(
+                columns
+                    .around(column)
+                    .chain([column])
+                    .map(|other| counts[other]),
+            );
+            let total: f32 = block.iter().sum();
+            block.map(|count| (count / total).max(0.0).sqrt())
+        };
+        all().map(profile).collect()
+    }
+
+    /// The height above a plane through the lowest voxels of columns of this `width`, on a scale that shows a kerb.
+    pub fn fine_heights(&self, width: f32) -> Result<Vec<f32>, GeometryError> {
+        let Self {
+            grid,
+            heights,
+            positions,
+        } = self;
+        let scaled = |height: f32| (10.0 * height / grid.side).clamp(-3.0, 50.0).asinh();
+        let columns = Cells::new(positions, width * grid.side);
+        let lowest = |column| {
+            let voxels = columns.members(column).iter().map(|&voxel| voxel as usize);
+            let lowest = voxels.min_by(|&a, &b| heights[a].total_cmp(&heights[b]));
+            lowest.filter(|&voxel| heights[voxel] < 2.0 * grid.side)
+        };
+        let all = || (0..columns.count()).into_par_iter();
+        let ground: Vec<_> = all().filter_map(lowest).collect();
+        if ground.is_empty() {
+            return Ok(grid.map(|voxel| scaled(heights[voxel])));
+        }
+        let tree = KdTree::new(&Vec::from_iter(
+            ground.iter().map(|&voxel| positions[voxel]),
+        ))?;
+        let mut planes = vec![Fit::default(); ground.len()];
+        tree.for_each_neighbourhood(
+            12,
+            planes.par_iter_mut(),
+            || (),
+            |(), neighbours, plane| {
+                let voxels = neighbours
+                    .iter()
+                    .map(|near| ground[tree.order()[near.rank as usize] as usize]);
+                let points = voxels.map(|voxel| grid.centres[voxel]);
+                // The second fit leaves out the tufts and stones above the first.
+                let first = Fit::of(points.clone());
+                let limit = 0.7 * first.spread[2] + 0.001 * grid.side;
+                *plane = Fit::of(points.filter(|&point| above(&first, point) <= limit));
+            },
+        );
+        let plane = |column| {
+            let position = positions[columns.members(column)[0] as usize];
+            let nearest = tree.closest(position, f32::MAX);
+            nearest
+                .map(|found| &planes[found.rank as usize])
+                .filter(|plane| plane.normal[2].abs() > 0.8)
+        };
+        let planes: Vec<_> = all().map(plane).collect();
+        Ok(grid.map(|voxel| match planes[columns.cell_of(voxel)] {
+            Some(plane) if heights[voxel] < 5.0 * grid.side => {
+                scaled(above(plane, grid.centres[voxel]))
+            }
+            _ => scaled(heights[voxel]),
+        }))
+    }
+}
+
+fn above(plane: &Fit, point: Point) -> f32 {
+    let offset = Vec3::from(point) - Vec3::from(plane.centroid);
+    offset.dot(plane.normal.into()) * plane.normal[2].signum()
+}
+
+/// How far each position is from the middle of the occupied squares around it. That is large at an outer wall.
+fn off_centre(positions: &[Point], side: f32) -> Result<Vec<f32>, GeometryError> {
+    let squares = Voxels::new(positions, side);
+    let tree = KdTree::new(&squares.centres)?;
+    let mut discs = vec![([0.0; 3], 0.0); squares.centres.len()];
+    tree.for_each_neighbourhood(
+        40,
+        discs.par_iter_mut(),
+        || (),
+        |(), neighbours, disc| {
+            let centre = mean(neighbours.iter().map(|near| tree.point(near.rank as usize)));
+            *disc = (
+                centre,
+                neighbours[neighbours.len() - 1].squared_distance.sqrt(),
+            );
+        },
+    );
+    let ranks = tree.ranks();
+    let offset = |(index, &position): (usize, &Point)| {
+        let (centre, radius) = discs[ranks[squares.cells.cell_of(index)] as usize];
+        distance(centre, position) / radius.max(side)
+    };
+    Ok(positions.par_iter().enumerate().map(offset).collect())
 }

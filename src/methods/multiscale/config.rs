@@ -11,7 +11,7 @@ config! {
         /// Side of the finest voxels, in metres; 0 derives it from the cloud
         voxel: f64 = 0.0, range(0.0..=1000.0);
         /// How much large classes are favoured; less finds more of the rare ones, with more false alarms
-        prior: f64 = 0.3, range(0.0..=1.0);
+        prior: f64 = 0.5, range(0.0..=1.0);
         /// A part of the method to leave out, for the ablation
         without: Part = Part::Nothing;
     }
@@ -25,10 +25,14 @@ pub enum Part {
     Columns,
     SegmentFeatures,
     Appearance,
-    Spreading,
+    Context,
+    Checking,
+    Kernel,
     Nearness,
     Smoothing,
     SelfTraining,
+    Overreach,
+    Borders,
 }
 
 choice!(Part {
@@ -37,19 +41,30 @@ choice!(Part {
     Columns = "columns",
     SegmentFeatures = "segment-features",
     Appearance = "appearance",
-    Spreading = "spreading",
+    Context = "context",
+    Checking = "checking",
+    Kernel = "kernel",
     Nearness = "nearness",
     Smoothing = "smoothing",
     SelfTraining = "self-training",
+    Overreach = "overreach",
+    Borders = "borders",
 });
 
 impl Part {
     /// Itself if the features depend on it, or else nothing. The other parts share one cached description.
     pub fn of_features(self) -> Self {
         match self {
-            Self::CoarseScales | Self::Columns | Self::SegmentFeatures | Self::Appearance => self,
+            Self::CoarseScales
+            | Self::Columns
+            | Self::SegmentFeatures
+            | Self::Appearance
+            | Self::Context => self,
             Self::Nothing
-            | Self::Spreading
+            | Self::Checking
+            | Self::Kernel
+            | Self::Overreach
+            | Self::Borders
             | Self::Nearness
             | Self::Smoothing
             | Self::SelfTraining => Self::Nothing,

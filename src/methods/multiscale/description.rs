@@ -1,30 +1,50 @@
-//! The voxels, features, graph and segments of a cloud. None of them depends on the labels.
+//! The slow part of the method: the voxels, patches, segments and features of a cloud. None depends on the labels.
 
-use super::columns;
+use super::columns::Plan;
 use super::config::Part;
 use super::features::Features;
-use super::geodesic::Patches;
 use super::grid::{Appearance, Grid};
+use super::links::Links;
+use super::patches::Patches;
 use super::scales::Scale;
 use super::segments::{self, contrast};
+use super::similarity::Embedding;
 use super::storeys::heights_and_storeys;
-use crate::algorithms::graph::{Graph, NeighbourGraph, Partition};
+use crate::algorithms::geometry::distance;
+use crate::algorithms::graph::{Graph, NeighbourGraph};
 use crate::cloud::Cloud;
 use crate::engine::MethodError;
 use crate::support::progress::Progress;
 
 const SCALES: usize = 6;
+/// On coarser scales than these, colour and intensity are those of other objects.
+const SCALES_WITH_APPEARANCE: usize = 4;
 const GRAPH_NEIGHBOURS: usize = 10;
-/// How fast a neighbour's weight in smoothing falls with its contrast.
-const EDGE_SHARPNESS: f32 = 10.0;
+/// How fast the weight of a voxel's neighbour falls with their contrast.
+const EDGE_SHARPNESS: f32 = 5.0;
+/// The context of a patch is taken after so many steps of diffusion in all.
+const CONTEXT_STEPS: [usize; 3] = [2, 8, 32];
+
+/// The weights of some kinds of feature in the distance between patches. The others have 1.
+const FINEST_WEIGHT: f32 = 1.5;
+const COARSER_WEIGHT: f32 = 0.7;
+const FINE_HEIGHT_WEIGHT: f32 = 3.0;
+const CONTEXT_WEIGHT: f32 = 1.5;
 
 pub(super) struct Description {
     pub grid: Grid,
-    pub features: Features,
     /// Joins each voxel to its neighbours, the more strongly the more alike they are.
     pub graph: Graph,
-    pub segments: Partition,
+    /// Those that can differ within a patch.
+    pub voxel_features: Features,
     pub patches: Patches,
+    /// Joins the patches that touch.
+    pub contacts: Graph,
+    pub links: Links,
+    /// The fine, middle and coarse segment of each patch.
+    pub levels: [Vec<u32>; 3],
+    pub features: Features,
+    pub embedding: Embedding,
 }
 
 impl Description {
@@ -37,53 +57,122 @@ impl Description {
         progress.start("describing the cloud", 4);
         let (grid, tree, mut appearance) = Grid::new(cloud, side)?;
         if omitted == Part::Appearance {
-            appearance = Appearance::default();
+            appearance.fill(Appearance::default());
         }
         let finest = Scale::finest(&grid, &tree, &appearance);
+        let next = Scale::coarser(&grid, &appearance, 1)?;
         let (heights, storeys) = heights_and_storeys(&grid, &finest)?;
         progress.advance(1);
 
-        let mut features = Features::new(grid.centres.len());
-        let next = Scale::coarser(&grid, &appearance, 1)?;
-        finest.describe(&grid, &mut features);
-        next.describe(&grid, &mut features);
-        let descriptors = segments::descriptors(&grid, [&finest, &next], &heights, &appearance);
-        drop((finest, next));
-        progress.advance(1);
-
-        // Cut pursuit needs the most memory, so it comes before most of the features.
         let graph = NeighbourGraph::new(&tree, GRAPH_NEIGHBOURS)?.into_graph();
         drop(tree);
-        let segments = segments::segments(&graph, &descriptors)?;
-        let patches = Patches::new(&grid, &graph, &segments, &descriptors);
+        let descriptors = segments::descriptors(&grid, [&finest, &next], &heights, &appearance);
+        let segments = segments::segments(&graph, &descriptors);
+        let patches = Patches::new(&grid, &graph, &segments[0]);
+        let contacts = patches.partition.segment_graph(&graph);
+        let levels = segments.each_ref().map(|level| patches.parts(level));
+        let links = Links::new(
+            (&grid, &patches),
+            (&contacts, &levels),
+            [&finest, &next],
+            &heights,
+            &appearance,
+        )?;
         progress.advance(1);
 
-        appearance
-            .channels()
-            .for_each(|channel| features.add(|voxel| channel[voxel]));
-        features.add(|voxel| grid.log_length(heights[voxel].max(0.0)));
-        if omitted != Part::CoarseScales {
-            for doublings in 2..SCALES {
-                Scale::coarser(&grid, &appearance, doublings)?.describe(&grid, &mut features);
+        let plan = Plan::new(&grid, &heights, &storeys);
+        let fine_heights = [plan.fine_heights(2.0)?, plan.fine_heights(5.0)?];
+        let fine_heights = |voxel: usize| fine_heights.each_ref().map(|heights| heights[voxel]);
+        let height = |voxel: usize| grid.log_length(heights[voxel].max(0.0));
+        let mut voxel_features = Features::default();
+        voxel_features.add(1.0, &grid.map(|voxel| [height(voxel)]));
+        voxel_features.add(1.0, &grid.map(fine_heights));
+        voxel_features.add(1.0, &appearance);
+        for scale in [&finest, &next] {
+            voxel_features.add(1.0, &grid.map(|voxel| scale.shape(&grid, voxel)));
+            voxel_features.add(1.0, &grid.map(|voxel| scale.around(voxel).appearance));
+        }
+
+        let mut features = Features::default();
+        features.add(1.0, &patches.means(|voxel| [height(voxel)]));
+        features.add(FINE_HEIGHT_WEIGHT, &patches.means(fine_heights));
+        features.add(1.0, &patches.means(|voxel| appearance[voxel]));
+        if omitted != Part::Columns {
+            plan.describe(&patches, &finest, &mut features)?;
+        }
+        if omitted != Part::Context {
+            let mut context = patches.means(|voxel| {
+                let [_, _, rough, level, _, off_plane, ..] = finest.shape(&grid, voxel);
+                let shape = next.around(voxel).eigenfeatures;
+                let ([a, b, c, d, e, _], [f, g]) = (appearance[voxel], fine_heights(voxel));
+                [
+                    rough,
+                    level * level,
+                    off_plane,
+                    shape.linearity,
+                    shape.scattering,
+                    height(voxel),
+                    a,
+                    b,
+                    c,
+                    d,
+                    e,
+                    f,
+                    g,
+                ]
+            });
+            for step in 1..=CONTEXT_STEPS[2] {
+                context = links.diffuse(&patches, &context);
+                if CONTEXT_STEPS.contains(&step) {
+                    features.add(CONTEXT_WEIGHT, &context);
+                }
             }
         }
-        if omitted != Part::Columns {
-            columns::describe(&grid, &storeys, &mut features);
+        progress.advance(1);
+
+        let mut describe = |scale: Scale, doublings: usize| {
+            let weight = if doublings == 0 {
+                FINEST_WEIGHT
+            } else {
+                COARSER_WEIGHT
+            };
+            features.add(weight, &patches.means(|voxel| scale.shape(&grid, voxel)));
+            if doublings < SCALES_WITH_APPEARANCE {
+                features.add(
+                    weight,
+                    &patches.means(|voxel| scale.around(voxel).appearance),
+                );
+                features.add(weight, &patches.means(|voxel| scale.around(voxel).texture));
+            }
+        };
+        describe(finest, 0);
+        describe(next, 1);
+        if omitted != Part::CoarseScales {
+            for doublings in 2..SCALES {
+                describe(Scale::coarser(&grid, &appearance, doublings)?, doublings);
+            }
         }
         if omitted != Part::SegmentFeatures {
-            for partition in [&segments, &segments::objects(&grid, &graph, &heights)] {
-                segments::describe(&grid, partition, &heights, &descriptors, &mut features);
+            // Indoors the walls join all objects into one.
+            let objects = (!grid.is_indoors).then(|| segments::objects(&grid, &graph, &heights));
+            for partition in segments[..1].iter().chain(&objects) {
+                let parts = (partition, &patches.parts(partition)[..]);
+                segments::describe(&grid, parts, &heights, &descriptors, &mut features);
             }
         }
         let graph = graph.reweighted(|a, b| {
             (-EDGE_SHARPNESS * contrast(&descriptors[a], &descriptors[b])).exp()
         });
         Ok(Self {
+            embedding: Embedding::new(&features, &links.weights),
             grid,
-            features,
             graph,
-            segments,
+            voxel_features,
             patches,
+            contacts,
+            links,
+            levels,
+            features,
         })
     }
 
@@ -95,5 +184,10 @@ impl Description {
         format!(
             "multiscale uses voxels of {finest} m, and features on grids from that size to {coarsest} m; --set voxel=METRES changes them"
         )
+    }
+
+    /// The distance between two patches, in voxels.
+    pub fn span(&self, a: usize, b: usize) -> f32 {
+        distance(self.patches.centres[a], self.patches.centres[b]) / self.grid.side
     }
 }

@@ -1,4 +1,4 @@
-//! The table of features, with a row for each voxel.
+//! A table of features, with a row for each voxel or each patch.
 
 use std::ops::Range;
 
@@ -7,63 +7,52 @@ use rayon::prelude::*;
 
 use crate::algorithms::geometry::Fit;
 
-/// Values are stored as bfloat16: a tree's random thresholds need no more, and memory is halved.
+/// A feature's range is measured on about this many rows, less this share of outliers at each end.
+const SAMPLED_ROWS: usize = 2000;
+const OUTLIERS: f32 = 0.001;
+
+/// Each value is a byte that spans its feature's range. A tree's random thresholds need no more.
+#[derive(Default)]
 pub(super) struct Features {
-    voxels: usize,
-    columns: Vec<Vec<u16>>,
+    pub columns: Vec<Vec<u8>>,
+    /// How much each feature counts in the distance between two rows.
+    pub weights: Vec<f32>,
 }
 
 impl Features {
-    pub fn new(voxels: usize) -> Self {
-        Self {
-            voxels,
-            columns: Vec::new(),
-        }
-    }
-
-    /// Adds a feature.
-    pub fn add(&mut self, of_voxel: impl Fn(usize) -> f32 + Sync) {
-        let packed = |voxel| match of_voxel(voxel) {
-            value if value.is_finite() => (value.to_bits() >> 16) as u16,
-            _ => 0,
-        };
-        self.columns
-            .push((0..self.voxels).into_par_iter().map(packed).collect());
-    }
-
-    /// Adds features that the voxels of a group have in common.
-    pub fn add_by_group<const N: usize>(
-        &mut self,
-        groups: &[[f32; N]],
-        group_of: impl Fn(usize) -> usize + Sync,
-    ) {
+    /// Adds `N` features of one `weight`, but for constant ones, such as those of a channel that the cloud lacks.
+    pub fn add<const N: usize>(&mut self, weight: f32, rows: &[[f32; N]]) {
         for feature in 0..N {
-            let values: Vec<_> = groups.iter().map(|group| group[feature]).collect();
-            self.add(|voxel| values[group_of(voxel)]);
+            let sample = rows.iter().step_by(rows.len().div_ceil(SAMPLED_ROWS));
+            let sample = sample.map(|row| row[feature]);
+            let mut sample = Vec::from_iter(sample.map(|x| if x.is_finite() { x } else { 0.0 }));
+            sample.sort_unstable_by(f32::total_cmp);
+            let outliers = (OUTLIERS * sample.len() as f32) as usize;
+            let (low, high) = (sample[outliers], sample[sample.len() - 1 - outliers]);
+            // A forest needs one feature, even if it is of no use.
+            if low < high || self.columns.is_empty() {
+                let scale = 255.0 / (high - low);
+                let byte = |row: &[f32; N]| ((row[feature] - low) * scale + 0.5) as u8;
+                self.columns.push(rows.par_iter().map(byte).collect());
+                self.weights.push(weight);
+            }
         }
     }
 
-    /// The rows of some voxels.
-    pub fn select(&self, voxels: &[usize]) -> Array2<f32> {
-        Array2::from_shape_fn((voxels.len(), self.columns.len()), |(row, column)| {
-            unpack(self.columns[column][voxels[row]])
-        })
-    }
-
-    /// The rows of a range of voxels, stored feature by feature, as a forest reads them.
-    pub fn rows(&self, voxels: Range<usize>) -> Array2<f32> {
-        let mut table = Array2::zeros((self.columns.len(), voxels.len()));
-        for (mut values, column) in table.rows_mut().into_iter().zip(&self.columns) {
-            values.zip_mut_with(&ndarray::aview1(&column[voxels.clone()]), |value, &bits| {
-                *value = unpack(bits)
-            });
+    /// Some rows, stored feature by feature, as a forest reads them.
+    pub fn select(&self, rows: &[usize]) -> Array2<f32> {
+        let mut values = Vec::with_capacity(self.columns.len() * rows.len());
+        for column in &self.columns {
+            values.extend(rows.iter().map(|&row| f32::from(column[row])));
         }
-        table.reversed_axes()
+        let table = Array2::from_shape_vec((self.columns.len(), rows.len()), values);
+        table.expect("the columns are whole").reversed_axes()
     }
-}
 
-fn unpack(bits: u16) -> f32 {
-    f32::from_bits(u32::from(bits) << 16)
+    /// The same for a range of rows.
+    pub fn range(&self, rows: Range<usize>) -> Array2<f32> {
+        self.select(&Vec::from_iter(rows))
+    }
 }
 
 /// Scale-free features of the covariance of some points. Each runs from 0 to 1.
@@ -107,4 +96,23 @@ pub(super) fn min_max(values: impl Iterator<Item = f32>) -> [f32; 2] {
     values.fold([f32::MAX, f32::MIN], |[low, high], value| {
         [low.min(value), high.max(value)]
     })
+}
+
+/// The weighted mean of some rows.
+pub(super) fn weighted_mean<const N: usize>(
+    rows: impl Iterator<Item = (f32, [f32; N])>,
+) -> [f32; N] {
+    let (mut total, mut sums) = (0.0, [0.0; N]);
+    for (weight, row) in rows {
+        total += weight;
+        for (sum, value) in sums.iter_mut().zip(row) {
+            *sum += weight * value;
+        }
+    }
+    sums.map(|sum| sum / total)
+}
+
+/// The mean of some rows.
+pub(super) fn mean<const N: usize>(rows: impl Iterator<Item = [f32; N]>) -> [f32; N] {
+    weighted_mean(rows.map(|row| (1.0, row)))
 }

@@ -33,29 +33,23 @@ pub(super) struct Grid {
     /// How many points each voxel has.
     pub sizes: Vec<u32>,
     pub voxel_of_point: Vec<u32>,
+    /// One of its points.
+    pub point_of_voxel: Vec<u32>,
 }
 
-/// What the voxels look like. Each channel runs over about one unit.
-#[derive(Default)]
-pub(super) struct Appearance {
-    /// Brightness, red against green and yellow against blue, or nothing.
-    pub colour: Vec<Vec<f32>>,
-    /// The rank of the intensity.
-    pub intensity: Option<Vec<f32>>,
-}
-
-impl Appearance {
-    pub fn channels(&self) -> impl Iterator<Item = &Vec<f32>> {
-        self.colour.iter().chain(&self.intensity)
-    }
-}
+pub(super) const CHANNELS: usize = 6;
+/// What a voxel looks like. Each channel runs over about one unit, or is 0 if the cloud lacks it.
+///
+/// They are brightness, red against green, yellow against blue, the rank of the intensity, and the shares of the
+/// points whose pulse had a later return, and any other return.
+pub(super) type Appearance = [f32; CHANNELS];
 
 impl Grid {
     /// Also gives the tree of the voxels, in which each one's rank is its number.
     pub fn new(
         cloud: &Cloud,
         side: Option<f32>,
-    ) -> Result<(Self, KdTree, Appearance), GeometryError> {
+    ) -> Result<(Self, KdTree, Vec<Appearance>), GeometryError> {
         let (points, extent) = standardised(&cloud.points);
         // More rooms, or points seen through a window, add to the extent and make no object larger.
         let is_indoors = extent >= MIN_ROOM_EXTENT && is_indoors(&points);
@@ -77,27 +71,42 @@ impl Grid {
             sizes: order()
                 .map(|voxel| voxels.cells.members(voxel).len() as u32)
                 .collect(),
+            point_of_voxel: order()
+                .map(|voxel| voxels.cells.members(voxel)[0])
+                .collect(),
             voxel_of_point: (0..cloud.points.len())
                 .into_par_iter()
                 .map(|point| ranks[voxels.cells.cell_of(point)])
                 .collect(),
         };
 
-        let mut appearance = Appearance::default();
-        if let Some(colours) = &cloud.colours {
-            let means = voxels.means(|point| colours[point].map(f32::from));
-            let channel = |channel: usize| {
-                order()
-                    .map(|voxel| opponent_colours(means[voxel])[channel])
-                    .collect()
-            };
-            appearance.colour = (0..3).map(channel).collect();
-        }
-        if let Some(intensities) = &cloud.intensities {
-            let means = voxels.means(|point| [intensities[point]]);
-            appearance.intensity = Some(quantiles(order().map(|voxel| means[voxel][0]).collect()));
-        }
+        let means = voxels.means(|point| {
+            let [red, green, blue] = cloud
+                .colours
+                .as_ref()
+                .map_or([0; 3], |all| all[point])
+                .map(f32::from);
+            let intensity = cloud.intensities.as_ref().map_or(0.0, |all| all[point]);
+            let [number, count] = cloud.returns.as_ref().map_or([0; 2], |all| all[point]);
+            let [passed, is_split] = [number < count, count > 1].map(f32::from);
+            [red, green, blue, intensity, passed, is_split]
+        });
+        let intensities = quantiles(order().map(|voxel| means[voxel][3]).collect());
+        let appearance = order().zip(intensities).map(|(voxel, intensity)| {
+            let [red, green, blue, _, passed, is_split] = means[voxel];
+            let [a, b, c] = opponent_colours([red, green, blue]);
+            [a, b, c, intensity, passed, is_split]
+        });
+        let appearance = appearance.collect();
         Ok((grid, tree, appearance))
+    }
+
+    /// A value for each voxel.
+    pub fn map<T: Send>(&self, of_voxel: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
+        (0..self.centres.len())
+            .into_par_iter()
+            .map(of_voxel)
+            .collect()
     }
 
     /// A length as a feature: linear within two voxels, and logarithmic beyond.
@@ -105,10 +114,9 @@ impl Grid {
         (length / (2.0 * self.side)).asinh()
     }
 
-    /// The voxel's position seen from above.
-    pub fn plan_position(&self, voxel: usize) -> Point {
-        let [x, y, _] = self.centres[voxel];
-        [x, y, 0.0]
+    /// 0 at this `height` above the ground if that is on it, and 1 if it is clear of it.
+    pub fn clearance(&self, height: f32) -> f32 {
+        (height / (3.0 * self.side)).clamp(0.0, 1.0)
     }
 }
 

@@ -1,18 +1,18 @@
-//! The score of each class at each voxel, and the steps that refine it.
+//! The score of each class at each patch, and the steps that change them.
 
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-use crate::algorithms::graph::{Graph, Partition};
-use crate::cloud::Class;
+use super::links::Links;
+use super::patches::Patches;
 use crate::engine::Output;
 
-/// Voxels whose features are unpacked together. They fit a core's own cache.
-const CHUNK: usize = 512;
+/// Rows whose features are unpacked together. They fit a core's own cache.
+pub(super) const CHUNK: usize = 256;
 
-/// A row for each voxel. After every step, each row adds up to 1.
+/// A row for each patch or segment, with a column for each class.
 #[derive(Clone)]
 pub(super) struct Scores {
     values: Vec<f32>,
@@ -20,14 +20,21 @@ pub(super) struct Scores {
 }
 
 impl Scores {
-    /// Asks for the rows of a chunk of voxels at a time.
+    pub fn zeros(rows: usize, classes: usize) -> Self {
+        Self {
+            values: vec![0.0; rows * classes],
+            classes,
+        }
+    }
+
+    /// Asks for a chunk of rows at a time.
     pub fn from_chunks<E: Send>(
-        voxels: usize,
+        count: usize,
         classes: usize,
         rows: impl Fn(Range<usize>) -> Result<Array2<f32>, E> + Sync,
     ) -> Result<Self, E> {
-        let mut values = vec![0.0; voxels * classes];
-        let chunks = values.par_chunks_mut(CHUNK * classes).enumerate();
+        let mut scores = Self::zeros(count, classes);
+        let chunks = scores.values.par_chunks_mut(CHUNK * classes).enumerate();
         chunks.try_for_each(|(chunk, values)| {
             let rows = rows(chunk * CHUNK..chunk * CHUNK + values.len() / classes)?;
             for (value, score) in values.iter_mut().zip(rows) {
@@ -35,70 +42,109 @@ impl Scores {
             }
             Ok(())
         })?;
-        Ok(Self { values, classes })
+        Ok(scores)
     }
 
-    /// Replaces each score by `change` of its voxel, its class and itself.
+    pub fn row(&self, index: usize) -> &[f32] {
+        &self.values[index * self.classes..][..self.classes]
+    }
+
+    pub fn row_mut(&mut self, index: usize) -> &mut [f32] {
+        &mut self.values[index * self.classes..][..self.classes]
+    }
+
+    /// Each row with its number.
+    pub fn rows_mut(&mut self) -> impl IndexedParallelIterator<Item = (usize, &mut [f32])> {
+        self.values.par_chunks_mut(self.classes).enumerate()
+    }
+
+    /// Replaces each score by `change` of its row, its class and itself.
     pub fn update(&mut self, change: impl Fn(usize, usize, f32) -> f32 + Sync) {
-        self.update_rows(|voxel, row| {
+        self.rows_mut().for_each(|(index, row)| {
             for (class, score) in row.iter_mut().enumerate() {
-                *score = change(voxel, class, *score);
+                *score = change(index, class, *score);
             }
         });
     }
 
-    /// Moves each row by `share` towards the mean of its segment.
-    pub fn blend(&mut self, segments: &Partition, share: f32) {
-        let means = segments.means(self.view());
-        self.update(|voxel, class, score| {
-            let mean = means[[segments.segment_of()[voxel] as usize, class]] as f32;
-            (1.0 - share) * score + share * mean
+    /// Turns logarithms into shares that add up to 1.
+    pub fn softmax(mut self) -> Self {
+        self.rows_mut().for_each(|(_, row)| {
+            let max = row[best(row)];
+            row.iter_mut()
+                .for_each(|score| *score = (*score - max).exp());
+            normalise(row);
         });
+        self
     }
 
-    /// Replaces each row by the weighted mean of itself and its neighbours, so many times.
-    pub fn smooth(&mut self, graph: &Graph, steps: usize) {
-        let mut before = self.clone();
+    /// The mean shares in each segment, by area.
+    pub fn means(&self, patches: &Patches, segment_of: &[u32]) -> Self {
+        let segments = segment_of.iter().max().map_or(0, |&last| last as usize + 1);
+        let mut means = Self::zeros(segments, self.classes);
+        for (patch, &segment) in segment_of.iter().enumerate() {
+            add(
+                means.row_mut(segment as usize),
+                patches.area(patch),
+                self.row(patch),
+            );
+        }
+        means.rows_mut().for_each(|(_, row)| normalise(row));
+        means
+    }
+
+    /// Mixes each patch's shares with those of its neighbours, which count `strength` times as much, in some `steps`.
+    pub fn smoothed(&self, links: &Links, strength: f32, steps: usize) -> Self {
+        let (mut before, mut after) = (self.clone(), self.clone());
         for _ in 0..steps {
-            std::mem::swap(self, &mut before);
-            self.update_rows(|voxel, row| {
-                row.copy_from_slice(before.row(voxel));
-                for (other, weight) in graph.neighbours(voxel) {
-                    row.iter_mut()
-                        .zip(before.row(other))
-                        .for_each(|(sum, score)| *sum += weight * score);
+            std::mem::swap(&mut before, &mut after);
+            after.rows_mut().for_each(|(patch, row)| {
+                row.fill(0.0);
+                add(row, links.masses[patch] / strength, self.row(patch));
+                for (other, weight) in links.around(patch) {
+                    add(row, weight, before.row(other));
                 }
+                normalise(row);
             });
         }
+        after
     }
 
-    /// The best classes of each voxel.
+    /// The best class of each row.
+    pub fn winners(&self) -> Vec<usize> {
+        self.values.par_chunks(self.classes).map(best).collect()
+    }
+
+    /// The two best classes of each row, with their scores.
     pub fn output(&self) -> Output {
-        Output::most_probable(self.view())
-    }
-
-    /// The best class of each voxel, with its score.
-    pub fn predictions(&self) -> Vec<(Class, f32)> {
-        let output = self.output();
-        let scores = output.confidences.into_iter().flatten();
-        output.labels.into_iter().flatten().zip(scores).collect()
-    }
-
-    pub fn row(&self, voxel: usize) -> &[f32] {
-        &self.values[voxel * self.classes..][..self.classes]
-    }
-
-    fn view(&self) -> ArrayView2<'_, f32> {
         let shape = (self.values.len() / self.classes, self.classes);
-        ArrayView2::from_shape(shape, &self.values).expect("the rows are whole")
+        Output::most_probable(
+            ArrayView2::from_shape(shape, &self.values).expect("the rows are whole"),
+        )
     }
+}
 
-    fn update_rows(&mut self, change: impl Fn(usize, &mut [f32]) + Sync) {
-        let rows = self.values.par_chunks_mut(self.classes);
-        rows.enumerate().for_each(|(voxel, row)| {
-            change(voxel, row);
-            let sum: f32 = row.iter().sum();
-            row.iter_mut().for_each(|score| *score /= sum);
-        });
+/// The position of the highest of the `scores`, or of the first of several.
+pub(super) fn best(scores: &[f32]) -> usize {
+    (1..scores.len()).fold(0, |best, class| {
+        if scores[class] > scores[best] {
+            class
+        } else {
+            best
+        }
+    })
+}
+
+/// Adds `weight` times the `terms` to the `sums`.
+#[inline(always)]
+pub(super) fn add(sums: &mut [f32], weight: f32, terms: &[f32]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += weight * term;
     }
+}
+
+/// Scales `scores` so that they add up to 1.
+pub(super) fn normalise(scores: &mut [f32]) {
+    let sum = scores.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    scores.iter_mut().for_each(|score| *score /= sum);
 }

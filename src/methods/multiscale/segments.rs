@@ -1,20 +1,21 @@
-//! Segments of similar voxels, objects that stand on the ground, and the features of both.
+//! Nested segments of similar voxels, objects that stand on the ground, and the features of both.
 
 use rayon::prelude::*;
 
-use super::features::{Eigenfeatures, Features, min_max};
+use super::features::{Eigenfeatures, Features, mean, min_max};
 use super::grid::{Appearance, Grid};
 use super::scales::Scale;
 use crate::algorithms::geometry::{Fit, distance};
-use crate::algorithms::graph::{Graph, GraphError, Partition, cut_pursuit};
+use crate::algorithms::graph::{Graph, Partition, merge_regions};
+use crate::support::collections::gather;
 
-/// The cost of a cut edge. It is low, because a segment should seldom span two classes.
-const CUT_STRENGTH: f64 = 0.02;
+/// The cost of a cut edge for the finest segments. It is low, because they should seldom span two classes.
+const CUT_STRENGTH: f32 = 0.02;
 /// In voxels: how far above the ground an object begins, and the widest gap within it.
 const OBJECT_GAP: f32 = 2.5;
 
-/// What changes at the edge of a surface: linearity, scattering, the normal's z, height, colour and intensity.
-pub(super) type Descriptor = [f32; 8];
+/// What changes at the edge of a surface: its shape, normal, height and appearance.
+pub(super) type Descriptor = [f32; 11];
 
 /// The squared difference of two voxels' descriptors.
 pub(super) fn contrast(one: &Descriptor, other: &Descriptor) -> f32 {
@@ -26,28 +27,37 @@ pub(super) fn descriptors(
     grid: &Grid,
     [finest, next]: [&Scale; 2],
     heights: &[f32],
-    appearance: &Appearance,
+    appearance: &[Appearance],
 ) -> Vec<Descriptor> {
-    let of_voxel = |voxel: usize| {
-        let (coarse, fine) = (next.eigenfeatures(voxel), finest.eigenfeatures(voxel));
-        let channel = |values: Option<&Vec<f32>>| values.map_or(0.0, |values| values[voxel]);
-        let colour = |index: usize| 2.0 * channel(appearance.colour.get(index));
+    grid.map(|voxel| {
+        let shape = next.around(voxel).eigenfeatures;
+        let [x, y, z] = finest.around(voxel).fit.normal;
+        let flatness = 0.5 * (1.0 - shape.linearity) * (1.0 - shape.scattering);
+        let [brightness, red, yellow, intensity, passed, _] = appearance[voxel];
         [
-            coarse.linearity,
-            coarse.scattering,
-            fine.normal_z * (1.0 - coarse.linearity),
-            (heights[voxel] / (3.0 * grid.side)).clamp(0.0, 1.0),
-            colour(0),
-            colour(1),
-            colour(2),
-            0.5 * channel(appearance.intensity.as_ref()),
+            shape.linearity,
+            shape.scattering,
+            z.abs() * (1.0 - shape.linearity),
+            // Twice the normal's heading, which is the same for either sign.
+            flatness * (x * x - y * y),
+            flatness * 2.0 * x * y,
+            grid.clearance(heights[voxel]),
+            2.0 * brightness,
+            2.0 * red,
+            2.0 * yellow,
+            0.5 * intensity,
+            0.5 * passed,
         ]
-    };
-    (0..heights.len()).into_par_iter().map(of_voxel).collect()
+    })
 }
 
-pub(super) fn segments(graph: &Graph, descriptors: &[Descriptor]) -> Result<Partition, GraphError> {
-    cut_pursuit(graph, descriptors, CUT_STRENGTH)
+/// Fine, middle and coarse segments.
+pub(super) fn segments(graph: &Graph, descriptors: &[Descriptor]) -> [Partition; 3] {
+    merge_regions(
+        graph,
+        descriptors,
+        [1.0, 4.0, 16.0].map(|x| x * CUT_STRENGTH),
+    )
 }
 
 /// The ground, and each connected thing above it.
@@ -58,20 +68,19 @@ pub(super) fn objects(grid: &Grid, graph: &Graph, heights: &[f32]) -> Partition 
     })
 }
 
-/// Gives each voxel the shape, size, height and mean descriptor of its part of `partition`.
+/// Gives each row the shape, size, height and mean descriptor of its part of `partition`.
 pub(super) fn describe(
     grid: &Grid,
-    partition: &Partition,
+    (partition, part_of_row): (&Partition, &[u32]),
     heights: &[f32],
     descriptors: &[Descriptor],
     features: &mut Features,
 ) {
-    let members = partition.groups(0..);
     let measure = |members: &Vec<u32>| {
         let voxels = members.iter().map(|&voxel| voxel as usize);
         let fit = Fit::of(voxels.clone().map(|voxel| grid.centres[voxel]));
-        let [length, width, _] =
-            Fit::of(voxels.clone().map(|voxel| grid.plan_position(voxel))).spread;
+        let flat = voxels.clone().map(|voxel| grid.centres[voxel]);
+        let [length, width, _] = Fit::of(flat.map(|[x, y, _]| [x, y, 0.0])).spread;
         let [low, high] = min_max(voxels.clone().map(|voxel| heights[voxel]));
         let lengths = [
             4.0 * length,
@@ -83,15 +92,12 @@ pub(super) fn describe(
         ];
         let [a, b, c, d, e, f] = lengths.map(|length| grid.log_length(length));
         let sizes = [a, b, c, d, e, f, (voxels.len() as f32).ln()];
-        (Eigenfeatures::of(&fit).values(), sizes)
+        let descriptor = mean(voxels.map(|voxel| descriptors[voxel]));
+        ((Eigenfeatures::of(&fit).values(), sizes), descriptor)
     };
-    let (eigenfeatures, sizes): (Vec<_>, Vec<_>) = members.par_iter().map(measure).unzip();
-    let part_of = |voxel: usize| partition.segment_of()[voxel] as usize;
-    features.add_by_group(&eigenfeatures, part_of);
-    features.add_by_group(&sizes, part_of);
-    for means in partition.means(ndarray::aview2(descriptors)).columns() {
-        if means.iter().any(|&mean| mean != 0.0) {
-            features.add(|voxel| means[part_of(voxel)] as f32);
-        }
-    }
+    let ((shapes, sizes), descriptors): ((Vec<_>, Vec<_>), Vec<_>) =
+        partition.groups(0..).par_iter().map(measure).unzip();
+    features.add(1.0, &gather(&shapes, part_of_row));
+    features.add(1.0, &gather(&sizes, part_of_row));
+    features.add(1.0, &gather(&descriptors, part_of_row));
 }

@@ -27,7 +27,8 @@ pub(super) fn heights_and_storeys(
         return Ok((above_ground, vec![0; grid.centres.len()]));
     }
     let mut heights = above_ground.clone();
-    let is_level = |voxel: u32| finest.eigenfeatures(voxel as usize).normal_z >= MIN_NORMAL_Z;
+    let is_level =
+        |voxel: u32| finest.around(voxel as usize).eigenfeatures.normal_z >= MIN_NORMAL_Z;
     measure_from_own_storey(&mut heights, &grid.centres, is_level, terrain, HEADROOM)?;
 
     // The floor under each voxel, in steps of a quarter of the headroom. Adjacent steps are one storey.

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use super::grid::Grid;
 use super::*;
 use crate::cloud::{Class, Cloud};
-use crate::engine::LabelledPoint;
+use crate::engine::{LabelledPoint, Suspect};
 use crate::support::random::generator;
 
 /// Sloping ground, a wall, four poles and a wire, in centimetres as a LAS file has them.
@@ -201,4 +201,71 @@ fn clouds_without_a_shape_get_finite_scores() {
         let scores = output.confidences.unwrap();
         assert!(scores.iter().all(|score| (0.0..=1.0).contains(score)));
     }
+}
+
+/// Labels the yard from some of its points, with the classes given here.
+fn label_with(yard: &[([f64; 3], Class)], clicks: &[(usize, Class)]) -> Output {
+    let points = Vec::from_iter(yard.iter().map(|point| point.0));
+    let clicks = clicks.iter().map(|&(index, class)| (points[index], class));
+    label(&points, &Vec::from_iter(clicks))
+}
+
+/// The first `count` points of each of the first `classes` of the yard.
+fn right_clicks(count: usize, classes: usize) -> Vec<(usize, Class)> {
+    let firsts = [0, 8000, 12_000, 12_400].into_iter().zip(0..).take(classes);
+    let of_class = |(first, class)| (first..first + count).map(move |index| (index, class));
+    firsts.flat_map(of_class).collect()
+}
+
+fn errors(yard: &[([f64; 3], Class)], output: &Output) -> usize {
+    let pairs = output.labels.iter().zip(yard);
+    pairs
+        .filter(|(label, point)| **label != Some(point.1))
+        .count()
+}
+
+#[test]
+fn a_wrong_click_is_listed_and_reaches_little() {
+    let yard = yard();
+    let mut clicks = right_clicks(6, 4);
+    let clean = label_with(&yard, &clicks);
+    assert_eq!(clean.suspects, []);
+
+    clicks.insert(3, (100, 1));
+    let output = label_with(&yard, &clicks);
+    assert_eq!(
+        output.suspects,
+        [Suspect {
+            label: 3,
+            likelier: 0
+        }]
+    );
+    assert!(errors(&yard, &output) < errors(&yard, &clean) + 60);
+}
+
+#[test]
+fn one_click_per_class_is_enough_and_more_do_no_harm() {
+    let yard = yard();
+    let [one, few, many] = [1, 15, 250].map(|count| label_with(&yard, &right_clicks(count, 4)));
+    assert_eq!(one.suspects, []);
+    let [one, few, many] = [one, few, many].map(|output| errors(&yard, &output));
+    assert!(
+        one < yard.len() / 20 && few <= one && many <= few,
+        "{one} {few} {many}"
+    );
+}
+
+#[test]
+fn a_kind_of_object_without_a_click_is_noticed_and_asked_about() {
+    let yard = yard();
+    let ground_alone = label_with(&yard, &right_clicks(8, 1));
+    assert!(ground_alone.labels.iter().all(|&label| label == Some(0)));
+    // All but the ground is 37% of the points.
+    let unfamiliar = ground_alone.unfamiliar.unwrap();
+    assert!((0.25..0.4).contains(&unfamiliar), "{unfamiliar}");
+    assert_ne!(yard[ground_alone.queries[0]].1, 0);
+
+    let no_wire = label_with(&yard, &right_clicks(8, 3));
+    assert!(no_wire.unfamiliar.unwrap() < 0.05);
+    assert!(no_wire.queries[..3].iter().any(|&point| yard[point].1 == 3));
 }

@@ -1,116 +1,121 @@
-//! The examples that the forest learns from, and its vote.
+//! What the trees learn from: the examples, and patches that were labelled with confidence.
 
-use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::Rng;
+use rand::distr::Distribution;
+use rand::distr::weighted::WeightedIndex;
 
 use super::description::Description;
+use super::examples::{Example, Examples};
+use super::features::Features;
 use super::scores::Scores;
 use crate::algorithms::forest::{Forest, ForestError, Learner, Settings};
 use crate::cloud::Class;
-use crate::engine::Task;
-use crate::support::random::{Generator, generator};
+use crate::support::random::Generator;
 
-/// More labels of one class would slow the forest and hardly change it.
-const MAX_LABELS: usize = 2000;
-/// How many other voxels of its segment each label is copied to, and the steps of the random walk to each.
-const COPIES: usize = 4;
-const STEPS: usize = 100;
+/// A forest sees this many times the examples that one tree does, if there are so many.
+const POOL: usize = 6;
+/// The chance that a tree learns from a trusted example.
+const BAG: f32 = 0.9;
+/// About how many pseudo-labels each tree learns from.
+const PSEUDO_LABELS: f32 = 300.0;
 
-/// About how many voxels self-training adds, the share of each class that is confident enough, and the power of a class's
-/// size that decides its part.
-const PSEUDO_LABELS: f32 = 3000.0;
-const CONFIDENT_SHARE: f32 = 0.8;
-const SIZE_POWER: f32 = 0.3;
-
-/// The labelled voxels of each class.
-pub(super) fn labelled_voxels(task: &Task, description: &Description) -> Vec<Vec<usize>> {
-    let mut voxels = vec![Vec::new(); task.classes.len()];
-    for point in task.labelled {
-        voxels[usize::from(point.class)]
-            .push(description.grid.voxel_of_point[point.index] as usize);
-    }
-    // The order of the clicks must not matter.
-    voxels.iter_mut().for_each(|voxels| voxels.sort_unstable());
-    voxels
+/// A row of features with its class, and the chance that a tree learns from it.
+#[derive(Clone, Copy)]
+pub(super) struct Sample {
+    pub row: usize,
+    pub class: usize,
+    pub chance: f32,
 }
 
-/// The voxels of each class to learn from: labelled ones, and if they `spread`, others nearby in the same segments.
-pub(super) fn examples(
-    labelled: &[Vec<usize>],
-    description: &Description,
-    spread: bool,
-    seed: u64,
-) -> Vec<Vec<usize>> {
-    let of_class = |(voxels, class): (&Vec<usize>, u64)| {
-        let mut random = generator(seed, "multiscale examples", class);
-        let mut examples = Vec::from_iter(voxels.choose_multiple(&mut random, MAX_LABELS).copied());
-        if spread {
-            let starts = examples.repeat(COPIES).into_iter();
-            examples.extend(starts.map(|start| random_walk(start, description, &mut random)));
+/// A sample for each of the `examples`, in their order, with the features of its `row`.
+pub(super) fn labels(examples: &Examples, row: impl Fn(&Example) -> usize) -> Vec<Sample> {
+    let (quota, mut seen) = (examples.quota(), vec![0; examples.classes.len()]);
+    let sample = |example: &Example| {
+        seen[example.class] += 1;
+        let pool = examples.counts[example.class].min(POOL * quota);
+        let chance = BAG * example.trust * (quota as f32 / pool as f32).min(1.0);
+        Sample {
+            row: row(example),
+            class: example.class,
+            chance: if seen[example.class] <= pool {
+                chance
+            } else {
+                0.0
+            },
         }
-        examples
     };
-    labelled.iter().zip(0..).map(of_class).collect()
+    examples.all.iter().map(sample).collect()
 }
 
-fn random_walk(start: usize, description: &Description, random: &mut Generator) -> usize {
-    let segment_of = description.segments.segment_of();
-    (0..STEPS).fold(start, |here, _| {
-        match description.graph.neighbours(here).choose(random) {
-            Some((next, _)) if segment_of[next] == segment_of[start] => next,
-            _ => here,
-        }
-    })
-}
-
-/// Adds to `examples` a sample of the voxels with the most confident `predictions`.
-pub(super) fn with_pseudo_labels(
-    examples: &[Vec<usize>],
-    predictions: &[(Class, f32)],
-    seed: u64,
-) -> Vec<Vec<usize>> {
-    let mut members = vec![Vec::new(); examples.len()];
-    for (voxel, &(class, score)) in predictions.iter().enumerate() {
-        members[usize::from(class)].push((score, voxel));
+/// Patches that are drawn by their `weight` among those of the same class.
+///
+/// The classes' parts follow their `sizes` to this `power`.
+pub(super) fn pseudo_labels(
+    winners: &[usize],
+    (sizes, power): (&[f32], f32),
+    weight: impl Fn(usize) -> f32,
+    random: &mut Generator,
+) -> Vec<Sample> {
+    let mut members = vec![Vec::new(); sizes.len()];
+    for (patch, &class) in winners.iter().enumerate() {
+        members[class].push(patch);
     }
-    let part = |members: &Vec<_>| (members.len() as f32).powf(SIZE_POWER);
-    let total: f32 = members.iter().map(part).sum();
-    let mut random = generator(seed, "multiscale self-training", 0);
-    let extend = |(mut members, examples): (Vec<(f32, usize)>, &Vec<usize>)| {
-        let wanted = (PSEUDO_LABELS * part(&members) / total) as usize;
-        let confident = (CONFIDENT_SHARE * members.len() as f32) as usize;
-        if confident > 0 {
-            members.select_nth_unstable_by(confident, |a, b| b.0.total_cmp(&a.0));
+    let total: f32 = sizes.iter().map(|size| size.powf(power)).sum();
+    let mut samples = Vec::new();
+    for (class, members) in members.iter().enumerate() {
+        // A class that won no patch gives none.
+        if let Ok(index) = WeightedIndex::new(members.iter().map(|&patch| weight(patch))) {
+            let count = POOL as f32 * PSEUDO_LABELS * sizes[class].powf(power) / total;
+            samples.extend((0..count as usize).map(|_| Sample {
+                row: members[index.sample(random)],
+                class,
+                chance: 1.0 / POOL as f32,
+            }));
         }
-        let added = (0..wanted).filter_map(|_| {
-            members[..confident]
-                .choose(&mut random)
-                .map(|member| member.1)
-        });
-        examples.iter().copied().chain(added).collect()
-    };
-    members.into_iter().zip(examples).map(extend).collect()
+    }
+    samples
 }
 
-/// Grows extremely randomised trees on `examples`, and lets them vote on every voxel.
-pub(super) fn vote(
-    examples: &[Vec<usize>],
-    description: &Description,
-    trees: usize,
-    seed: u64,
-) -> Result<Scores, ForestError> {
-    let Description { features, grid, .. } = description;
-    let classes = examples.iter().zip(0..=Class::MAX);
-    let labels: Vec<_> = classes
-        .flat_map(|(voxels, class)| vec![class; voxels.len()])
-        .collect();
+/// Extremely randomised trees. Each learns from its own draw of the `samples` that `is_open` to it.
+pub(super) fn grow(
+    features: &Features,
+    (samples, classes): (&[Sample], usize),
+    (trees, seed): (usize, u64),
+    is_open: impl Fn(usize, usize) -> bool + Sync,
+) -> Result<Forest, ForestError> {
+    let pool = Vec::from_iter((0..samples.len()).filter(|&index| samples[index].chance > 0.0));
+    let rows = Vec::from_iter(pool.iter().map(|&index| samples[index].row));
+    let labels = Vec::from_iter(pool.iter().map(|&index| samples[index].class as Class));
+    let draw = |tree: usize, random: &mut Generator| {
+        let mut is_drawn =
+            |index: usize| is_open(tree, index) && random.random::<f32>() < samples[index].chance;
+        (0..pool.len()).filter(|&row| is_drawn(pool[row])).collect()
+    };
     let settings = Settings {
         trees,
         learner: Learner::Extra,
         seed,
     };
-    let rows = features.select(&examples.concat());
-    let forest = Forest::fit(rows.view(), &labels, examples.len(), settings)?;
-    Scores::from_chunks(grid.centres.len(), examples.len(), |voxels| {
-        forest.probabilities(features.rows(voxels).view())
+    Forest::fit_samples(
+        features.select(&rows).view(),
+        &labels,
+        classes,
+        settings,
+        draw,
+    )
+}
+
+/// The share of the trees for each class at each patch.
+pub(super) fn vote(
+    description: &Description,
+    (samples, classes): (&[Sample], usize),
+    (trees, seed): (usize, u64),
+) -> Result<Scores, ForestError> {
+    let Description {
+        features, patches, ..
+    } = description;
+    let forest = grow(features, (samples, classes), (trees, seed), |_, _| true)?;
+    Scores::from_chunks(patches.count(), classes, |rows| {
+        forest.probabilities(features.range(rows).view())
     })
 }
