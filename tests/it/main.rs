@@ -17,6 +17,7 @@ mod labelling;
 mod long_runs;
 mod matrix;
 mod missing_scenes;
+mod models;
 mod multiscale;
 mod multiview;
 mod networks;
