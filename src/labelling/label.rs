@@ -13,6 +13,7 @@ use crate::support::files::{FileError, folder_of, write_atomically};
 
 /// Runs a method or a model on the clouds, and writes all their points in their order. What can fail early does.
 pub fn label(request: Request, destinations: Destinations) -> Result<Counts, LabelError> {
+    request.params()?;
     let refuse = |cause| Err(FormatError::content(destinations.cloud, cause).into());
     if survey::is_folder_output(&request, destinations.cloud) {
         return match destinations.keep {

@@ -11,6 +11,7 @@ mod export;
 mod inspect;
 mod label;
 mod labeller;
+mod loaded;
 mod mapping;
 mod memory;
 mod regions;

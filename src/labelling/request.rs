@@ -1,4 +1,4 @@
-//! What `label`, `train` and `suggest` share: checking a request, and loading its cloud.
+//! What `label`, `train` and `suggest` share: a request, its files and its method.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,15 +6,13 @@ use std::sync::Arc;
 use super::clicks::Clicks;
 use super::codes;
 use super::error::{LabelError, check_class_count};
-use super::existing::Existing;
-use super::labeller::{Known, Labeller, Labels};
+
 use super::scan::Scan;
-use super::snap::{Snapped, snap};
+
 use crate::cloud::{Camera, Cloud};
 use crate::datasets::in_view;
 use crate::engine::{
-    Context, LabelledPoint, MethodEntry, MethodError, Model, Output, Params, Prepared, Resources,
-    SceneInfo, Settings, Task, execute,
+    Context, MethodEntry, MethodError, Model, Params, Prepared, Resources, SceneInfo, Settings,
 };
 use crate::formats::{
     Axes, Code, FormatError, Label, OutputFormat, PointFile, Purpose, Transform, cameras,
@@ -102,26 +100,6 @@ pub struct Request<'a> {
     pub resources: &'a Resources,
     /// The seed, the device, the progress bar, and the receiver of notes to the user.
     pub context: &'a Context<'a>,
-}
-
-/// A request that has been checked as far as it can be without reading the cloud.
-pub(super) struct Checked<'a> {
-    request: Request<'a>,
-    method: Prepared,
-    /// In metres with z up, but not yet relative to the cloud's origin.
-    cameras: Vec<Camera>,
-    pub clicks: Clicks<'a>,
-    pub file: PointFile,
-}
-
-/// A cloud with all that its method needs.
-pub(super) struct Loaded<'a> {
-    request: Request<'a>,
-    method: Prepared,
-    pub scan: Scan,
-    pub clicks: Clicks<'a>,
-    pub snapped: Vec<Snapped>,
-    given: Vec<LabelledPoint>,
 }
 
 impl<'a> Request<'a> {
@@ -265,130 +243,5 @@ impl<'a> Request<'a> {
             let others = self.settings.iter().filter(|(key, _)| *key != chosen.0);
             others.chain([&chosen]).cloned().collect()
         }))
-    }
-
-    /// Reads the clicks and the cloud's header, and prepares the method.
-    pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
-        self.check_file(PointFile::open(self.cloud(), self.purpose())?)
-    }
-
-    /// The same for a cloud that is open already.
-    pub(super) fn check_file(self, file: PointFile) -> Result<Checked<'a>, LabelError> {
-        self.params()?;
-        if let Some(note) = file.remark() {
-            self.context.note(&note);
-        }
-        self.check_clicks()?;
-        let clicks = self.read_clicks(&file)?;
-        self.check_with(file, clicks)
-    }
-
-    /// The same once the clicks have been read.
-    pub(super) fn check_with(
-        self,
-        file: PointFile,
-        mut clicks: Clicks<'a>,
-    ) -> Result<Checked<'a>, LabelError> {
-        let cameras = self.read_cameras(&file)?;
-        let method = self.prepare(&mut clicks)?;
-        Ok(Checked {
-            request: self,
-            method,
-            cameras,
-            clicks,
-            file,
-        })
-    }
-}
-
-impl<'a> Checked<'a> {
-    /// Reads the cloud, and finds the clicks in it.
-    pub fn load(self) -> Result<Loaded<'a>, LabelError> {
-        let Self {
-            request,
-            mut method,
-            cameras,
-            mut clicks,
-            file,
-        } = self;
-        let scan = request.read_scan(file, cameras)?;
-        if let Some(settings) = &request.settings_for(&method, &scan.cloud)? {
-            method = Request {
-                settings,
-                ..request
-            }
-            .prepare(&mut clicks)?;
-        }
-        request.check_preserved(&[&scan.labels], &clicks.classes)?;
-        let snapped = snap(&clicks, &scan)?;
-        Ok(Loaded {
-            given: snapped.iter().map(|click| click.point).collect(),
-            request,
-            method,
-            scan,
-            clicks,
-            snapped,
-        })
-    }
-}
-
-impl Loaded<'_> {
-    pub fn task(&self) -> Task<'_> {
-        Task {
-            cloud: &self.scan.cloud,
-            classes: &self.method.classes,
-            labelled: &self.given,
-            // Several clicks can fall on one point.
-            suggested: self.clicks.suggested.min(self.given.len()),
-        }
-    }
-
-    /// The labels that `label` writes, for the points of the scan.
-    pub fn label(&self, wants_artifacts: bool) -> Result<Labels, LabelError> {
-        let Self {
-            request,
-            method,
-            scan,
-            clicks,
-            ..
-        } = self;
-        let closed = request.preserved(&clicks.classes);
-        let existing = Existing::new(&scan.labels, &clicks.classes, &closed);
-        let kept = |index| {
-            Some(LabelledPoint {
-                index,
-                class: existing.kept(scan.label_of(index))?,
-            })
-        };
-        let preserved = (0..scan.cloud.points.len()).filter_map(kept).collect();
-        let labeller = Labeller {
-            request: *request,
-            method,
-            clicks,
-            has_model: request.model.is_some(),
-        };
-        let context = Context {
-            wants_artifacts,
-            ..request.context.clone()
-        };
-        context.progress().start("labelling", 1);
-        labeller.label(
-            &scan.cloud,
-            &Known::new(self.snapped.clone(), preserved, &closed),
-            &context,
-        )
-    }
-
-    /// The method's own answer to the clicks.
-    pub fn run(&self) -> Result<Output, LabelError> {
-        if self.given.is_empty() && self.request.method.needs_labels {
-            return Err(LabelError::NoClicks(self.request.method.name.clone()));
-        }
-        let context = self.request.context;
-        context.progress().start("labelling", 1);
-        let execution = execute(&self.method, &self.task(), context);
-        Ok(execution
-            .map_err(|error| self.request.failed(error))?
-            .output)
     }
 }

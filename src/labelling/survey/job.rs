@@ -91,7 +91,7 @@ impl<'a> Job<'a> {
             return Ok(plan);
         }
         if request.method.has_model {
-            return self.fit(plan);
+            return self.fit(&plan.key, limits);
         }
         if self.survey.groups.len() > 1 {
             let remedy = "these files are separate scans, so label each with its own clicks";
@@ -104,9 +104,11 @@ impl<'a> Job<'a> {
         Ok(plan)
     }
 
-    /// Learns from the pieces that have clicks, unless another shard or an earlier run has.
-    fn fit(&self, Plan { layout, key, .. }: Plan) -> Result<Plan, LabelError> {
-        let (request, survey, layout) = (&self.request, &self.survey, &layout);
+    /// Learns from the surroundings of the clicks, unless another shard or an earlier run has.
+    fn fit(&self, key: &str, limits: Limits) -> Result<Plan, LabelError> {
+        let (request, survey) = (&self.request, &self.survey);
+        let layout =
+            &Layout::for_training(&survey.tiles, &survey.groups, limits, &self.clicks.list);
         let search = Search::new(survey, layout, &self.clicks);
         let (pieces, keys) = (&search.pieces(), piece_keys(survey, layout));
         let key = state::key(&(

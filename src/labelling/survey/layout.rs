@@ -8,9 +8,11 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::footprint::{MAX_SIDE, Place, Plan, Rectangle, micrometres};
+use super::mask::Mask;
 use super::scans::Group;
 use super::tile::{Tile, stride};
-use crate::labelling::Request;
+use crate::labelling::clicks::Click;
+use crate::labelling::request::Request;
 use crate::support::random::mix;
 
 /// It holds any coordinates that can be read.
@@ -45,6 +47,8 @@ pub(super) struct Extent {
     /// Where those are too many, the ones beyond this distance are thinned to the share `kept`.
     unthinned: i64,
     kept: f64,
+    /// That of the cells of its mask, which follows from this and the clicks.
+    mask_side: Option<i64>,
 }
 
 pub(super) struct Piece {
@@ -75,6 +79,8 @@ pub(super) struct Layout {
     groups: Vec<(Node, Range<usize>)>,
     /// For each group, the piece on which its units and density are checked.
     typical: Vec<usize>,
+    /// For each group, the part that the pieces cover, unless that is all of it.
+    masks: Vec<Option<Mask>>,
     limits: Limits,
 }
 
@@ -101,25 +107,47 @@ impl Extent {
 
 impl Layout {
     pub fn new(tiles: &[Tile], groups: &[Group], limits: Limits) -> Self {
+        Self::for_training(tiles, groups, limits, &[])
+    }
+
+    /// The same, but of a large scan only the surroundings of the `clicks`, if there are any.
+    pub fn for_training(
+        tiles: &[Tile],
+        groups: &[Group],
+        limits: Limits,
+        clicks: &[Click],
+    ) -> Self {
+        let clicks = Vec::from_iter(clicks.iter().map(|click| Place::of(click.position).plan));
         let mut layout = Self {
             pieces: Vec::new(),
             groups: Vec::new(),
             typical: Vec::new(),
+            masks: Vec::new(),
             limits,
         };
         for (index, group) in groups.iter().enumerate() {
             let first = layout.pieces.len();
             let members = || group.tiles.iter().map(|&tile| (tile, &tiles[tile]));
-            let points = members().map(|(_, tile)| tile.summary.valid).sum();
+            let mut points = members().map(|(_, tile)| tile.summary.valid).sum();
             let boxes = members().flat_map(|(index, tile)| {
                 (tile.footprint.boxes.iter()).map(move |&around| (index, around))
             });
-            let boxes = Vec::from_iter(boxes);
+            let mut boxes = Vec::from_iter(boxes);
+            let sample = members().flat_map(|(_, tile)| &tile.footprint.sample);
+            let mut sample = Vec::from_iter(sample.copied());
+            let mask = (points > limits.points && !clicks.is_empty())
+                .then(|| Mask::new(&clicks, &sample, limits.points / limits.stride));
+            let mask = mask.filter(|mask| boxes.iter().any(|(_, around)| mask.meets(around)));
+            if let Some(mask) = &mask {
+                sample.retain(|&plan| mask.has(plan));
+                boxes.retain(|(_, around)| mask.meets(around));
+                points = sample.len() * limits.stride;
+            }
+            layout.masks.push(mask);
             let root = if points <= limits.points {
                 layout.add(index, EVERYWHERE, points, &[], &boxes)
             } else {
-                let sample = members().flat_map(|(_, tile)| &tile.footprint.sample);
-                layout.halve(index, EVERYWHERE, &Vec::from_iter(sample.copied()), &boxes)
+                layout.halve(index, EVERYWHERE, &sample, &boxes)
             };
             layout.groups.push((root, first..layout.pieces.len()));
             layout.typical.push(layout.median(index));
@@ -147,7 +175,7 @@ impl Layout {
                 .filter(|&plan| core.distance(plan) == 0),
         );
         let points = inside.len() * self.limits.stride;
-        let shares = points.div_ceil(self.limits.points / 2);
+        let shares = points.div_ceil(self.limits.points / 4 * 3);
         let occupied = boxes
             .iter()
             .map(|&(_, around)| around)
@@ -187,8 +215,7 @@ impl Layout {
         let margin = self.margin();
         let distances = sample.iter().map(|&plan| core.distance(plan));
         let distances = Vec::from_iter(distances.filter(|&distance| distance > 0).sorted());
-        // With its margin a piece has at most three quarters of the limit, as the next one is read meanwhile.
-        let room = (self.limits.points / 4 * 3).saturating_sub(points) / self.limits.stride;
+        let room = self.limits.points.saturating_sub(points) / self.limits.stride;
         let (unthinned, kept) = if distances.len() > room {
             let (near, far) = (room / 2, distances.len() - room / 2);
             (distances[near], near as f64 / far as f64)
@@ -205,6 +232,7 @@ impl Layout {
                 margin,
                 unthinned,
                 kept,
+                mask_side: self.masks[group].as_ref().map(|mask| mask.side),
             },
             group,
             owners: within(0),
@@ -243,7 +271,12 @@ impl Layout {
     /// Tells `visit` each piece of `group` that has the point at `place`, and whether it is in the core.
     #[inline]
     pub fn locate(&self, group: usize, place: Place, visit: &mut impl FnMut(usize, bool)) {
-        self.descend(&self.groups[group].0, self.margin(), place, visit);
+        if self.masks[group]
+            .as_ref()
+            .is_none_or(|mask| mask.has(place.plan))
+        {
+            self.descend(&self.groups[group].0, self.margin(), place, visit);
+        }
     }
 
     fn descend(&self, node: &Node, margin: i64, place: Place, visit: &mut impl FnMut(usize, bool)) {

@@ -3,12 +3,14 @@
 //! The pieces follow from the points' coordinates alone, and `execute` does not depend on their order. So the labels do
 //! not depend on how the points were cut into files.
 
+mod choice;
 mod cutter;
 mod footprint;
 mod inputs;
 mod job;
 mod layout;
 mod learning;
+mod mask;
 mod outputs;
 mod pieces;
 mod preview;

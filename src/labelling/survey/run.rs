@@ -10,7 +10,7 @@ use super::preview::Sample;
 use super::results::OnWritten;
 use super::state::State;
 use super::tile::{Reading, Tile};
-use super::{inputs, outputs, scans};
+use super::{choice, inputs, outputs, scans};
 use crate::formats::{OutputFormat, PointFile};
 use crate::labelling::clicks::Clicks;
 use crate::labelling::labeller::Labeller;
@@ -26,7 +26,6 @@ pub fn label(
     destinations: Destinations,
     on_written: OnWritten,
 ) -> Result<Counts, LabelError> {
-    request.params()?;
     request.check_clicks()?;
     let paths = inputs::list(&request)?;
     let (output, shard) = (destinations.cloud, destinations.shard);
@@ -41,7 +40,7 @@ pub fn label(
         .find(Result::is_ok)
         .unwrap_or_else(|| open(&paths[0]))?;
     let (mut clicks, cameras) = (request.read_clicks(&first)?, request.read_cameras(&first)?);
-    request.prepare(&mut clicks)?;
+    let method = request.prepare(&mut clicks)?;
     let (outputs, state, scratch) = if is_folder {
         (
             outputs::in_folder(&paths, output, &request)?,
@@ -95,8 +94,7 @@ pub fn label(
     if has_gaps {
         drop_clicks_in_gaps(&request, &tiles, &mut clicks)?;
     }
-    let labels = Vec::from_iter(tiles.iter().map(|tile| &tile.summary.labels[..]));
-    request.check_preserved(&labels, &clicks.classes)?;
+
     let groups = scans::group(&tiles, request.context.on_note);
     let survey = Survey {
         tiles,
@@ -104,6 +102,14 @@ pub fn label(
         axes: request.axes,
         scratch,
     };
+    let chosen = choice::settings(&request, &survey, &method)?;
+    let request = Request {
+        settings: chosen.as_deref().unwrap_or(request.settings),
+        ..request
+    };
+    let method = request.prepare(&mut clicks)?;
+    let labels = survey.tiles.iter().map(|tile| &tile.summary.labels[..]);
+    request.check_preserved(&Vec::from_iter(labels), &clicks.classes)?;
     let mut job = Job {
         request,
         survey,
@@ -113,7 +119,6 @@ pub fn label(
         has_gaps,
     };
 
-    let method = request.prepare(&mut job.clicks)?;
     let plan = job.plan(&method)?;
     let waiting = job.waiting(&plan, &own, &mut outcome)?;
     let points = waiting

@@ -10,6 +10,7 @@ use super::{inputs, scans};
 use crate::cloud::Class;
 use crate::engine::{LabelledPoint, Model};
 use crate::formats::{Code, FormatError, Label, OutputFormat, PointFile, Purpose, asprs};
+use crate::labelling::clicks::Click;
 use crate::labelling::error::check_class_count;
 use crate::labelling::request::check_model_output;
 use crate::labelling::{ClassCount, LabelError, Request, codes};
@@ -58,7 +59,7 @@ pub fn train(request: Request, output: &Path) -> Result<Vec<ClassCount>, LabelEr
         .all(&paths, 0)
         .into_iter()
         .collect::<Result<_, _>>()?;
-    let (survey, layout) = &cut(&request, tiles, scratch);
+    let (survey, layout) = &cut(&request, tiles, scratch, &clicks.list);
     let (mut model, classes, sizes, clicked) = if clicks.list.is_empty() {
         let (model, classes, sizes) = from_classification(&request, survey, layout)?;
         (model, classes, sizes, Vec::new())
@@ -94,7 +95,7 @@ pub fn train_in_memory(request: Request, files: Vec<PointFile>) -> Result<Model,
         .map(|file| Tile::read(file, &request))
         .collect::<Result<_, _>>()?;
     let scratch = std::env::temp_dir();
-    let (survey, layout) = &cut(&request, tiles, &scratch);
+    let (survey, layout) = &cut(&request, tiles, &scratch, &[]);
     let (mut model, classes, _) = from_classification(&request, survey, layout)?;
     model.codes = codes::for_model(&classes, request.cloud())?;
     Ok(model)
@@ -108,9 +109,15 @@ fn check_method(request: &Request) -> Result<(), LabelError> {
     request.params().map(drop)
 }
 
-fn cut<'a>(request: &Request, tiles: Vec<Tile>, scratch: &'a Path) -> (Survey<'a>, Layout) {
+fn cut<'a>(
+    request: &Request,
+    tiles: Vec<Tile>,
+    scratch: &'a Path,
+    clicks: &[Click],
+) -> (Survey<'a>, Layout) {
     let groups = scans::group(&tiles, request.context.on_note);
-    let layout = Layout::new(&tiles, &groups, Limits::of(request, DEFAULT_MARGIN));
+    let limits = Limits::of(request, DEFAULT_MARGIN);
+    let layout = Layout::for_training(&tiles, &groups, limits, clicks);
     (
         Survey {
             groups,

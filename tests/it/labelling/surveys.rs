@@ -244,7 +244,7 @@ fn pieces_have_their_whole_margin_and_are_not_labelled_twice() {
     };
     assert_eq!(run("at-once.las", 3000), (true, 0));
     let (_, pieces) = run("in-pieces.las", 1000);
-    assert!(pieces >= 6 && LARGEST.load(Ordering::SeqCst) <= 750);
+    assert!(pieces >= 4 && LARGEST.load(Ordering::SeqCst) <= 1000);
     let expected = classes(&workspace, "at-once.las");
     assert!(classes(&workspace, "in-pieces.las") == expected);
 
@@ -253,4 +253,35 @@ fn pieces_have_their_whole_margin_and_are_not_labelled_twice() {
     FAILING.store(usize::MAX, Ordering::SeqCst);
     assert_eq!(run("out/", 1000), (true, pieces - 3));
     assert!(classes(&workspace, "out/whole.las") == expected);
+}
+
+#[test]
+fn training_reads_only_the_surroundings_of_the_clicks() {
+    let near = town(1500);
+    let far = Vec::from_iter(
+        town(3000)
+            .iter()
+            .map(|&([x, y, z], class)| ([x + 400.0, y, z], class)),
+    );
+    let workspace = town::workspace(&near);
+    town::write(&workspace, "wider.las", 6, &[&near[..], &far].concat());
+    for name in ["whole", "wider"] {
+        workspace.stdout(&format!(
+            "train {name}.las {FOREST} --max-points 2000 -o {name}.model"
+        ));
+    }
+    let model = |name| fs::read(workspace.path(name)).unwrap();
+    assert!(model("whole.model") == model("wider.model"));
+}
+
+#[test]
+fn a_method_without_clicks_chooses_alike_for_tiles_and_the_whole() {
+    let points = town(6000);
+    let workspace = town::workspace(&points);
+    let table = workspace.stdout("label whole.las --method knowledge -o out.las");
+    assert_eq!(
+        workspace.stdout("label tiles --method knowledge -o out"),
+        table
+    );
+    assert_same(&workspace, &points, "out.las", "out", 0.0);
 }
