@@ -1,6 +1,7 @@
 //! End-to-end tests. They are one binary because each binary is slow to link.
 
 mod across_scenes;
+mod aerial;
 mod bad_input;
 mod cameras;
 mod classic;
