@@ -246,7 +246,8 @@ fn models_of_format_1_give_the_labels_that_they_gave() {
         );
         workspace.stdout("label street.laz --model model -o out.las");
         let mut reader = las::Reader::from_path(workspace.path("out.las")).unwrap();
-        let now = reader
+        let points = reader.read_all().unwrap();
+        let now = points
             .points()
             .map(|point| u8::from(point.unwrap().classification));
         let then = fs::read(saved.join(format!("{method}.codes"))).unwrap();

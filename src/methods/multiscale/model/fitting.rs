@@ -18,14 +18,13 @@ use crate::methods::reservoir::Reservoir;
 use crate::support::random::{Generator, generator};
 
 /// How far the networks look, in the finest voxels.
-const MARGIN: f32 = 150.0;
+const MARGIN: f32 = 80.0;
 /// Each cloud is copied until a network has seen this many points, but at most so many times.
 const AUGMENTED_POINTS: usize = 2_000_000;
 const MAX_COPIES: usize = 4;
 /// The examples of the first network: one for so many training points, within limits. The second gets half as many.
 const POINTS_PER_EXAMPLE: usize = 4;
 const EXAMPLES: [usize; 2] = [60_000, 500_000];
-const EXAMPLES_PER_UPDATE: usize = 75;
 
 /// Augmentation: the largest log-scale along each axis, the smallest further scale of heights and share of points
 /// kept, the steepest slope and the size in voxels of the hills that are added, and the largest log-gamma of intensity.
@@ -119,7 +118,7 @@ pub fn fit(
                 Ok(())
             })?;
         }
-        Network::fit(design, &examples, size / EXAMPLES_PER_UPDATE, seed)
+        Network::fit(design, &examples, size / design.examples_per_update, seed)
     };
     let designs = [first_design(classes), second_design(classes)];
     let first = train(&designs[0], None)?;

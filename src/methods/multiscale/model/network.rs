@@ -21,12 +21,10 @@ const BATCH: usize = 256;
 const BATCHES_AHEAD: usize = 32;
 const LEARNING_RATE: f32 = 4e-3;
 const WARM_UP_UPDATES: f32 = 30.0;
-/// A class is drawn in proportion to its size to this power.
-const CLASS_SIZE_POWER: f32 = 0.7;
+
 /// Keeps a feature that hardly varied in training from being magnified.
 const MIN_SPREAD: f32 = 0.03;
-/// The standard deviation of the noise on each standardised feature in training.
-const NOISE: f32 = 0.5;
+
 /// How often an example hides a channel, so that the network can do without it.
 const CHANNEL_DROPOUT: f32 = 0.1;
 
@@ -40,6 +38,12 @@ pub struct Design {
     pub first_attribute: usize,
     /// The share of the features that an example loses.
     pub dropout: f32,
+    /// The standard deviation of the noise on each standardised feature.
+    pub noise: f32,
+    /// A class is drawn in proportion to its size to this power.
+    pub class_size_power: f32,
+    /// It is trained for one update per so many examples.
+    pub examples_per_update: usize,
     /// Sets of features that an example takes from another with this probability, so that no class leans on them.
     pub swaps: Vec<(Vec<Range<usize>>, f32)>,
 }
@@ -73,7 +77,7 @@ impl Network {
     ) -> Result<Self, MethodError> {
         let sizes = examples
             .iter()
-            .map(|class| (class.offered as f32).powf(CLASS_SIZE_POWER));
+            .map(|class| (class.offered as f32).powf(design.class_size_power));
         let classes = WeightedIndex::new(sizes).map_err(|_| Training::nothing_labelled())?;
         let mut random = generator(seed, design.name, 0);
         let draw = |random: &mut Generator| {
@@ -147,8 +151,8 @@ impl Network {
         for value in row {
             let bits = random.next_u32();
             let kept = f32::from(bits as u16 >= threshold) / (1.0 - design.dropout);
-            *value =
-                *value * kept + f32::from((bits >> 16) as i16) * (NOISE * 3_f32.sqrt() / 32_768.0);
+            *value = *value * kept
+                + f32::from((bits >> 16) as i16) * (design.noise * 3_f32.sqrt() / 32_768.0);
         }
     }
 

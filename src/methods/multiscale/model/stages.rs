@@ -26,6 +26,9 @@ pub fn first_design(classes: usize) -> Design {
         widths: vec![VOXEL_FEATURES, 128, 64, classes],
         first_attribute: GEOMETRY_FEATURES,
         dropout: 0.2,
+        noise: 0.5,
+        class_size_power: 0.7,
+        examples_per_update: 75,
         // One scene has few examples of what lies far around a thing, so those features carry over worst.
         swaps: vec![
             (vec![level_features(4..6)], 0.4),
@@ -51,6 +54,9 @@ pub fn second_design(classes: usize) -> Design {
         widths: vec![inputs, 64, classes],
         first_attribute: inputs - ATTRIBUTES,
         dropout: 0.1,
+        noise: 0.2,
+        class_size_power: 0.9,
+        examples_per_update: 30,
         swaps: Vec::new(),
     }
 }

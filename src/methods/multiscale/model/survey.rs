@@ -8,7 +8,7 @@ use crate::methods::multiscale::config::Multiscale;
 use crate::methods::multiscale::indoors::is_indoors;
 
 /// The side of the finest voxels, in point spacings.
-const SPACINGS: f32 = 0.85;
+const SPACINGS: f32 = 0.8;
 /// In metres, the finest side that pays off outdoors and indoors.
 const MIN_SIDES: [f32; 2] = [0.07, 0.025];
 /// A small scene may be finer: this many voxels across.
