@@ -438,3 +438,12 @@ fn an_asprs_code_stands_for_its_name() {
     let found = Found::new(&cloud, "2,pole", &ontology);
     assert_eq!([found.label(0), found.label(at[0])], ["2", "pole"]);
 }
+
+#[test]
+fn a_scene_needs_only_some_of_the_classes_of_an_ontology() {
+    let (cloud, _) = on_ground(&[]);
+    for (name, classes) in [("street", "ground,vegetation"), ("oakland", "ground,pole")] {
+        let found = Found::new(&cloud, classes, &Ontology::find(name).unwrap());
+        assert_eq!(found.label(0), "ground");
+    }
+}
