@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::support::names::abridged;
 use clap::Args;
-use itertools::Itertools;
 
 use super::console::{print, tell};
 use super::error::CliError;
@@ -59,7 +59,7 @@ pub(super) fn run(arguments: &Arguments, registry: &Registry) -> Result<(), CliE
         changed,
     } = &counts.replaced;
     if *points > 0 {
-        let (count, names) = (classes.len(), classes.iter().join(", "));
+        let (count, names) = (classes.len(), abridged(classes));
         let noun = if count == 1 { "class" } else { "classes" };
         tell(&format!(
             "replaced {count} existing {noun} ({names}) on {points} points, of which {changed} now have another; --preserve CLASS keeps one"

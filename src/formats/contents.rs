@@ -103,14 +103,16 @@ pub(super) struct Codes {
 }
 
 impl Codes {
-    fn index(&mut self, code: Code) -> Result<u16> {
+    /// None once there are too many.
+    fn index(&mut self, code: Code) -> Option<u16> {
         if self.set.get_index(self.last) != Some(&code) {
-            self.last = self.set.insert_full(code).0;
+            self.last = if self.set.len() < usize::from(u16::MAX) {
+                self.set.insert_full(code).0
+            } else {
+                self.set.get_index_of(&code)?
+            };
         }
-        let index = u16::try_from(self.last)
-            .ok()
-            .filter(|&index| index < u16::MAX);
-        index.ok_or_else(|| invalid("it has more than 65535 different labels"))
+        Some(self.last as u16)
     }
 
     /// The sorted labels, and the index among them of each code.
@@ -174,7 +176,12 @@ impl<'a> Unscaled<'a> {
                     *colour = [f32::NAN; 3];
                 }
             } else if let Some(code) = point.label {
-                contents.set_label(index, codes.index(code)?, point.line);
+                match codes.index(code) {
+                    Some(label) => contents.set_label(index, label, point.line),
+                    // The column holds the names of points, or the numbers of objects.
+                    None if metadata.has_optional_labels => (),
+                    None => return Err(invalid("it has more than 65535 different labels")),
+                }
             }
         }
         Ok(())

@@ -46,7 +46,10 @@ impl PointFile {
         Ok(Self {
             path: path.to_owned(),
             stamp,
-            metadata: reader.metadata(),
+            metadata: Metadata {
+                has_optional_labels: matches!(purpose, Purpose::AnyLabels(_)),
+                ..reader.metadata()
+            },
             reader,
         })
     }

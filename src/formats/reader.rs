@@ -115,6 +115,8 @@ pub(super) struct Metadata {
     pub has_returns: bool,
     /// Whether it has the field that [`Purpose::Labels`] names.
     pub has_label_field: bool,
+    /// Whether it was opened for [`Purpose::AnyLabels`].
+    pub has_optional_labels: bool,
     /// Whether pointbench wrote it.
     pub is_own_output: bool,
     pub units: Units,

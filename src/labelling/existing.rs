@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{LabelError, Request};
 use crate::cloud::Class;
 use crate::formats::{Code, FormatError, Label, asprs};
+use crate::support::names::abridged;
 
 /// What became of the classification that the input had.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,7 +136,7 @@ impl Request<'_> {
                     .filter(|label| is_class(label))
                     .map(|label| &label.name),
             );
-            let others = Vec::from_iter(others.iter().map(|name| format!("`{name}`"))).join(", ");
+            let others = abridged(others.iter().map(|name| format!("`{name}`")));
             let absent = format!("no point has the class `{name}` that --preserve names");
             let cause = match asprs::code_of(&classes[usize::from(class)]) {
                 _ if others.is_empty() => format!("{absent}, as it has no classification"),

@@ -11,6 +11,7 @@ use crate::cloud::Class;
 use crate::formats::{Axes, Contents, FormatError, Label, PointFile, Purpose, Transform, is_valid};
 use crate::metrics::Confusion;
 use crate::support::collections::sorted_unique;
+use crate::support::names::abridged;
 
 /// In metres. Another program may have rounded the coordinates of both ends of a distance to centimetres.
 const TOLERANCE: f64 = 0.021;
@@ -261,14 +262,5 @@ fn check_same_points(
 }
 
 fn list<'a>(labels: impl Iterator<Item = &'a Label>) -> String {
-    const MAX_SHOWN: usize = 20;
-    let mut names = Vec::from_iter(
-        labels
-            .take(MAX_SHOWN + 1)
-            .map(|label| format!("`{}`", label.name)),
-    );
-    if let Some(last) = names.get_mut(MAX_SHOWN) {
-        *last = "…".to_owned();
-    }
-    names.join(", ")
+    abridged(labels.map(|label| format!("`{}`", label.name)))
 }

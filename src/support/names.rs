@@ -53,6 +53,17 @@ pub fn wildcard<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
     text.strip_prefix(start)?.strip_suffix(end)
 }
 
+/// The first of some `names`, as a list for a message.
+pub fn abridged(names: impl IntoIterator<Item = impl ToString>) -> String {
+    const MAX_SHOWN: usize = 20;
+    let names = names.into_iter().take(MAX_SHOWN + 1);
+    let mut names = Vec::from_iter(names.map(|name| name.to_string()));
+    if let Some(last) = names.get_mut(MAX_SHOWN) {
+        *last = "…".to_owned();
+    }
+    names.join(", ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -129,9 +129,9 @@ impl PointReader for Reader {
             units: units(&self.header),
             legend: self.label_field.map_or(legend, |_| Legend::default()),
             has_z_up: true,
-            remark: None,
             count: Some(count),
             capacity: if self.chunks.is_none() { count } else { 0 },
+            ..Metadata::default()
         }
     }
 

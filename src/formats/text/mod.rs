@@ -202,7 +202,7 @@ impl Reader {
             let is_point = has_width && self.columns.position.iter().all(is_number);
             match (is_point, fields[0].starts_with("# ")) {
                 (true, false) => (),
-                (true, true) if self.columns.label == Some(0) => {
+                (true, true) if self.columns.label == Some(0) && self.columns.needs_labels => {
                     return Err(RowError::CommentOrClass(rows::excerpt(fields[0])));
                 }
                 _ => return Ok(Line::Nothing),

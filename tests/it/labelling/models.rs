@@ -205,3 +205,14 @@ fn returns_are_read_from_named_columns_and_written_on() {
         [Some(2), Some(1)]
     );
 }
+
+#[test]
+fn a_column_of_point_names_does_not_stop_labelling() {
+    let workspace = Workspace::new("");
+    let row = |point| format!("p{point},{},{},0\n", point % 300, point / 300);
+    let rows: String = (0..66_000).map(row).collect();
+    workspace.write("in.csv", &format!("label,x,y,z\n# old,1,2,3\n{rows}"));
+    workspace.write("clicks.csv", "x,y,z,label\n0,0,0,ground\n");
+    let counts = super::try_label(&workspace, ["in.csv", "clicks.csv", "out.csv"]).unwrap();
+    assert_eq!(counts.classes[0].points, 66_000);
+}
