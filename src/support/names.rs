@@ -1,4 +1,4 @@
-//! Names that users give: patterns, and the error for one that is not valid.
+//! Names that users give or see: patterns, lists, and the error for one that is not valid.
 
 use std::fmt;
 
