@@ -30,7 +30,7 @@ pub(super) enum Arguments {
         #[arg(value_name = "POSITION_OR_SEGMENT", allow_hyphen_values = true)]
         place: String,
         /// The Y and the Z, if spaces separate them from the X
-        #[arg(value_name = "Y Z", num_args = 2, allow_negative_numbers = true)]
+        #[arg(value_names = ["Y", "Z"], num_args = 2, allow_negative_numbers = true)]
         rest: Vec<String>,
         #[command(flatten)]
         coordinates: Coordinates,

@@ -28,6 +28,8 @@ const MAX_LINEARITY: f32 = 0.7;
 const COLUMN_SIDE: f32 = 1.0;
 /// The heights of ceilings, in metres.
 const HEADROOM: RangeInclusive<f32> = 1.9..=12.0;
+/// The voxels of a ceiling in one column.
+const MIN_LAYER: usize = 4;
 /// A roof is this many metres above the lowest point of the block of this side that it is in.
 const ROOF_HEIGHT: f32 = 2.5;
 const BLOCK_SIDE: f32 = 10.0;
@@ -59,9 +61,11 @@ impl Acquisition {
         let is_terrestrial = unevenness > 12.0
             || roofs < 0.05 && (unevenness > 5.0 || walls > 0.04)
             || walls > 10.0 * roofs;
-        Ok(if ceilings > 0.2 {
+        // The rim of a roof counts as ceiling too.
+        let max_ceilings = if is_aerial { 0.18 } else { 0.1 };
+        Ok(if ceilings > 0.25 {
             Some(Self::Indoor)
-        } else if ceilings > 0.12 || large.extent() < MIN_EXTENT {
+        } else if ceilings > max_ceilings || large.extent() < MIN_EXTENT {
             None
         } else if is_aerial {
             Some(Self::Aerial)
@@ -166,7 +170,11 @@ impl Sample {
                 .filter(|&&voxel| self.is_plane(voxel, 0.0..=15.0));
             let mut heights = level.map(|&voxel| self.z(voxel));
             let top = heights.clone().fold(f32::NEG_INFINITY, f32::max);
-            heights.any(|z| HEADROOM.contains(&(top - z)))
+            // From the air, a few leaves or an eave lie over the ground. A ceiling is a layer, and nothing is above it.
+            let is_in_layer = |z: f32| (top - z).abs() < VOXEL_SIDE;
+            heights.clone().filter(|&z| is_in_layer(z)).count() >= MIN_LAYER
+                && column.iter().all(|&voxel| self.z(voxel) < top + 1.0)
+                && heights.any(|z| HEADROOM.contains(&(top - z)))
         };
         let columns = from_above(self.voxels(), COLUMN_SIDE);
         columns.iter().filter(has_ceiling).count() as f32 / columns.len() as f32
