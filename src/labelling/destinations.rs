@@ -7,7 +7,7 @@ use crate::cloud::Class;
 use crate::engine::Task;
 use crate::experiment::Shard;
 use crate::report::{Preview, ReportError};
-use crate::support::files::check_output;
+use crate::support::files::{check_output, file_name};
 
 /// Where [`label`](super::label) writes.
 #[derive(Debug, Clone, Copy)]
@@ -41,8 +41,7 @@ impl<'a> Destinations<'a> {
         labels: &[Option<Class>],
         confidences: &[f32],
     ) -> Option<(&'a Path, Result<Vec<u8>, ReportError>)> {
-        let cloud = request.cloud();
-        let name = cloud.file_name().map_or(cloud, Path::new).display();
+        let name = file_name(request.cloud());
         let more = match request.clouds.len() {
             1 => String::new(),
             count => format!(" and {} more", count - 1),

@@ -142,6 +142,14 @@ fn draft_of(path: &Path) -> Result<tempfile::NamedTempFile, FileError> {
     draft.map_err(FileError::writing(path))
 }
 
+/// What to call a file where its folder does not matter.
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name()
+        .map_or(path, Path::new)
+        .display()
+        .to_string()
+}
+
 /// Removes the file at `path`, if it is there.
 pub(crate) fn remove(path: &Path) -> Result<(), FileError> {
     match fs::remove_file(path) {

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::view::{Labels, Layer, Layered, Scores, Source, at_once, view};
-use super::{Listener, ViewerError, file_name};
+use super::{Listener, ViewerError};
 use crate::cloud::Cloud;
 use crate::formats::Axes;
 use crate::labelling::{Inspection, inspect};
 use crate::metrics::Confusion;
+use crate::support::files::file_name;
 
 /// The files to view, and how to read them.
 #[derive(Clone, Copy)]

@@ -14,11 +14,3 @@ pub use error::ViewerError;
 pub use files::{Files, view_files};
 pub use runs::view_runs;
 pub use server::{Addresses, Listener};
-
-/// What the page calls a file.
-fn file_name(path: &std::path::Path) -> String {
-    path.file_name()
-        .unwrap_or(path.as_os_str())
-        .to_string_lossy()
-        .into_owned()
-}

@@ -15,8 +15,9 @@ use serde_json::json;
 
 use self::session::Session;
 use super::server::serve;
-use super::{Listener, ViewerError, file_name};
+use super::{Listener, ViewerError};
 use crate::labelling::{Request, Target};
+use crate::support::files::file_name;
 
 /// Serves the page for the cloud and the clicks of `request` until the process ends. The user can save the `outputs`.
 pub fn annotate(

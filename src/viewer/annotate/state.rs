@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use crate::cloud::{MAX_CLASSES, Point};
 use crate::labelling::{Labelling, Marks, Target};
+use crate::support::files::file_name;
 use crate::support::palette::class_colours;
+use crate::viewer::ViewerError;
 use crate::viewer::detail::NO_CLASS;
-use crate::viewer::{ViewerError, file_name};
 
 pub(super) struct State<'a> {
     /// Grows with each change.
