@@ -27,6 +27,10 @@ export function addControls(stage, tool) {
     /** @type {Vector | undefined} */
     let anchor;
     const pans = button === 2 || shiftKey;
+    const release = () => {
+      stage.isHeld = false;
+      stage.redraw();
+    };
     return {
       move(x, y) {
         if (!anchor && Math.hypot(x - lastX, y - lastY) < SLACK) return;
@@ -34,9 +38,11 @@ export function addControls(stage, tool) {
         if (pans) camera.pan(x - lastX, y - lastY, anchor);
         else camera.orbit(x - lastX, y - lastY, anchor);
         [lastX, lastY] = [x, y];
+        stage.isHeld = true;
         stage.moved();
       },
-      end: () => (!anchor && button === 0 && !pans ? tool?.click(offsetX, offsetY) : undefined),
+      end: () => (anchor ? release() : button === 0 && !pans && tool?.click(offsetX, offsetY)),
+      cancel: release,
     };
   }
 

@@ -11,8 +11,7 @@ import { report } from "./dom.js";
 
 /** The label of a point without a class. */
 export const NO_CLASS = 255;
-/** The most points that are drawn in all panes, and that are kept. */
-export const MAX_DRAWN = 3e6;
+/** The most points that are kept. */
 const MAX_KEPT = 5e6;
 /** A node is refined while its points are more pixels apart than this. */
 const MAX_SPACING = 0.6;
@@ -23,6 +22,8 @@ export class Scene {
   #nodes = new Map();
   /** @type {Set<string>} */
   #requests = new Set();
+  /** @type {[number[], number[]]} The nodes and the layers of the latest choice. */
+  #wanted = [[], []];
   #clock = 0;
   #isClosed = false;
   /** Labels of another version are fetched again, and shown until then. */
@@ -74,7 +75,8 @@ export class Scene {
       open.push(...visible.map((id) => ({ id, spacing: spacingOnScreen(cells[id], camera) })));
       open.sort((a, b) => a.spacing - b.spacing);
     }
-    this.#fetch(wanted, layers);
+    this.#wanted = [wanted, layers];
+    this.#fetch();
 
     const isReady = (/** @type {number} */ id) => layers.every((layer) => this.#nodes.get(id)?.labels.has(layer));
     /** @type {(id: number) => Node[]} */
@@ -91,8 +93,8 @@ export class Scene {
     for (const node of this.#nodes.values()) this.#drop(node);
   }
 
-  /** @param {number[]} wanted @param {number[]} layers */
-  #fetch(wanted, layers) {
+  #fetch() {
+    const [wanted, layers] = this.#wanted;
     this.#clock++;
     const here = wanted.flatMap((id) => this.#nodes.get(id) ?? []);
     for (const node of here) node.used = this.#clock;
@@ -122,8 +124,9 @@ export class Scene {
       await pause();
     }
     this.#requests.delete(key);
-    if (this.#isClosed) this.close();
-    else this.onChange();
+    if (this.#isClosed) return this.close();
+    this.#fetch();
+    this.onChange();
   }
 
   /** @param {number} id @returns {Promise<Node>} */

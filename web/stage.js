@@ -3,8 +3,9 @@
 import { json } from "./api.js";
 import { add, Camera } from "./camera.js";
 import { byId, cover } from "./dom.js";
+import { Pace } from "./pace.js";
 import { Renderer } from "./renderer.js";
-import { MAX_DRAWN, Scene } from "./scene.js";
+import { Scene } from "./scene.js";
 import { MODES } from "./shaders.js";
 
 /** @import { Vector } from "./camera.js" */
@@ -16,9 +17,9 @@ const NO_WEBGL =
   "This browser has no WebGL 2, which the viewer needs. Turn on hardware acceleration in its settings, or open this address in a current Firefox, Chrome, Edge or Safari. No file has been changed.";
 /** In milliseconds. After this long without a move, all the detail is drawn. */
 const REST = 150;
-const SLOW_FRAME = 45;
+
 const FLIGHT = 600;
-const MIN_DRAWN = 100_000;
+
 /** In metres, beyond any point. */
 export const FAR = 1e30;
 
@@ -47,6 +48,8 @@ export class Stage {
   cell;
   /** @type {Vector | undefined} The point that the user is asked about. */
   question;
+  /** Whether the user is dragging the camera. A pause in that is no rest. */
+  isHeld = false;
   onDraw = () => {};
   /** Whether the user has left the camera where `fit` put it. Then it follows the size of the panes. */
   #isFitted = false;
@@ -57,8 +60,7 @@ export class Stage {
   #picker;
   #isRequested = false;
   #restTimer = 0;
-  /** How many points this machine draws smoothly. */
-  #budget = MAX_DRAWN;
+
   /** @type {((now: number) => void) | undefined} */
   #flight;
 
@@ -66,6 +68,7 @@ export class Stage {
     const gl = this.canvas.getContext("webgl2", { alpha: false, antialias: false, depth: false });
     if (!gl) throw new Error(NO_WEBGL);
     this.renderer = new Renderer(gl);
+    this.pace = new Pace(gl);
     this.renderer.setPalette([], new Set());
     new ResizeObserver(() => this.refit()).observe(this.canvas);
     this.canvas.addEventListener("webglcontextlost", (event) => {
@@ -83,7 +86,7 @@ export class Stage {
     const scene = new Scene(this.renderer.gl, path, await json(`${path}/cloud`));
     this.sample = await scene.sample();
     this.scene = scene;
-    scene.onChange = () => this.redraw();
+    scene.onChange = () => (!scene.isLoading || this.pace.allowsInterim ? this.redraw() : undefined);
     this.camera.face(this.sample);
     return scene.cloud;
   }
@@ -182,21 +185,14 @@ export class Stage {
     }
     const pictures = this.#pictures();
     const layers = [...new Set(pictures.flatMap((picture) => picture.layers))].filter((layer) => layer !== undefined);
-    const isMoving = this.#restTimer !== 0;
-    const budget = (isMoving ? this.#budget : MAX_DRAWN) / this.panes.length;
+    const isMoving = this.isHeld || this.#restTimer !== 0;
+    const budget = this.pace.budget(isMoving ? "moving" : "resting") / this.panes.length;
     this.#drawn = this.scene.choose(this.camera, this.box, layers, budget);
     this.#picker = undefined;
     this.renderer.draw(this.#drawn, pictures);
     this.onDraw();
     this.canvas.ariaBusy = String(isMoving || this.scene.isLoading);
-    if (isMoving) requestAnimationFrame((next) => this.#adapt(next - now));
-  }
-
-  /** @param {number} frame How long the latest one took. */
-  #adapt(frame) {
-    const drawn = this.panes.length * this.#drawn.reduce((sum, node) => sum + node.count, 0);
-    const budget = frame > SLOW_FRAME ? drawn / 2 : this.#budget * 1.03;
-    this.#budget = Math.max(MIN_DRAWN, Math.min(MAX_DRAWN, budget));
+    this.pace.measure(this.panes.length * this.#drawn.reduce((sum, node) => sum + node.count, 0));
   }
 
   /** @returns {Picture[]} */

@@ -16,6 +16,7 @@ const FILES: &[(&str, &str)] = &files![
     "gl.js",
     "index.html",
     "main.js",
+    "pace.js",
     "page.css",
     "panel.js",
     "popover.js",

@@ -53,7 +53,7 @@ test("stored runs show side by side, round by round", async (t) => {
   await tab.press("Class");
   const isColoured = (/** @type {Uint8Array} */ [red, green, blue]) => Math.max(red, green) > blue + 20;
   const atTheEnd = await tab.find(isColoured);
-  await tab.page.getByLabel("Round").fill("0");
+  await tab.page.getByRole("slider", { name: "Round" }).fill("0");
   await tab.sees(/round 1 · \d+% labelled/);
   assert.ok((await tab.find(isColoured)).count < 0.9 * atTheEnd.count);
 });
