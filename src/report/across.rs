@@ -57,11 +57,15 @@ impl<'a> Across<'a> {
         if scenes.len() < 2 {
             return None;
         }
-        let has_twins = scenes.values().any(|blocks| blocks.len() > 1);
+
         let mut rows: IndexMap<_, IndexMap<_, _>> = IndexMap::new();
         for (scene, blocks) in scenes.values().enumerate() {
             for row in blocks.iter().flat_map(|block| block.scored()) {
-                let unlabelled = row.run().value(UNLABELLED).filter(|_| has_twins);
+                let first = blocks[0].rows[0].run().value(UNLABELLED);
+                let unlabelled = row
+                    .run()
+                    .value(UNLABELLED)
+                    .filter(|&value| Some(value) != first);
                 let unlabelled = or_empty(unlabelled.map(|value| format!(" {UNLABELLED}={value}")));
                 let settings = (row.changes() + &unlabelled).trim_start().to_owned();
                 let names = [row.title(), settings, row.run().key.device.clone()];
@@ -132,9 +136,10 @@ impl<'a> Across<'a> {
     }
 
     /// What a picture of its scores must say, even without a caption.
-    pub fn mark(&self) -> Option<String> {
+    pub fn mark(&self) -> String {
         let marks = distinct(self.scenes.iter().filter_map(|block| block.mark())).join(", ");
-        (!marks.is_empty()).then(|| format!("Includes {marks}"))
+        let including = (!marks.is_empty()).then(|| format!(", including {marks}"));
+        format!("Over {} scenes{}", self.scenes.len(), or_empty(including))
     }
 
     pub fn document(&self) -> Document {
