@@ -19,10 +19,16 @@ struct Server {
 
 impl Server {
     fn start(workspace: &Workspace, options: &str) -> Self {
+        Self::launch(workspace, &format!("--no-open {options}"))
+    }
+
+    /// Any browser that it opens is a program in the workspace.
+    fn launch(workspace: &Workspace, options: &str) -> Self {
         let mut child = Command::new(env!("CARGO_BIN_EXE_pointbench"))
-            .args("annotate yard.csv --labels clicks.csv -o out.csv --no-open".split(' '))
+            .args("annotate yard.csv --labels clicks.csv -o out.csv".split(' '))
             .args(options.split_whitespace())
             .current_dir(workspace.path(""))
+            .env("PATH", workspace.path(""))
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
@@ -184,6 +190,34 @@ fn only_its_own_page_is_answered() {
             .contains("malformed")
     );
     assert!(!workspace.path("clicks.csv").exists() && !workspace.path("out.csv").exists());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_browser_gets_an_address_that_works_once() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let workspace = plain();
+    workspace.write("xdg-open", "#!/bin/sh\necho \"$1\" > opened\n");
+    fs::set_permissions(
+        workspace.path("xdg-open"),
+        fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
+    let server = Server::launch(&workspace, "");
+    let read = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        fs::read_to_string(workspace.path("opened"))
+            .ok()
+            .filter(|line| line.ends_with('\n'))
+    };
+    let opened = (0..400).find_map(read).unwrap();
+    assert!(!opened.contains(&server.secret));
+    let head = format!(
+        "GET /{} HTTP/1.1\r\nHost: localhost",
+        opened.trim().rsplit('/').next().unwrap()
+    );
+    assert_eq!([(); 2].map(|()| server.send(&head, "").0), [303, 403]);
 }
 
 #[test]
