@@ -183,3 +183,40 @@ test("a browser without WebGL 2 is told so", async (t) => {
   );
   await page.getByText("This browser has no WebGL 2").waitFor();
 });
+
+test("a wrong click is marked, and can be put right", async (t) => {
+  const folder = new Folder(t);
+  const ground = [
+    [5, 5],
+    [15, 35],
+    [35, 5],
+    [5, 25],
+    [20, 8],
+    [35, 35],
+    [12, 15],
+    [26, 33],
+  ].map(([x, y]) => [x, y, 100, "ground"]);
+  const trees = [
+    [26, 16],
+    [30, 20],
+    [34, 24],
+    [26, 24],
+    [34, 16],
+    [28, 18],
+    [32, 22],
+  ].map(([x, y]) => [x, y, 108, "tree"]);
+  const rows = [...ground, ...trees, [10, 10, 100, "tree"]].map(([x, y, ...rest]) => [
+    CORNER[0] + Number(x),
+    CORNER[1] + Number(y),
+    ...rest,
+  ]);
+  folder.write("clicks.csv", `x,y,z,label\n${rows.join("\n")}\n`);
+  const tab = await folder.open((await folder.serve(ANNOTATE)).address);
+  await tab.sees("looks like ground");
+  assert.ok((await tab.find(([red, green, blue]) => red > 245 && Math.abs(green - 140) < 15 && blue < 30)).count > 50);
+  await tab.press("looks like ground");
+  await tab.sees("By your other clicks");
+  await tab.page.keyboard.press("1");
+  await tab.page.getByText("Suspect clicks").waitFor({ state: "hidden" });
+  assert.equal(folder.rows("clicks.csv")[15][3], "ground");
+});
