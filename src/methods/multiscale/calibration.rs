@@ -12,6 +12,11 @@ const MAX_EXAMPLES: usize = 64;
 const MIN_SPAN: f32 = 5.0;
 const MAX_SPAN: f32 = 1000.0;
 
+/// A class's overreach counts fully from this many examples on, and up to this much more or less than the mean. Beyond
+/// that it tells how the class was clicked, such as with one stroke of a brush, and not what it won.
+const ENOUGH_EXAMPLES: usize = 8;
+const MAX_OVERREACH: f32 = 0.7;
+
 /// The points of each class, given the class of each patch. None has 0.
 pub(super) fn sizes(description: &Description, winners: &[usize], classes: usize) -> Vec<f32> {
     let mut sizes = vec![1.0; classes];
@@ -35,11 +40,12 @@ pub(super) fn commonness(sizes: &[f32], counts: &[f32]) -> Vec<f32> {
 /// The logarithm of how much farther each class's points are from its `examples` than those are from each other.
 ///
 /// It is about 0 if the examples are spread over what the class won, and more if it won much that is far from them.
+/// Returns the mean over the classes, and each one's difference from that.
 pub(super) fn overreach(
     description: &Description,
     (winners, sizes): (&[usize], &[f32]),
     examples: &[Vec<usize>],
-) -> Vec<f32> {
+) -> (f32, Vec<f32>) {
     let to_nearest = |patch: usize, class: usize| {
         let others = examples[class]
             .iter()
@@ -69,5 +75,17 @@ pub(super) fn overreach(
             overreach[class] += (span - spacings[class]) * size / sizes[class];
         }
     }
-    overreach
+    let weight = |examples: &Vec<usize>| {
+        (examples.len().clamp(1, ENOUGH_EXAMPLES) - 1) as f32 / (ENOUGH_EXAMPLES - 1) as f32
+    };
+    let weighted = overreach.iter().zip(examples.iter().map(weight));
+    let total: f32 = examples.iter().map(weight).sum();
+    let mean = weighted
+        .clone()
+        .map(|(value, weight)| value * weight)
+        .sum::<f32>()
+        / total.max(f32::EPSILON);
+    let differences = weighted
+        .map(|(value, weight)| weight * (value - mean).clamp(-MAX_OVERREACH, MAX_OVERREACH));
+    (mean, differences.collect())
 }

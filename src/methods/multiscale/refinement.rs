@@ -112,7 +112,7 @@ pub(super) fn estimate(
     let guess = smoothed.softmax();
     let winners = guess.winners();
     let won = sizes(description, &winners, classes);
-    let overreach = overreach(description, (&winners, &won), &trusted);
+    let (clustering, overreach) = overreach(description, (&winners, &won), &trusted);
 
     if config.without != Part::SelfTraining {
         let margin = |patch: usize| {
@@ -136,8 +136,7 @@ pub(super) fn estimate(
             (&samples, classes),
             (config.trees.div_ceil(3), !seed),
         )?;
-        let clustering = (overreach.iter().sum::<f32>() / classes as f32).clamp(0.0, 1.0);
-        let weight = SELF_TRAINED + SELF_TRAINED_PER_OVERREACH * clustering;
+        let weight = SELF_TRAINED + SELF_TRAINED_PER_OVERREACH * clustering.clamp(0.0, 1.0);
         scores.update(|patch, class, score| score + weight * log(votes.row(patch)[class]));
     }
     if config.without != Part::Smoothing {
