@@ -28,6 +28,7 @@
 //! ```
 
 mod algorithms;
+pub mod arrays;
 pub mod cli;
 mod cloud;
 mod datasets;
@@ -40,6 +41,7 @@ mod metrics;
 mod nn;
 mod report;
 mod support;
+mod viewer;
 
 pub use algorithms::geometry::{GeometryError, KdTree};
 pub use cloud::{Camera, Channel, Class, Cloud, Frame, Point};

@@ -19,13 +19,17 @@ const EXAMPLES: &[&str] = &[
     "data fetch oakland-urban",
     "label scan.laz --labels clicks.csv -o classified.laz --preview preview.png",
     "label room.ply --labels clicks.csv --method pseudo-dist --set radius=0.25 -o room.csv",
-    "label street.e57 --method knowledge --set ontology=street --keep graph -o street.las",
+    "label street.e57 --method knowledge --keep graph -o street.las",
+    "annotate scan.laz --labels clicks.csv -o classified.laz",
+    "annotate tile.laz --labels clicks.csv -o classified.laz -o tiles.model --port 8700 --no-open",
+    "view results/demo",
+    "view classified.laz truth.laz",
     "label tiles --model survey.model --preserve ground -o classified",
     "train scan.laz --labels clicks.csv -o survey.model",
     "train classified-tiles -o survey.model",
     "suggest scan.laz --labels clicks.csv -n 20 -o next.csv",
     "score classified.laz truth.laz",
-    "knowledge explain graph/graph.ttl 12",
+    "knowledge explain graph/graph.ttl 12.5,-3.2,1.8",
     "knowledge query graph/graph.ttl 'SELECT * { segment:12 ?property ?value }'",
     "bench knn features",
     "bench --file scan.laz",
@@ -49,7 +53,8 @@ pub(super) fn added_to(program: Command, registry: &Registry) -> Command {
     program.after_help(overview).mut_subcommands(|command| {
         let lists = match command.get_name() {
             "run" => for_run(registry),
-            "label" | "train" | "suggest" => format!(
+
+            "label" | "annotate" | "train" | "suggest" => format!(
                 "Methods and their keys (the scene's radius is 1):\n{}",
                 methods(registry)
             ),

@@ -1,6 +1,8 @@
 //! The command line: it parses, calls the library and prints.
 
+mod annotate;
 mod bench;
+mod browser;
 mod check_device;
 mod completions;
 mod console;
@@ -18,7 +20,9 @@ mod score;
 mod stages;
 mod suggest;
 mod train;
+mod view;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -41,6 +45,10 @@ enum Command {
     Data(data::Arguments),
     /// Give each point of your own clouds a class, from a few labelled points or a model
     Label(label::Arguments),
+    /// Click points of your own cloud in the browser, and see it labelled as you go
+    Annotate(annotate::Arguments),
+    /// Show stored runs, or a labelled cloud, in the browser
+    View(view::Arguments),
     /// Learn a model from clicks or from classified clouds, for `label --model`
     Train(train::Arguments),
     /// Name the points of your own cloud that are most worth labelling next
@@ -60,7 +68,12 @@ enum Command {
 
 /// The whole program, with the methods of `registry`. A library user's `main` can be this one call.
 pub fn main(registry: Registry) -> ExitCode {
-    let matches = help::added_to(Command::command(), &registry).get_matches();
+    main_with(registry, std::env::args_os().collect())
+}
+
+/// The same with other `arguments` than those of the process. The first is the name of the program.
+pub fn main_with(registry: Registry, arguments: Vec<OsString>) -> ExitCode {
+    let matches = help::added_to(Command::command(), &registry).get_matches_from(arguments);
     let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Run(arguments) => run::run(arguments, registry),
         Command::Report(arguments) => report::run(&arguments),
@@ -68,6 +81,8 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Methods(arguments) => methods::run(&arguments, &registry),
         Command::Data(arguments) => data::run(&arguments),
         Command::Label(arguments) => label::run(&arguments, &registry),
+        Command::Annotate(arguments) => annotate::run(&arguments, &registry),
+        Command::View(arguments) => view::run(&arguments),
         Command::Train(arguments) => train::run(&arguments, &registry),
         Command::Suggest(arguments) => suggest::run(&arguments, &registry),
         Command::Score(arguments) => score::run(&arguments),

@@ -33,19 +33,11 @@ impl Data {
 
     /// The same, with downloads unless the user has ruled them out.
     pub fn fetching_folders(&self) -> Result<DataFolders, DatasetError> {
-        let mut folders = self.folders()?;
-        let is_offline = std::env::var_os("POINTBENCH_OFFLINE")
-            .is_some_and(|value| !value.is_empty() && value != "0");
-        folders.resources.on_download = (!is_offline).then_some(tell);
-        Ok(folders)
+        Ok(self.folders()?.fetching(tell))
     }
 
     pub fn catalogue(&self) -> Result<Catalogue, DatasetError> {
-        self.catalogue
-            .iter()
-            .try_fold(Catalogue::built_in(), |catalogue, path| {
-                catalogue.with_file(path)
-            })
+        Catalogue::with_files(&self.catalogue)
     }
 }
 
@@ -121,9 +113,15 @@ pub(super) struct Clouds {
     /// Files or folders of LAS, LAZ, PLY, PCD, E57, PTX, NPY, KITTI's BIN, or text such as CSV, XYZ and PTS
     #[arg(required = true, value_name = "CLOUD_OR_FOLDER")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pieces: Pieces,
+}
+
+#[derive(Args)]
+pub(super) struct Pieces {
     /// Work through more points than this in pieces; fewer need less memory
     #[arg(long, value_name = "N", default_value_t = MAX_POINTS as u32, value_parser = value_parser!(u32).range(1000..))]
-    max_points: u32,
+    pub max_points: u32,
 }
 
 /// What a request has besides the options of [`Labelling`].
@@ -138,7 +136,7 @@ impl<'a> Subject<'a> {
     pub fn of(clouds: &'a Clouds) -> Self {
         Self {
             clouds: &clouds.paths,
-            max_points: clouds.max_points as usize,
+            max_points: clouds.pieces.max_points as usize,
             model: None,
             preserve: &[],
         }

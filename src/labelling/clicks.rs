@@ -12,7 +12,7 @@ use crate::formats::{
 /// In letters.
 const MAX_NAME_LENGTH: usize = 100;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Clicks<'a> {
     /// In their natural order, so that the order of the clicks changes nothing.
     pub classes: Vec<Label>,
@@ -23,6 +23,7 @@ pub(super) struct Clicks<'a> {
     pub regions: Regions,
 }
 
+#[derive(Clone)]
 pub(super) struct Click<'a> {
     /// In metres with z up.
     pub position: [f64; 3],
@@ -31,7 +32,7 @@ pub(super) struct Click<'a> {
     /// How many valid points come before it in its file.
     pub rank: usize,
     pub file: &'a Path,
-    line: Option<usize>,
+    pub line: Option<usize>,
 }
 
 impl<'a> Clicks<'a> {
@@ -45,8 +46,18 @@ impl<'a> Clicks<'a> {
         let open = |path: &PathBuf| PointFile::open(path, Purpose::Labels(field));
         let files: Vec<_> = paths.iter().map(open).collect::<Result<_, _>>()?;
         PointFile::check_label_field(&Vec::from_iter(&files), field)?;
+        Self::of_files(paths, &files, cloud, note)
+    }
+
+    /// The same for `files` that are open already.
+    pub fn of_files(
+        paths: &'a [PathBuf],
+        files: &[PointFile],
+        cloud: (&Units, Axes),
+        note: &dyn Fn(&str),
+    ) -> Result<Self, LabelError> {
         let (mut clicks, mut answers) = (Self::default(), Vec::new());
-        for (path, file) in paths.iter().zip(&files) {
+        for (path, file) in paths.iter().zip(files) {
             let count = clicks.add(path, file, transform(file, cloud)?, note)?;
             if csv::has_suggestions(file) {
                 answers.push((path, count));
@@ -125,6 +136,7 @@ impl<'a> Clicks<'a> {
                 balls.push(Ball {
                     centre: transform.apply(position),
                     radius: radius * transform.scales[0],
+                    line: contents.line_of(point).unwrap_or_default(),
                     label: *label_of[label].get_or_insert_with(|| {
                         labels.push(contents.labels[label].clone());
                         labels.len() - 1
@@ -180,7 +192,10 @@ impl<'a> Clicks<'a> {
 }
 
 /// Clicks are in the coordinates of their cloud, unless their `file` declares other units.
-fn transform(file: &PointFile, (declared, axes): (&Units, Axes)) -> Result<Transform, FormatError> {
+pub(super) fn transform(
+    file: &PointFile,
+    (declared, axes): (&Units, Axes),
+) -> Result<Transform, FormatError> {
     let cloud = Transform::new(declared, axes);
     // People write `ft` for both kinds of foot, whose difference would move map coordinates by metres.
     let agree =
@@ -235,7 +250,9 @@ fn background(
         .filter(|&point| is_click(point))
         .count();
     // Text may as well be a list of clicks, most of which are of one class.
-    let threshold = if file.is_text() {
+    let threshold = if file.is_in_memory() {
+        points
+    } else if file.is_text() {
         100.max(points * 9 / 10)
     } else {
         points / 2

@@ -13,11 +13,12 @@ use crate::support::files::{FileError, folder_of, write_atomically};
 
 /// Runs a method or a model on the clouds, and writes all their points in their order. What can fail early does.
 pub fn label(request: Request, destinations: Destinations) -> Result<Counts, LabelError> {
+    request.params()?;
     let refuse = |cause| Err(FormatError::content(destinations.cloud, cause).into());
     if survey::is_folder_output(&request, destinations.cloud) {
         return match destinations.keep {
             Some(_) => refuse("--keep is for one file, and this is a folder"),
-            None => survey::label(request, destinations),
+            None => survey::label(request, destinations, &|_| ()),
         };
     }
     if destinations.shard.is_some() {
@@ -39,7 +40,7 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
     let file = PointFile::open(request.cloud(), request.purpose())?;
     let has_artifacts = destinations.keep.is_some() && request.method.has_artifacts;
     if file.max_points() > request.max_points && request.can_work_in_pieces() && !has_artifacts {
-        return survey::label(request, destinations);
+        return survey::label(request, destinations, &|_| ());
     }
     file.keep_decoded(folder_of(destinations.cloud));
     label_whole(request, file, destinations, format)

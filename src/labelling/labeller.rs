@@ -9,7 +9,7 @@ use super::snap::{self, Snapped};
 use super::{LabelError, Request};
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::{Class, Cloud};
-use crate::engine::{Artifact, Context, LabelledPoint, MethodError, Prepared, Task, execute};
+use crate::engine::{Artifact, Context, LabelledPoint, Output, Prepared, Task, execute};
 use crate::support::random::mix;
 
 /// A method that learns from clicks gets this many points of each preserved class, as all would drown the clicks.
@@ -89,9 +89,7 @@ impl Labeller<'_> {
         known: &Known,
         context: &Context,
     ) -> Result<Labels, LabelError> {
-        let mut labels = self
-            .run(cloud, known, context)
-            .map_err(|error| self.request.failed(error))?;
+        let mut labels = Labels::from(self.run(cloud, known, context)?);
         let (classes, confidences) = (&mut labels.classes, &mut labels.confidences);
         let clicked = Vec::from_iter(known.clicked.iter().map(|click| click.point));
         snap::impose(&clicked, &cloud.points, classes, confidences);
@@ -123,7 +121,13 @@ impl Labeller<'_> {
         Ok(labels)
     }
 
-    fn run(&self, cloud: &Cloud, known: &Known, context: &Context) -> Result<Labels, MethodError> {
+    /// The method's own answer.
+    pub fn run(
+        &self,
+        cloud: &Cloud,
+        known: &Known,
+        context: &Context,
+    ) -> Result<Output, LabelError> {
         let classes = &self.method.classes;
         let is_own = |class: Class| usize::from(class) < classes.len();
         let mut labelled = if self.has_model {
@@ -159,7 +163,8 @@ impl Labeller<'_> {
                     closed_classes,
                     ..context.clone()
                 },
-            )?
+            )
+            .map_err(|error| self.request.failed(error))?
             .output
         };
         let suspects = output
@@ -177,6 +182,12 @@ impl Labeller<'_> {
                 click.reference()
             ));
         }
+        Ok(output)
+    }
+}
+
+impl From<Output> for Labels {
+    fn from(output: Output) -> Self {
         // A method without scores is as sure as it can be of any class that it gives.
         let certain = || {
             output
@@ -185,12 +196,12 @@ impl Labeller<'_> {
                 .map(|label| f32::from(label.is_some()))
                 .collect()
         };
-        Ok(Labels {
+        Self {
             confidences: output.confidences.unwrap_or_else(certain),
             classes: output.labels,
             unfamiliar: output.unfamiliar,
             artifacts: output.artifacts,
-        })
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What `label`, `train` and `suggest` share: checking a request, and loading its cloud.
+//! What `label`, `train` and `suggest` share: a request, its files and its method.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,17 +6,18 @@ use std::sync::Arc;
 use super::clicks::Clicks;
 use super::codes;
 use super::error::{LabelError, check_class_count};
-use super::existing::Existing;
-use super::labeller::{Known, Labeller, Labels};
+
 use super::scan::Scan;
-use super::snap::{Snapped, snap};
-use crate::cloud::Camera;
+
+use crate::cloud::{Camera, Cloud};
 use crate::datasets::in_view;
 use crate::engine::{
-    Context, LabelledPoint, MethodEntry, MethodError, Model, Output, Params, Prepared, Resources,
-    SceneInfo, Settings, Task, execute,
+    Context, MethodEntry, MethodError, Model, Params, Prepared, Resources, SceneInfo, Settings,
 };
-use crate::formats::{Axes, Code, FormatError, Label, PointFile, Purpose, Transform, cameras};
+use crate::formats::{
+    Axes, Code, FormatError, Label, OutputFormat, PointFile, Purpose, Transform, cameras,
+};
+use crate::support::files::check_output;
 
 /// The default of [`Request::max_points`]. `multiscale` needs about 3 GB for so many.
 pub const MAX_POINTS: usize = 6_000_000;
@@ -36,10 +37,40 @@ impl ModelFile {
         })
     }
 
+    /// Writes it, but not under the name of a cloud.
+    pub fn write(&self, path: &Path) -> Result<(), LabelError> {
+        check_model_output(path, &[])?;
+        Ok(self.model.write(path)?)
+    }
+
     /// The name of its method.
     pub fn method(&self) -> &str {
         &self.model.method
     }
+
+    /// The name of each class.
+    pub fn classes(&self) -> &[String] {
+        &self.model.classes
+    }
+}
+
+impl From<Model> for ModelFile {
+    fn from(model: Model) -> Self {
+        Self {
+            path: PathBuf::new(),
+            model: model.into(),
+        }
+    }
+}
+
+/// Checks that a model can be written to `output`, which is none of the `inputs`.
+pub(super) fn check_model_output(output: &Path, inputs: &[&Path]) -> Result<(), FormatError> {
+    check_output(output, inputs)?;
+    if OutputFormat::of(output).is_ok() {
+        let cause = "that is the name of a cloud; give the model one such as `survey.model`";
+        return Err(FormatError::content(output, cause));
+    }
+    Ok(())
 }
 
 /// Clouds, and how to label them.
@@ -69,26 +100,6 @@ pub struct Request<'a> {
     pub resources: &'a Resources,
     /// The seed, the device, the progress bar, and the receiver of notes to the user.
     pub context: &'a Context<'a>,
-}
-
-/// A request that has been checked as far as it can be without reading the cloud.
-pub(super) struct Checked<'a> {
-    request: Request<'a>,
-    method: Prepared,
-    /// In metres with z up, but not yet relative to the cloud's origin.
-    cameras: Vec<Camera>,
-    pub clicks: Clicks<'a>,
-    pub file: PointFile,
-}
-
-/// A cloud with all that its method needs.
-pub(super) struct Loaded<'a> {
-    request: Request<'a>,
-    method: Prepared,
-    pub scan: Scan,
-    pub clicks: Clicks<'a>,
-    pub snapped: Vec<Snapped>,
-    given: Vec<LabelledPoint>,
 }
 
 impl<'a> Request<'a> {
@@ -137,6 +148,30 @@ impl<'a> Request<'a> {
     pub(super) fn read_cameras(&self, file: &PointFile) -> Result<Vec<Camera>, FormatError> {
         let read = |path| cameras::read(path, Transform::new(file.units(), self.axes));
         self.cameras.map_or(Ok(Vec::new()), read)
+    }
+
+    /// Reads the cloud in `file`, and gives it its `cameras`.
+    pub(super) fn read_scan(
+        &self,
+        file: PointFile,
+        cameras: Vec<Camera>,
+    ) -> Result<Scan, LabelError> {
+        self.context.progress().start("reading", 1);
+        let mut scan = Scan::read(file, self.axes, self.context.on_note)?;
+        let origin = scan.cloud.origin;
+        scan.cloud.cameras = cameras
+            .into_iter()
+            .map(|camera| camera.in_cloud_at(origin))
+            .collect();
+        if let Some(file) = self
+            .cameras
+            .filter(|_| !in_view(&scan.cloud).contains(&true))
+        {
+            let cause =
+                "no point of the cloud falls into any image: check `position` and `rotation`";
+            return Err(FormatError::content(file, cause).into());
+        }
+        Ok(scan)
     }
 
     /// Refuses a request that has nothing to learn from.
@@ -195,126 +230,18 @@ impl<'a> Request<'a> {
         Ok(method)
     }
 
-    /// Reads the clicks and the cloud's header, and prepares the method.
-    pub(super) fn check(self) -> Result<Checked<'a>, LabelError> {
-        self.check_file(PointFile::open(self.cloud(), self.purpose())?)
-    }
-
-    /// The same for a cloud that is open already.
-    pub(super) fn check_file(self, file: PointFile) -> Result<Checked<'a>, LabelError> {
-        self.params()?;
-        if let Some(note) = file.remark() {
-            self.context.note(&note);
-        }
-        self.check_clicks()?;
-        let mut clicks = self.read_clicks(&file)?;
-        let cameras = self.read_cameras(&file)?;
-        let method = self.prepare(&mut clicks)?;
-        Ok(Checked {
-            request: self,
-            method,
-            cameras,
-            clicks,
-            file,
-        })
-    }
-}
-
-impl<'a> Checked<'a> {
-    /// Reads the cloud, and finds the clicks in it.
-    pub fn load(self) -> Result<Loaded<'a>, LabelError> {
-        let Self {
-            request,
-            method,
-            cameras,
-            clicks,
-            file,
-        } = self;
-        request.context.progress().start("reading", 1);
-        let mut scan = Scan::read(file, request.axes, request.context.on_note)?;
-        let origin = scan.cloud.origin;
-        scan.cloud.cameras = cameras
-            .into_iter()
-            .map(|camera| camera.in_cloud_at(origin))
-            .collect();
-        if let Some(file) = request
-            .cameras
-            .filter(|_| !in_view(&scan.cloud).contains(&true))
-        {
-            let cause =
-                "no point of the cloud falls into any image: check `position` and `rotation`";
-            return Err(FormatError::content(file, cause).into());
-        }
-        request.check_preserved(&[&scan.labels], &clicks.classes)?;
-        let snapped = snap(&clicks, &scan)?;
-        Ok(Loaded {
-            given: snapped.iter().map(|click| click.point).collect(),
-            request,
-            method,
-            scan,
-            clicks,
-            snapped,
-        })
-    }
-}
-
-impl Loaded<'_> {
-    pub fn task(&self) -> Task<'_> {
-        Task {
-            cloud: &self.scan.cloud,
-            classes: &self.method.classes,
-            labelled: &self.given,
-            // Several clicks can fall on one point.
-            suggested: self.clicks.suggested.min(self.given.len()),
-        }
-    }
-
-    /// The labels that `label` writes, for the points of the scan.
-    pub fn label(&self, wants_artifacts: bool) -> Result<Labels, LabelError> {
-        let Self {
-            request,
-            method,
-            scan,
-            clicks,
-            ..
-        } = self;
-        let closed = request.preserved(&clicks.classes);
-        let existing = Existing::new(&scan.labels, &clicks.classes, &closed);
-        let kept = |index| {
-            Some(LabelledPoint {
-                index,
-                class: existing.kept(scan.label_of(index))?,
-            })
-        };
-        let preserved = (0..scan.cloud.points.len()).filter_map(kept).collect();
-        let labeller = Labeller {
-            request: *request,
-            method,
-            clicks,
-            has_model: request.model.is_some(),
-        };
-        let context = Context {
-            wants_artifacts,
-            ..request.context.clone()
-        };
-        context.progress().start("labelling", 1);
-        labeller.label(
-            &scan.cloud,
-            &Known::new(self.snapped.clone(), preserved, &closed),
-            &context,
-        )
-    }
-
-    /// The method's own answer to the clicks.
-    pub fn run(&self) -> Result<Output, LabelError> {
-        if self.given.is_empty() && self.request.method.needs_labels {
-            return Err(LabelError::NoClicks(self.request.method.name.clone()));
-        }
-        let context = self.request.context;
-        context.progress().start("labelling", 1);
-        let execution = execute(&self.method, &self.task(), context);
-        Ok(execution
-            .map_err(|error| self.request.failed(error))?
-            .output)
+    /// The keys with the one that `method` chooses for `cloud`, if it chooses any. It must then be prepared again.
+    pub(super) fn settings_for(
+        &self,
+        method: &Prepared,
+        cloud: &Cloud,
+    ) -> Result<Option<Vec<(String, String)>>, LabelError> {
+        let chosen = method
+            .setting_for(cloud, self.context)
+            .map_err(|error| self.failed(error))?;
+        Ok(chosen.map(|chosen| {
+            let others = self.settings.iter().filter(|(key, _)| *key != chosen.0);
+            others.chain([&chosen]).cloned().collect()
+        }))
     }
 }

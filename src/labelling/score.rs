@@ -11,6 +11,7 @@ use crate::cloud::Class;
 use crate::formats::{Axes, Contents, FormatError, Label, PointFile, Purpose, Transform, is_valid};
 use crate::metrics::Confusion;
 use crate::support::collections::sorted_unique;
+use crate::support::names::abridged;
 
 /// In metres. Another program may have rounded the coordinates of both ends of a distance to centimetres.
 const TOLERANCE: f64 = 0.021;
@@ -64,15 +65,7 @@ pub fn score(
         fields = &[];
     }
     let files = open(predicted, truth, fields)?;
-    let (answers, key) = (read(&files[0])?, read(&files[1])?);
-    // Output in a format without units has the same numbers as its input, and a converted copy the same metres.
-    let positions = [&answers.positions[..], &key.positions];
-    let in_metres = files
-        .each_ref()
-        .map(|file| Transform::new(file.units(), axes));
-    check_same_points(positions, [Transform::IDENTITY; 2])
-        .or_else(|cause| check_same_points(positions, in_metres).map_err(|_| cause))
-        .map_err(mismatch)?;
+    let [answers, key] = read_pair(files.each_ref(), axes)?;
     for class in sorted_unique(
         scoring
             .mappings
@@ -180,7 +173,28 @@ fn any_has(paths: &[impl AsRef<Path>], field: &str) -> bool {
         .any(|path| open(path.as_ref()).is_ok_and(|file| file.has_label_field()))
 }
 
-fn open(predicted: &Path, truth: &Path, fields: &[String]) -> Result<[PointFile; 2], FormatError> {
+/// The labels of two `files`, which must have the same points.
+pub(super) fn read_pair(files: [&PointFile; 2], axes: Axes) -> Result<[Contents; 2], LabelError> {
+    let (answers, key) = (read(files[0])?, read(files[1])?);
+    // Output in a format without units has the same numbers as its input, and a converted copy the same metres.
+    let positions = [&answers.positions[..], &key.positions];
+    let in_metres = files.map(|file| Transform::new(file.units(), axes));
+    let [predicted, truth] = files.map(|file| file.path().to_owned());
+    check_same_points(positions, [Transform::IDENTITY; 2])
+        .or_else(|cause| check_same_points(positions, in_metres).map_err(|_| cause))
+        .map_err(|cause| LabelError::Mismatch {
+            predicted,
+            truth,
+            cause,
+        })?;
+    Ok([answers, key])
+}
+
+pub(super) fn open(
+    predicted: &Path,
+    truth: &Path,
+    fields: &[String],
+) -> Result<[PointFile; 2], FormatError> {
     let open = |path, field| PointFile::open(path, Purpose::Labels(field));
     let [first, last] = [fields.first(), fields.last()].map(|field| field.map(String::as_str));
     let (answers, key) = (open(predicted, first)?, open(truth, last)?);
@@ -210,7 +224,7 @@ fn read(file: &PointFile) -> Result<Contents, FormatError> {
 }
 
 /// A class of the same name comes before one that only has the same code.
-fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
+pub(super) fn matching(label: &Label, classes: &[Label]) -> Option<Class> {
     let by_name = classes.iter().position(|class| class.name == label.name);
     by_name
         .or_else(|| classes.iter().position(|class| is_same_class(label, class)))
@@ -248,14 +262,5 @@ fn check_same_points(
 }
 
 fn list<'a>(labels: impl Iterator<Item = &'a Label>) -> String {
-    const MAX_SHOWN: usize = 20;
-    let mut names = Vec::from_iter(
-        labels
-            .take(MAX_SHOWN + 1)
-            .map(|label| format!("`{}`", label.name)),
-    );
-    if let Some(last) = names.get_mut(MAX_SHOWN) {
-        *last = "…".to_owned();
-    }
-    names.join(", ")
+    abridged(labels.map(|label| format!("`{}`", label.name)))
 }

@@ -31,6 +31,11 @@ impl FileError {
         Self::doing("unpack", path)
     }
 
+    /// The kind of the system's error.
+    pub(crate) fn kind(&self) -> io::ErrorKind {
+        self.cause.kind()
+    }
+
     fn doing<Cause: Into<io::Error>>(
         action: &'static str,
         path: &Path,
@@ -135,6 +140,14 @@ fn draft_of(path: &Path) -> Result<tempfile::NamedTempFile, FileError> {
     let draft =
         tempfile::Builder::new().make_in(folder_of(path), |draft| fs::File::create_new(draft));
     draft.map_err(FileError::writing(path))
+}
+
+/// What to call a file where its folder does not matter.
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name()
+        .map_or(path, Path::new)
+        .display()
+        .to_string()
 }
 
 /// Removes the file at `path`, if it is there.

@@ -1,5 +1,7 @@
 //! End-to-end tests. They are one binary because each binary is slow to link.
 
+mod across_scenes;
+mod aerial;
 mod bad_input;
 mod cameras;
 mod classic;
@@ -17,6 +19,7 @@ mod labelling;
 mod long_runs;
 mod matrix;
 mod missing_scenes;
+mod models;
 mod multiscale;
 mod multiview;
 mod networks;
@@ -31,3 +34,5 @@ mod scenes;
 mod server;
 mod stored_runs;
 mod support;
+mod transfer;
+mod viewer;

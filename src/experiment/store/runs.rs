@@ -18,7 +18,7 @@ const UNCLASSIFIED: u8 = u8::MAX;
 pub struct Labelled {
     /// Its class, or none.
     pub labels: Vec<Option<Class>>,
-    /// If the run was traced, how many rounds ended without a label for it. Otherwise empty.
+    /// If the method reported rounds, how many rounds ended without a label for it. Otherwise empty.
     pub waited: Vec<u16>,
 }
 
@@ -147,6 +147,7 @@ mod tests {
             in_view: None,
             rounds: Vec::new(),
             seconds: 0.1,
+            fit_seconds: None,
             device_name: "cpu".into(),
             threads: 1,
             concurrent_runs: 1,

@@ -1,4 +1,5 @@
-//! The pieces of a survey: rectangles of a fixed grid that are halved until their points fit in memory.
+//! The pieces of a survey. Rectangles of a fixed grid are halved until a few pieces hold their points, and are then cut
+//! into equal shares, so that few points are in margins.
 //!
 //! A piece depends only on the points near it, so a new or changed tile leaves the pieces elsewhere as they are.
 
@@ -7,9 +8,11 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::footprint::{MAX_SIDE, Place, Plan, Rectangle, micrometres};
+use super::mask::Mask;
 use super::scans::Group;
 use super::tile::{Tile, stride};
-use crate::labelling::Request;
+use crate::labelling::clicks::Click;
+use crate::labelling::request::Request;
 use crate::support::random::mix;
 
 /// It holds any coordinates that can be read.
@@ -19,6 +22,9 @@ const EVERYWHERE: Rectangle = Rectangle {
 };
 /// In micrometres. Halving does not part points that are at one position.
 const MIN_SIDE: i64 = 1 << 12;
+
+/// A rectangle of the grid is cut into at most this many pieces.
+const MAX_SHARES: usize = 16;
 
 /// How to cut.
 #[derive(Clone, Copy)]
@@ -41,6 +47,8 @@ pub(super) struct Extent {
     /// Where those are too many, the ones beyond this distance are thinned to the share `kept`.
     unthinned: i64,
     kept: f64,
+    /// That of the cells of its mask, which follows from this and the clicks.
+    mask_side: Option<i64>,
 }
 
 pub(super) struct Piece {
@@ -71,6 +79,8 @@ pub(super) struct Layout {
     groups: Vec<(Node, Range<usize>)>,
     /// For each group, the piece on which its units and density are checked.
     typical: Vec<usize>,
+    /// For each group, the part that the pieces cover, unless that is all of it.
+    masks: Vec<Option<Mask>>,
     limits: Limits,
 }
 
@@ -97,25 +107,47 @@ impl Extent {
 
 impl Layout {
     pub fn new(tiles: &[Tile], groups: &[Group], limits: Limits) -> Self {
+        Self::for_training(tiles, groups, limits, &[])
+    }
+
+    /// The same, but of a large scan only the surroundings of the `clicks`, if there are any.
+    pub fn for_training(
+        tiles: &[Tile],
+        groups: &[Group],
+        limits: Limits,
+        clicks: &[Click],
+    ) -> Self {
+        let clicks = Vec::from_iter(clicks.iter().map(|click| Place::of(click.position).plan));
         let mut layout = Self {
             pieces: Vec::new(),
             groups: Vec::new(),
             typical: Vec::new(),
+            masks: Vec::new(),
             limits,
         };
         for (index, group) in groups.iter().enumerate() {
             let first = layout.pieces.len();
             let members = || group.tiles.iter().map(|&tile| (tile, &tiles[tile]));
-            let points = members().map(|(_, tile)| tile.summary.valid).sum();
+            let mut points = members().map(|(_, tile)| tile.summary.valid).sum();
             let boxes = members().flat_map(|(index, tile)| {
                 (tile.footprint.boxes.iter()).map(move |&around| (index, around))
             });
-            let boxes = Vec::from_iter(boxes);
+            let mut boxes = Vec::from_iter(boxes);
+            let sample = members().flat_map(|(_, tile)| &tile.footprint.sample);
+            let mut sample = Vec::from_iter(sample.copied());
+            let mask = (points > limits.points && !clicks.is_empty())
+                .then(|| Mask::new(&clicks, &sample, limits.points / limits.stride));
+            let mask = mask.filter(|mask| boxes.iter().any(|(_, around)| mask.meets(around)));
+            if let Some(mask) = &mask {
+                sample.retain(|&plan| mask.has(plan));
+                boxes.retain(|(_, around)| mask.meets(around));
+                points = sample.len() * limits.stride;
+            }
+            layout.masks.push(mask);
             let root = if points <= limits.points {
                 layout.add(index, EVERYWHERE, points, &[], &boxes)
             } else {
-                let sample = members().flat_map(|(_, tile)| &tile.footprint.sample);
-                layout.halve(index, EVERYWHERE, &Vec::from_iter(sample.copied()), &boxes)
+                layout.halve(index, EVERYWHERE, &sample, &boxes)
             };
             layout.groups.push((root, first..layout.pieces.len()));
             layout.typical.push(layout.median(index));
@@ -136,14 +168,28 @@ impl Layout {
         let sample = Vec::from_iter(sample.iter().copied().filter(is_near));
         let is_near = |(_, around): &(usize, Rectangle)| core.gap(around) <= margin;
         let boxes = Vec::from_iter(boxes.iter().copied().filter(is_near));
-        let inside = sample.iter().filter(|&&plan| core.distance(plan) == 0);
-        let points = inside.count() * self.limits.stride;
-        let axis = usize::from(core.side(1) > core.side(0));
-        let side = core.side(axis);
-        if side <= MIN_SIDE || side <= MAX_SIDE && points <= self.limits.points / 2 {
+        let inside = Vec::from_iter(
+            sample
+                .iter()
+                .copied()
+                .filter(|&plan| core.distance(plan) == 0),
+        );
+        let points = inside.len() * self.limits.stride;
+        let shares = points.div_ceil(self.limits.points / 4 * 3);
+        let occupied = boxes
+            .iter()
+            .map(|&(_, around)| around)
+            .filter(|around| core.gap(around) == 0);
+        let is_compact = (occupied.reduce(Rectangle::union))
+            .is_none_or(|all| all.side(0).max(all.side(1)) <= MAX_SIDE);
+        let longer = usize::from(core.side(1) > core.side(0));
+        if core.side(longer) <= MIN_SIDE || is_compact && shares <= 1 {
             return self.add(group, core, points, &sample, &boxes);
         }
-        let (at, mut halves) = (core.low[axis] + side / 2, [core; 2]);
+        let even = (is_compact && shares <= MAX_SHARES).then(|| even_cut(&inside, shares));
+        let (axis, at) =
+            (even.flatten()).unwrap_or((longer, core.low[longer] + core.side(longer) / 2));
+        let mut halves = [core; 2];
         (halves[0].high[axis], halves[1].low[axis]) = (at - 1, at);
         let is_empty = |half: Rectangle| boxes.iter().all(|(_, around)| half.gap(around) > 0);
         let mut child = |half| self.halve(group, half, &sample, &boxes);
@@ -169,8 +215,7 @@ impl Layout {
         let margin = self.margin();
         let distances = sample.iter().map(|&plan| core.distance(plan));
         let distances = Vec::from_iter(distances.filter(|&distance| distance > 0).sorted());
-        // With its margin a piece has at most three quarters of the limit, as the next one is read meanwhile.
-        let room = (self.limits.points / 4 * 3).saturating_sub(points) / self.limits.stride;
+        let room = self.limits.points.saturating_sub(points) / self.limits.stride;
         let (unthinned, kept) = if distances.len() > room {
             let (near, far) = (room / 2, distances.len() - room / 2);
             (distances[near], near as f64 / far as f64)
@@ -187,6 +232,7 @@ impl Layout {
                 margin,
                 unthinned,
                 kept,
+                mask_side: self.masks[group].as_ref().map(|mask| mask.side),
             },
             group,
             owners: within(0),
@@ -225,7 +271,12 @@ impl Layout {
     /// Tells `visit` each piece of `group` that has the point at `place`, and whether it is in the core.
     #[inline]
     pub fn locate(&self, group: usize, place: Place, visit: &mut impl FnMut(usize, bool)) {
-        self.descend(&self.groups[group].0, self.margin(), place, visit);
+        if self.masks[group]
+            .as_ref()
+            .is_none_or(|mask| mask.has(place.plan))
+        {
+            self.descend(&self.groups[group].0, self.margin(), place, visit);
+        }
     }
 
     fn descend(&self, node: &Node, margin: i64, place: Place, visit: &mut impl FnMut(usize, bool)) {
@@ -249,4 +300,13 @@ impl Layout {
             }
         }
     }
+}
+
+/// The axis along which `sample` spreads most, and the place that parts half of its `shares` from the others, if any does.
+fn even_cut(sample: &[Plan], shares: usize) -> Option<(usize, i64)> {
+    let along = [0, 1].map(|axis| Vec::from_iter(sample.iter().map(|plan| plan[axis]).sorted()));
+    let spread = |values: &[i64]| values[values.len() * 9 / 10] - values[values.len() / 10];
+    let axis = usize::from(spread(&along[1]) > spread(&along[0]));
+    let at = along[axis][sample.len() * (shares / 2) / shares];
+    (at > along[axis][0]).then_some((axis, at))
 }

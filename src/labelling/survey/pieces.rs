@@ -10,7 +10,7 @@ use super::cutter::{Cut, Cutter, Row, Survey};
 use super::layout::Layout;
 use super::learning::{self, Hit};
 use super::preview::Sample;
-use super::results::{self, Answer};
+use super::results::{self, Answer, OnWritten};
 use super::targets::Target;
 use crate::cloud::Camera;
 use crate::engine::{Cache, Context, Prepared};
@@ -85,6 +85,7 @@ pub(super) struct Work<'a> {
     /// By tile: each file that is still to be written, and the pieces that it waits for.
     pub waiting: BTreeMap<usize, (Target<'a>, BTreeSet<usize>)>,
     pub preview: Option<&'a mut Sample>,
+    pub on_written: OnWritten<'a>,
 }
 
 impl Work<'_> {
@@ -249,10 +250,23 @@ impl Work<'_> {
             else {
                 continue;
             };
+            let tile = &self.survey.tiles[index];
+            // Until the last file, the bar is that of the labelling.
+            let progress = match self.waiting.len() {
+                1 => request.context.progress().clone(),
+                _ => Progress::default(),
+            };
+            progress.start("writing", tile.summary.count);
+            let on_written = self.on_written;
+            let on_written = |points: &[_]| {
+                progress.advance(points.len());
+                on_written(points);
+            };
             match target.write(
-                &self.survey.tiles[index],
+                tile,
                 clicks,
                 &request.preserved(&clicks.classes),
+                &on_written,
             ) {
                 Ok(counts) => {
                     outcome.add(counts);

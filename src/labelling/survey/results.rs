@@ -41,8 +41,12 @@ pub(super) fn write(path: &Path, answers: &[Answer]) -> Result<(), FileError> {
     write_atomically(path, bytemuck::cast_slice(answers))
 }
 
+/// It is told the class and the confidence of the points of each file as they are written, in order.
+pub type OnWritten<'a> = &'a (dyn Fn(&[(Option<Class>, f32)]) + Sync);
+
 /// The answers of all pieces of a tile, merged into its order as the writer asks for them.
-pub(super) struct Merged {
+pub(super) struct Merged<'a> {
+    on_written: OnWritten<'a>,
     count: usize,
     progress: Mutex<Merging>,
 }
@@ -62,8 +66,13 @@ struct Cursor {
     is_at_end: bool,
 }
 
-impl Merged {
-    pub fn new(paths: impl Iterator<Item = PathBuf>, count: usize, classes: usize) -> Self {
+impl<'a> Merged<'a> {
+    pub fn new(
+        paths: impl Iterator<Item = PathBuf>,
+        count: usize,
+        classes: usize,
+        on_written: OnWritten<'a>,
+    ) -> Self {
         let cursor = |path| Cursor {
             path,
             offset: 0,
@@ -71,6 +80,7 @@ impl Merged {
             is_at_end: false,
         };
         Self {
+            on_written,
             count,
             progress: Mutex::new(Merging {
                 cursors: paths.map(cursor).collect(),
@@ -85,7 +95,7 @@ impl Merged {
     }
 }
 
-impl Predictions for Merged {
+impl Predictions for Merged<'_> {
     fn count(&self) -> usize {
         self.count
     }
@@ -105,6 +115,7 @@ impl Predictions for Merged {
                 merging.changed += usize::from(answer.is_changed);
             }
         }
+        (self.on_written)(&predictions);
         Ok(predictions)
     }
 }

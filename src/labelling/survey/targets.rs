@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cutter::Survey;
 use super::layout::{Layout, Piece};
-use super::results::Merged;
+use super::results::{Merged, OnWritten};
 use super::state::{self, State};
 use super::tile::Tile;
 use crate::cloud::Class;
@@ -92,11 +92,12 @@ impl<'a> Target<'a> {
         tile: &Tile,
         clicks: &Clicks,
         preserved: &[Class],
+        on_written: OnWritten,
     ) -> Result<Counts, LabelError> {
         check_output(self.output, &[])?;
         let (Tile { file, summary, .. }, classes) = (tile, clicks.all_classes());
         let answers = self.pieces.iter().map(|&piece| self.answers(piece));
-        let predictions = Merged::new(answers, summary.count, classes.len());
+        let predictions = Merged::new(answers, summary.count, classes.len(), on_written);
         let name = |class: &Label| class.name.to_string();
         let classified = Classified {
             source: file,
