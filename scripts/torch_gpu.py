@@ -133,8 +133,7 @@ def compare(stages: list[str], our_rate: Callable[[str], float], device: torch.d
         theirs = [found.get(form) for form in row]
         ratio = "" if None in theirs else f"{max(ours) / max(filter(None, theirs)):.2f}x"
         cells = [
-            ["not run" if rate is None else f"{rate:,.0f}" for rate in side] + [""] * (3 - len(row))
-            for side in (ours, theirs)
+            ["not run" if rate is None else f"{rate:,.0f}" for rate in side] + [""] * (3 - len(row)) for side in (ours, theirs)
         ]
         print(f"| `{stage}` | {' | '.join(cells[0] + cells[1])} | {ratio} |", flush=True)
     if len(found) < len(forms):
