@@ -40,12 +40,12 @@ pub(super) fn commonness(sizes: &[f32], counts: &[f32]) -> Vec<f32> {
 /// The logarithm of how much farther each class's points are from its `examples` than those are from each other.
 ///
 /// It is about 0 if the examples are spread over what the class won, and more if it won much that is far from them.
-/// Returns the mean over the classes, and each one's difference from that.
+/// Each class is compared with the mean of all.
 pub(super) fn overreach(
     description: &Description,
     (winners, sizes): (&[usize], &[f32]),
     examples: &[Vec<usize>],
-) -> (f32, Vec<f32>) {
+) -> Vec<f32> {
     let to_nearest = |patch: usize, class: usize| {
         let others = examples[class]
             .iter()
@@ -87,5 +87,5 @@ pub(super) fn overreach(
         / total.max(f32::EPSILON);
     let differences = weighted
         .map(|(value, weight)| weight * (value - mean).clamp(-MAX_OVERREACH, MAX_OVERREACH));
-    (mean, differences.collect())
+    differences.collect()
 }

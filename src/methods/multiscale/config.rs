@@ -30,7 +30,6 @@ pub enum Part {
     Kernel,
     Nearness,
     Smoothing,
-    SelfTraining,
     Overreach,
     Borders,
 }
@@ -46,7 +45,6 @@ choice!(Part {
     Kernel = "kernel",
     Nearness = "nearness",
     Smoothing = "smoothing",
-    SelfTraining = "self-training",
     Overreach = "overreach",
     Borders = "borders",
 });
@@ -66,8 +64,7 @@ impl Part {
             | Self::Overreach
             | Self::Borders
             | Self::Nearness
-            | Self::Smoothing
-            | Self::SelfTraining => Self::Nothing,
+            | Self::Smoothing => Self::Nothing,
         }
     }
 }

@@ -10,7 +10,6 @@ use super::kernel::{self, Kernel};
 use super::scores::{Scores, best};
 use super::training;
 use crate::algorithms::forest::ForestError;
-use crate::support::random::generator;
 
 /// Added to a share before its logarithm, so that no class is ruled out by a few trees.
 const VOTE_FLOOR: f32 = 0.03;
@@ -33,11 +32,6 @@ const NEARNESS: f32 = 0.12;
 const SEGMENT: f32 = 0.4;
 const CLICKED_SEGMENT: f32 = 0.3;
 const OVERREACH: f32 = 1.5;
-/// Self-training counts for more, the more the labels are clustered.
-const SELF_TRAINED: f32 = 0.25;
-const SELF_TRAINED_PER_OVERREACH: f32 = 0.3;
-/// The power of a class's size that decides its part of the pseudo-labels.
-const SIZE_POWER: f32 = 0.2;
 /// By how much a label's class wins its own patch at least.
 const OWN_MARGIN: f32 = 1.0;
 
@@ -70,7 +64,7 @@ pub(super) fn estimate(
     );
     let log = |share: f32| (share + SHARE_FLOOR).ln();
 
-    let mut samples = training::labels(examples, |example| example.patch);
+    let samples = training::labels(examples, |example| example.patch);
     let mut first = training::vote(description, (&samples, classes), (config.trees, seed))?;
     let (mut scores, novelty) = Kernel::fit(description, examples).predict_all(patches.count());
     // The trees know more than the kernel once it has to leave examples out.
@@ -109,36 +103,10 @@ pub(super) fn estimate(
     let prior = config.prior as f32;
     let guess = commonness(&sizes(description, &smoothed.winners(), classes), &counts);
     smoothed.update(|_, class, share| share.ln() + prior / 2.0 * guess[class]);
-    let guess = smoothed.softmax();
-    let winners = guess.winners();
+    let winners = smoothed.winners();
     let won = sizes(description, &winners, classes);
-    let (clustering, overreach) = overreach(description, (&winners, &won), &trusted);
+    let overreach = overreach(description, (&winners, &won), &trusted);
 
-    if config.without != Part::SelfTraining {
-        let margin = |patch: usize| {
-            let others = guess
-                .row(patch)
-                .iter()
-                .enumerate()
-                .filter(|other| other.0 != winners[patch]);
-            guess.row(patch)[winners[patch]] - others.map(|other| *other.1).fold(0.0, f32::max)
-        };
-        let weights = patches.map(|patch| links.masses[patch] * margin(patch).powi(2));
-        let random = &mut generator(seed, "multiscale self-training", 0);
-        samples.extend(training::pseudo_labels(
-            &winners,
-            (&won, SIZE_POWER),
-            |patch| weights[patch],
-            random,
-        ));
-        let votes = training::vote(
-            description,
-            (&samples, classes),
-            (config.trees.div_ceil(3), !seed),
-        )?;
-        let weight = SELF_TRAINED + SELF_TRAINED_PER_OVERREACH * clustering.clamp(0.0, 1.0);
-        scores.update(|patch, class, score| score + weight * log(votes.row(patch)[class]));
-    }
     if config.without != Part::Smoothing {
         let segment_of = &description.levels[1];
         let mut evidence = first.means(patches, segment_of);

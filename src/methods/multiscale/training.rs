@@ -1,4 +1,4 @@
-//! What the trees learn from: the examples, and patches that were labelled with confidence.
+//! What the trees learn from: the examples and, for the borders, patches that were labelled with confidence.
 
 use rand::Rng;
 use rand::distr::Distribution;
