@@ -54,9 +54,19 @@ impl Known {
         Self { clicked, preserved }
     }
 
+    /// Indices into `clicked`, in an order that does not depend on how the points are stored: random choices follow it.
+    fn by_position(&self, cloud: &Cloud) -> Vec<usize> {
+        let position = |&at: &usize| cloud.points[self.clicked[at].point.index].map(f32::to_bits);
+        (0..self.clicked.len()).sorted_by_key(position).collect()
+    }
+
     /// What a method learns from: the clicks, and then some of each preserved class, whatever the order of the points.
     pub fn examples(&self, cloud: &Cloud) -> Vec<LabelledPoint> {
-        let mut examples = Vec::from_iter(self.clicked.iter().map(|click| click.point));
+        let mut examples = Vec::from_iter(
+            self.by_position(cloud)
+                .into_iter()
+                .map(|at| self.clicked[at].point),
+        );
         let clicked = HashSet::<usize>::from_iter(examples.iter().map(|point| point.index));
         let hash = |index: usize| {
             (cloud.points[index].iter()).fold(0, |hash, at| mix(hash ^ u64::from(at.to_bits())))
@@ -121,7 +131,7 @@ impl Labeller<'_> {
         Ok(labels)
     }
 
-    /// The method's own answer.
+    /// The method's own answer. Its suspects index the clicks of `known`.
     pub fn run(
         &self,
         cloud: &Cloud,
@@ -152,25 +162,28 @@ impl Labeller<'_> {
             // Several clicks can fall on one point.
             suggested: self.clicks.suggested.min(clicked),
         };
-        let output = if labelled.is_empty() && !self.has_model && self.request.method.needs_labels {
-            // The clicks file has nothing but fixed regions.
-            cloud.points.iter().map(|_| None).collect()
-        } else {
-            execute(
-                self.method,
-                &task,
-                &Context {
-                    closed_classes,
-                    ..context.clone()
-                },
-            )
-            .map_err(|error| self.request.failed(error))?
-            .output
-        };
-        let suspects = output
-            .suspects
-            .iter()
-            .filter(|suspect| suspect.label < clicked);
+        let mut output =
+            if labelled.is_empty() && !self.has_model && self.request.method.needs_labels {
+                // The clicks file has nothing but fixed regions.
+                cloud.points.iter().map(|_| None).collect()
+            } else {
+                execute(
+                    self.method,
+                    &task,
+                    &Context {
+                        closed_classes,
+                        ..context.clone()
+                    },
+                )
+                .map_err(|error| self.request.failed(error))?
+                .output
+            };
+        output.suspects.retain(|suspect| suspect.label < clicked);
+        let by_position = known.by_position(cloud);
+        for suspect in &mut output.suspects {
+            suspect.label = by_position[suspect.label];
+        }
+        let suspects = output.suspects.iter();
         let suspects = HashMap::<usize, Class>::from_iter(
             suspects.map(|suspect| (known.clicked[suspect.label].click, suspect.likelier)),
         );

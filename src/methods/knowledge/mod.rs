@@ -20,6 +20,7 @@ pub use error::KnowledgeError;
 pub use graph::Graph;
 pub(super) use method::output;
 pub use method::{Knowledge, KnowledgeConfig};
+#[cfg(feature = "internals")]
 pub use ontology::Ontology;
 pub use run::{DATA_MAPS, Segmentation, segment, segment_with_scores};
 pub use segment_table::segment_at;
