@@ -163,6 +163,7 @@ impl<T: Value> Field<T> {
         let parameter = Parameter {
             name: name.to_owned(),
             is_always_shown: false,
+            is_added_later: false,
             help: help.trim(),
             domain: T::domain(),
             default: default.text(),
@@ -190,6 +191,12 @@ impl<T: Value> Field<T> {
     /// Makes every table show its value, the default included.
     pub fn always_shown(mut self) -> Self {
         self.parameter.is_always_shown = true;
+        self
+    }
+
+    /// For a key whose default is what was done before it existed. Runs that were stored without it then still count.
+    pub fn added_later(mut self) -> Self {
+        self.parameter.is_added_later = true;
         self
     }
 

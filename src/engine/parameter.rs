@@ -21,6 +21,8 @@ pub struct Parameter {
     pub is_always_shown: bool,
     /// One line for `--help`.
     pub help: &'static str,
+    /// Whether a run's key leaves it out at its default.
+    pub(crate) is_added_later: bool,
     pub(super) domain: Domain,
     pub(super) default: String,
     pub(super) has_scene_default: bool,
@@ -74,6 +76,7 @@ impl Parameter {
         Self {
             name: name.to_owned(),
             is_always_shown: false,
+            is_added_later: false,
             help: "",
             domain: Domain::Any,
             default: String::new(),

@@ -18,15 +18,15 @@ config! {
         /// Whether all labels are random, or active learning chooses all but the first three per class
         strategy: Strategy = Strategy::Random, key(STRATEGY);
         /// Labels are drawn from this share of each class: its points nearest to one random spot
-        label_spread: f64 = 1.0, range(0.0..=1.0);
+        label_spread: f64 = 1.0, range(0.0..=1.0), added_later();
         /// The share of the drawn labels that are given another class, at random
-        label_noise: f64 = 0.0, range(0.0..=1.0);
+        label_noise: f64 = 0.0, range(0.0..=1.0), added_later();
         /// After the draw, rounds in which the method suggests points and gets their true classes
-        suggest_rounds: usize = 0, range(0..=1000);
+        suggest_rounds: usize = 0, range(0..=1000), added_later();
         /// The answers in each of those rounds
-        suggest_count: usize = 10, range(1..=100_000);
+        suggest_count: usize = 10, range(1..=100_000), added_later();
         /// With training scenes, whether `labels` counts on each of them or on all together
-        label_scope: Scope = Scope::Scene;
+        label_scope: Scope = Scope::Scene, added_later();
     }
 }
 
@@ -42,13 +42,6 @@ impl DrawConfig {
     /// Whether the method chooses some of the labelled points.
     pub fn has_suggestions(&self) -> bool {
         self.strategy == Strategy::Suggested || self.suggest_rounds > 0
-    }
-
-    /// The keys that a run's key leaves out at their defaults, because stores were written before they existed.
-    pub(super) fn optional_parameters() -> Vec<Parameter> {
-        let mut parameters = Parameter::all_of::<Self>();
-        parameters.retain(|Parameter { name, .. }| name != LABELS && name != STRATEGY);
-        parameters
     }
 }
 

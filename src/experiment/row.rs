@@ -11,7 +11,7 @@ use super::scenes::{Loaded, SceneSource};
 use super::store::{Run, RunKey, SceneSummary};
 use super::training::TrainingScenes;
 use crate::cloud::MAX_CLASSES;
-use crate::datasets::{DatasetError, Scene, SceneConfig};
+use crate::datasets::{DatasetError, Scene};
 use crate::engine::{MethodError, Parameter, Prepared, Resources, SceneInfo};
 use crate::nn::Device;
 
@@ -126,13 +126,9 @@ impl<'a> Row<'a> {
         let defaults = dataset.defaults();
         let changed = params.settings(|parameter, value| value != parameter.default_on(&defaults));
         let params = prepared.map_or(params, |(prepared, _)| &prepared.params);
-        let optional = [
-            DrawConfig::optional_parameters(),
-            Parameter::all_of::<SceneConfig>(),
-        ]
-        .concat();
+
         let implied = params.settings(|parameter, _| {
-            optional.contains(parameter) && !changed.contains_key(&parameter.name)
+            parameter.is_added_later && !changed.contains_key(&parameter.name)
         });
         let mut key_params = params.settings(|parameter, _| !implied.contains_key(&parameter.name));
         let declared = prepared.map(|(prepared, _)| &prepared.declared);

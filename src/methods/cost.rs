@@ -12,7 +12,8 @@ pub fn core_seconds(method: &str, params: &Params, points: usize) -> Option<f64>
     let millions = points as f64 / 1e6;
     Some(match method {
         "forest" => 3.0 * millions,
-        "crf" | "seg-aided" | "knowledge" | "multiscale" => 7.0 * millions,
+        "multiscale" => 5.0 * millions,
+        "crf" | "seg-aided" | "knowledge" => 7.0 * millions,
         "pointnet" => network(&params.config(), 2.0, points as f64),
         "pseudo" => network(&params.config(), 10.0, 4.0 * points as f64),
         "pseudo-dist" | "pseudo-dist-rgb" => network(&params.config(), 35.0, 2.5 * points as f64),

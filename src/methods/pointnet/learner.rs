@@ -29,10 +29,10 @@ config! {
         /// Pseudo-labels per epoch, rounded up to whole updates of 64; auto is 2272 per class
         epoch: Option<usize> = Some(3200), auto_or_range(HALF_BATCH..=10_000_000), paper(Some(25_000)), always_shown();
         /// The epoch while there are no pseudo-labels, so 64 ends the first round at convergence; auto is `epoch`
-        first_epoch: Option<usize> = None, auto_or_range(HALF_BATCH..=10_000_000);
+        first_epoch: Option<usize> = None, auto_or_range(HALF_BATCH..=10_000_000), added_later();
         balls: BallConfig;
         /// The weight of the feature transform's regulariser, for each ball of a batch
-        orthogonality: f64 = ORTHOGONALITY, range(0.0..=1.0);
+        orthogonality: f64 = ORTHOGONALITY, range(0.0..=1.0), added_later();
         /// The weight of the latest update in the moving average of the accuracy; more trains for longer
         averaging: f64 = 0.4, range(0.001..=1.0);
     }
@@ -44,9 +44,9 @@ config! {
     pub struct BallConfig {
         radius: Radius;
         /// The most points in a ball
-        ball_points: usize = BallSize::DEFAULT.points, range(1..=BallSize::MAX_POINTS);
+        ball_points: usize = BallSize::DEFAULT.points, range(1..=BallSize::MAX_POINTS), added_later();
         /// Whether a ball with fewer is filled up with its first point, as in PointNet++
-        padding: bool = BallSize::DEFAULT.is_padded;
+        padding: bool = BallSize::DEFAULT.is_padded, added_later();
     }
 }
 
