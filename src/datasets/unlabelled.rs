@@ -10,8 +10,8 @@ pub const UNLABELLED: &str = "unlabelled";
 config! {
     /// The keys that every scene has.
     pub struct SceneConfig {
-        /// Points of no listed class are dropped, or kept but not scored, added_later(); `other` also makes a class of those that have a label
-        unlabelled: Unlabelled = Unlabelled::Drop, key(UNLABELLED), scene_default();
+        /// Points of no listed class are dropped, or kept but not scored; `other` also makes a class of those that have a label
+        unlabelled: Unlabelled = Unlabelled::Drop, key(UNLABELLED), scene_default(), added_later();
     }
 }
 
