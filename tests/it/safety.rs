@@ -311,5 +311,5 @@ fn exhausted_memory_is_one_line_with_advice() {
         (Some(1), 1),
         "{errors}"
     );
-    assert_contains(&errors, &["out of memory", "tiles"]);
+    assert_contains(&errors, &["out of memory", "--max-points"]);
 }

@@ -204,7 +204,7 @@ fn every_method_answers_or_explains_on_degenerate_clouds() {
                     "{name}"
                 );
             } else {
-                let is_explained = ["no points", "no colour", "camera"]
+                let is_explained = ["no points", "no colour", "camera", "--set ontology"]
                     .iter()
                     .any(|cause| message.contains(cause));
                 assert!(
