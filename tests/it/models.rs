@@ -175,6 +175,32 @@ fn multiscale_does_without_a_channel_and_with_any_number_of_threads() {
     }
 }
 
+/// Rooms of 5 × 4 × 2.6 m, one above the other, with a floor, walls and a ceiling as the three classes.
+fn rooms(storeys: usize) -> Cloud {
+    let mut random = generator(0, "rooms", storeys as u64);
+    let point = |index: usize| {
+        let ([a, b], side) = (
+            [(); 2].map(|()| random.random::<f64>()),
+            f64::from(random.random::<bool>()),
+        );
+        let [x, y, z] = match class_of(index) {
+            0 => [a, b, 0.0],
+            1 if random.random() => [a, side, b],
+            1 => [side, a, b],
+            _ => [a, b, 1.0],
+        };
+        [5.0 * x, 4.0 * y, 2.6 * z + 2.9 * (index / 40_000) as f64]
+    };
+    Cloud::from_coordinates(&Vec::from_iter((0..40_000 * storeys).map(point)))
+}
+
+#[test]
+fn a_model_of_one_room_labels_every_storey() {
+    let model = train("multiscale", &[], &[(&rooms(1), labels(0..40_000))]).unwrap();
+    let accuracy = accuracy(&model, &rooms(3));
+    assert!(accuracy > 0.97, "{accuracy}");
+}
+
 #[test]
 fn an_unsuitable_cloud_is_refused_with_the_cause() {
     let cloud = yard(0, 12.0);

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::attributes::{ATTRIBUTES, Attributes};
 use super::pyramid::{LEVELS, Level, NEIGHBOURS, Neighbourhood, pyramid};
-use crate::algorithms::geometry::{Cells, Fit, GeometryError, Terrain, heights_above_ground};
+use crate::algorithms::geometry::{Cells, Fit, GeometryError};
 use crate::cloud::Point;
+use crate::methods::multiscale::storeys::above_ground;
 use crate::support::collections::gather;
 
 /// On coarser levels than these, colour and intensity are those of other objects.
@@ -68,12 +69,7 @@ impl Description {
         for (below, level) in levels[1..].iter().enumerate() {
             ancestors.push(gather(&level.voxel_of_child, &ancestors[below]));
         }
-        let terrain = Terrain {
-            side: 5.0 * side,
-            slope: 0.3,
-            step: 1.5 * side,
-        };
-        let heights = heights_above_ground(&levels[0].centres, |_| true, terrain)?;
+        let heights = above_ground(&levels[0].centres, side)?;
         let ground = Vec::from_iter(
             levels[0]
                 .centres

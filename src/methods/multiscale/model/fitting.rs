@@ -9,7 +9,8 @@ use super::attributes::{Attributes, attributes};
 use super::context::Pools;
 use super::features::Description;
 use super::network::{Design, Examples, Network};
-use super::stages::{INTENSITY, SIDE, first_design, second_design, voxel_probabilities};
+use super::stacking::unstacked;
+use super::stages::{INDOORS, INTENSITY, SIDE, first_design, second_design, voxel_probabilities};
 use super::survey::Survey;
 use crate::cloud::{Channel, Class, Cloud, Point};
 use crate::engine::{Context, Fitted, MethodError, Training, Weights};
@@ -72,6 +73,7 @@ pub fn fit(
                         .filter(|&channel| !task.cloud.has(channel)),
                 );
                 let first = first.map(|(network, design)| network.without(design, &missing));
+                let original = Variant::of(task.cloud, labels, &survey)?;
                 for number in 0..copies {
                     // One copy is left as it is, or with no room for more, every other cloud.
                     let is_augmented = if copies > 1 {
@@ -79,12 +81,10 @@ pub fn fit(
                     } else {
                         (index % 2 == 1) != first.is_some()
                     };
-                    let copy = Variant::of(
-                        task.cloud,
-                        labels,
-                        &survey,
-                        is_augmented.then_some(&mut random),
-                    );
+                    let mut copy = original.clone();
+                    if is_augmented {
+                        copy.augment(survey.side, &mut random);
+                    }
                     let description =
                         Description::new(&copy.points, &copy.attributes, survey.side)?;
                     let pools = first.as_ref().map(|first| {
@@ -127,6 +127,9 @@ pub fn fit(
     let mut weights = Weights::default();
     weights.insert(SIDE, &[survey.side]);
     weights.insert(INTENSITY, &survey.intensity_scale.0);
+    if survey.is_indoors {
+        weights.insert(INDOORS, &[1_u8]);
+    }
     first.save(&designs[0], &mut weights);
     second.save(&designs[1], &mut weights);
     Ok(Fitted {
@@ -137,6 +140,7 @@ pub fn fit(
 }
 
 /// A training cloud, as it is or augmented.
+#[derive(Clone)]
 struct Variant {
     points: Vec<Point>,
     attributes: Vec<Attributes>,
@@ -144,21 +148,18 @@ struct Variant {
 }
 
 impl Variant {
-    fn of(
-        cloud: &Cloud,
-        labels: &[Option<Class>],
-        survey: &Survey,
-        random: Option<&mut Generator>,
-    ) -> Self {
-        let mut copy = Self {
-            points: cloud.points.clone(),
-            attributes: attributes(cloud, &survey.intensity_scale),
-            labels: labels.to_vec(),
+    fn of(cloud: &Cloud, labels: &[Option<Class>], survey: &Survey) -> Result<Self, MethodError> {
+        let attributes = attributes(cloud, &survey.intensity_scale);
+        let points = if survey.is_indoors {
+            unstacked(&cloud.points, &attributes, survey.side)?.into_owned()
+        } else {
+            cloud.points.clone()
         };
-        if let Some(random) = random {
-            copy.augment(survey.side, random);
-        }
-        copy
+        Ok(Self {
+            points,
+            attributes,
+            labels: labels.to_vec(),
+        })
     }
 
     /// Thins, rotates, stretches and bends it.

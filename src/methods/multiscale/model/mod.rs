@@ -9,6 +9,7 @@ mod features;
 mod fitting;
 mod network;
 mod pyramid;
+mod stacking;
 mod stages;
 mod survey;
 

@@ -49,7 +49,7 @@ pub fn pyramid(
 }
 
 impl Level {
-    fn new(
+    pub fn new(
         children: &[Point],
         attributes: &[Attributes],
         side: f32,

@@ -10,12 +10,15 @@ use super::features::{
     level_features,
 };
 use super::network::{Design, Network};
+use super::stacking::unstacked;
 use crate::cloud::Channel;
 use crate::engine::{Context, MethodError, Output, Task, Weights};
 use crate::support::collections::gather;
 
 pub const SIDE: &str = "voxel";
 pub const INTENSITY: &str = "intensity_quantiles";
+/// Only a model of indoor scans has this array.
+pub const INDOORS: &str = "indoors";
 /// The points whose probabilities are held at once.
 const BLOCK: usize = 1 << 16;
 
@@ -106,7 +109,12 @@ pub fn predict(weights: &Weights, task: &Task, context: &Context) -> Result<Outp
     }
 
     let attributes = attributes(cloud, &scale);
-    let description = Description::new(&cloud.points, &attributes, side)?;
+    let points = if weights.contains(INDOORS) {
+        unstacked(&cloud.points, &attributes, side)?
+    } else {
+        cloud.points[..].into()
+    };
+    let description = Description::new(&points, &attributes, side)?;
     let voxel_of = &description.levels[0].voxel_of_child;
     let mut probabilities =
         voxel_probabilities(&first.without(&designs[0], &missing), &description);
@@ -128,10 +136,7 @@ pub fn predict(weights: &Weights, task: &Task, context: &Context) -> Result<Outp
     let (mut output, mut rank_of) = (Output::default(), vec![0; order.len()]);
     for block in order.chunks(BLOCK) {
         let (voxels, indices): (Vec<_>, Vec<_>) = block.iter().copied().unzip();
-        let (points, attributes) = (
-            gather(&cloud.points, &indices),
-            gather(&attributes, &indices),
-        );
+        let (points, attributes) = (gather(&points, &indices), gather(&attributes, &indices));
         let rows = second.probabilities(0..block.len(), |at, row| {
             pools.row(points[at], &attributes[at], voxels[at] as usize, row)
         });

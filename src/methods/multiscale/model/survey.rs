@@ -25,6 +25,8 @@ pub struct Survey {
     /// Of the finest voxels, in metres.
     pub side: f32,
     pub intensity_scale: IntensityScale,
+    /// Whether the first cloud is.
+    pub is_indoors: bool,
     /// In all clouds that have a label.
     pub points: usize,
     /// For each class, some of its labels with their surroundings.
@@ -35,6 +37,7 @@ impl Survey {
     /// `side` is the user's choice, if any.
     pub fn of(training: &Training, side: Option<f32>) -> Result<Self, MethodError> {
         let (mut points, mut intensities, mut min_side) = (0, Vec::new(), None);
+        let mut indoors = None;
         let mut anchors: Vec<Option<Part>> = vec![None; training.classes.len()];
         let side_for = |min_side: f32| {
             let spacing = training
@@ -46,8 +49,9 @@ impl Survey {
             points += task.cloud.points.len();
             // The cloud is shuffled, so its first points are a sample.
             intensities.extend(task.cloud.intensities.iter().flatten().take(1 << 13));
-            let reach =
-                ANCHOR_REACH * side_for(*min_side.get_or_insert_with(|| finest_side(task.cloud)));
+            let is_indoors = *indoors.get_or_insert_with(|| is_indoors(&task.cloud.points));
+            let reach = ANCHOR_REACH
+                * side_for(*min_side.get_or_insert_with(|| finest_side(task.cloud, is_indoors)));
             for (anchor, class) in anchors
                 .iter_mut()
                 .zip(0..=Class::MAX)
@@ -64,6 +68,7 @@ impl Survey {
         Ok(Self {
             side: side_for(min_side.ok_or_else(Training::nothing_labelled)?),
             intensity_scale: IntensityScale::of(intensities),
+            is_indoors: indoors == Some(true),
             points,
             anchors,
         })
@@ -125,14 +130,14 @@ impl Survey {
     }
 }
 
-fn finest_side(cloud: &Cloud) -> f32 {
+fn finest_side(cloud: &Cloud, is_indoors: bool) -> f32 {
     let extent_along = |axis: usize| {
         let mut sample = Vec::from_iter(cloud.points.iter().take(1 << 12).map(|point| point[axis]));
         sample.sort_unstable_by(f32::total_cmp);
         sample[sample.len() - 1 - sample.len() / 50] - sample[sample.len() / 50]
     };
     let extent = (0..3).map(extent_along).fold(0.0, f32::max);
-    MIN_SIDES[usize::from(is_indoors(&cloud.points))]
+    MIN_SIDES[usize::from(is_indoors)]
         .min(extent / VOXELS_ACROSS)
         .max(1e-4)
 }
