@@ -11,7 +11,7 @@ use super::cache::Cache;
 use super::error::MethodError;
 use super::output::{Artifact, Output};
 use super::task::Task;
-use crate::cloud::{Class, Cloud};
+use crate::cloud::{Class, Cloud, Point};
 use crate::nn::Device;
 use crate::support::progress::Progress;
 
@@ -31,6 +31,8 @@ pub struct Context<'a> {
     /// Called after each round. An error ends the run.
     pub(crate) on_round: &'a dyn Fn(Round) -> Result<(), MethodError>,
     pub(crate) on_note: &'a dyn Fn(&str),
+    /// Gets the position and the likelier class of a label that a method doubts while it fits a model.
+    pub(crate) on_suspect: &'a dyn Fn(Point, Class),
     pub(crate) wants_artifacts: bool,
     /// Classes that only the points which are labelled with them may have.
     pub(crate) closed_classes: Vec<Class>,
@@ -71,6 +73,7 @@ impl Context<'_> {
             draw_cache: Cache::default(),
             on_round: &|_| Ok(()),
             on_note: &|_| (),
+            on_suspect: &|_, _| (),
             wants_artifacts: false,
             closed_classes: Vec::new(),
             clock: RefCell::default(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::error::{LabelError, check_class_count};
 use super::regions::{Ball, Regions};
 use crate::formats::{
-    Axes, Code, Contents, FormatError, Label, PointFile, Purpose, Transform, Units, asprs, csv,
+    Axes, Code, Contents, FormatError, Label, PointFile, Purpose, Transform, Units, asprs,
     describe_units, is_valid,
 };
 
@@ -17,8 +17,6 @@ pub(super) struct Clicks<'a> {
     /// In their natural order, so that the order of the clicks changes nothing.
     pub classes: Vec<Label>,
     pub list: Vec<Click<'a>>,
-    /// How many are answers in a file that `suggest` wrote.
-    pub suggested: usize,
     /// The rows that have a `fixed_radius`. They are not clicks.
     pub regions: Regions,
 }
@@ -56,12 +54,9 @@ impl<'a> Clicks<'a> {
         cloud: (&Units, Axes),
         note: &dyn Fn(&str),
     ) -> Result<Self, LabelError> {
-        let (mut clicks, mut answers) = (Self::default(), Vec::new());
+        let mut clicks = Self::default();
         for (path, file) in paths.iter().zip(files) {
-            let count = clicks.add(path, file, transform(file, cloud)?, note)?;
-            if csv::has_suggestions(file) {
-                answers.push((path, count));
-            }
+            clicks.add(path, file, transform(file, cloud)?, note)?;
         }
         clicks.check_commented_out()?;
         for (one, other) in lookalikes(&clicks.classes) {
@@ -69,17 +64,6 @@ impl<'a> Clicks<'a> {
                 "`{one}` and `{other}` are two classes; is one of them mistyped?"
             ));
         }
-        // `suggest` needs clicks to start from, so without any others these columns are a coincidence.
-        if answers.len() == paths.len() {
-            answers.clear();
-        }
-        for (path, _) in &answers {
-            note(&format!(
-                "{}: its columns are those of `suggest`, so it is taken as answers to that",
-                path.display()
-            ));
-        }
-        clicks.suggested = answers.iter().map(|answer| answer.1).sum();
         Ok(clicks)
     }
 
@@ -102,14 +86,14 @@ impl<'a> Clicks<'a> {
         self.regions.classes_after(&self.classes).0
     }
 
-    /// Adds the clicks of `file`, and returns their number.
+    /// Adds the clicks of `file`.
     fn add(
         &mut self,
         path: &'a Path,
         file: &PointFile,
         transform: Transform,
         note: &dyn Fn(&str),
-    ) -> Result<usize, LabelError> {
+    ) -> Result<(), LabelError> {
         let contents = Contents::read(file)?;
         let radii = file.fixed_radii()?;
         let radius_of = |point: usize| radii.get(point).copied().filter(|&radius| radius > 0.0);
@@ -171,7 +155,7 @@ impl<'a> Clicks<'a> {
         check_class_count(path, self.classes.len())?;
         check_class_count(path, self.regions.labels.len())?;
         check_class_count(path, self.all_classes().len())?;
-        Ok(self.list.len() - earlier)
+        Ok(())
     }
 
     /// `#ground` beside `ground` is more likely a row that was commented out than a class.

@@ -1,6 +1,6 @@
 //! The labels of one cloud in memory, be it a whole file or a piece of a survey.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
@@ -159,8 +159,7 @@ impl Labeller<'_> {
             cloud,
             classes,
             labelled: &labelled,
-            // Several clicks can fall on one point.
-            suggested: self.clicks.suggested.min(clicked),
+            suggested: 0,
         };
         let mut output =
             if labelled.is_empty() && !self.has_model && self.request.method.needs_labels {
@@ -184,17 +183,9 @@ impl Labeller<'_> {
             suspect.label = by_position[suspect.label];
         }
         let suspects = output.suspects.iter();
-        let suspects = HashMap::<usize, Class>::from_iter(
-            suspects.map(|suspect| (known.clicked[suspect.label].click, suspect.likelier)),
-        );
-        for (&click, &likelier) in suspects.iter().sorted() {
-            let click = &self.clicks.list[click];
-            let (given, likelier) = (&classes[click.class], &classes[usize::from(likelier)]);
-            self.request.context.note(&format!(
-                "suspect: {}: labelled `{given}`, but the other clicks make `{likelier}` likelier",
-                click.reference()
-            ));
-        }
+        let suspects =
+            suspects.map(|suspect| (known.clicked[suspect.label].click, suspect.likelier));
+        self.request.note_suspects(self.clicks, suspects.collect());
         Ok(output)
     }
 }
@@ -219,6 +210,19 @@ impl From<Output> for Labels {
 }
 
 impl Request<'_> {
+    /// Lists the `suspects`: indices into [`Clicks::list`], each with its likelier class.
+    pub(super) fn note_suspects(&self, clicks: &Clicks, suspects: BTreeMap<usize, Class>) {
+        for (click, likelier) in suspects {
+            let click = &clicks.list[click];
+            let [given, likelier] =
+                [click.class, likelier.into()].map(|class| &clicks.classes[class].name);
+            self.context.note(&format!(
+                "suspect: {}: labelled `{given}`, but the other clicks make `{likelier}` likelier",
+                click.reference()
+            ));
+        }
+    }
+
     /// Tells the user if a large `share` of the points is unfamiliar.
     pub(super) fn note_unfamiliar(&self, share: Option<f32>) {
         let (source, remedy) = match self.model {

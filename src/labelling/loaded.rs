@@ -103,8 +103,7 @@ impl Loaded<'_> {
             cloud: &self.scan.cloud,
             classes: &self.method.classes,
             labelled: &self.given,
-            // Several clicks can fall on one point.
-            suggested: self.clicks.suggested.min(self.given.len()),
+            suggested: 0,
         }
     }
 

@@ -4,4 +4,4 @@ pub(super) mod escape;
 pub(super) mod write;
 
 pub(crate) use self::escape::guarded;
-pub use self::write::{has_suggestions, is_unanswered, write_points};
+pub use self::write::{is_unanswered, write_points};

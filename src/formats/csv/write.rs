@@ -12,7 +12,7 @@ use crate::support::files::write_atomically;
 const SUGGESTION_COLUMNS: [&str; 4] = ["index", "x", "y", "z"];
 
 /// Whether `file` starts with the columns of [`write_points`], apart from its labels.
-pub fn has_suggestions(file: &PointFile) -> bool {
+fn has_suggestions(file: &PointFile) -> bool {
     let reader = file.reader::<text::Reader>();
     reader.is_some_and(|reader| {
         reader

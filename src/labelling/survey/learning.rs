@@ -1,7 +1,7 @@
 //! Finds the clicks in a survey, and fits a model to its pieces.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use super::footprint::{Place, Rectangle, micrometres};
 use super::inputs::real;
 use super::layout::Layout;
 use crate::algorithms::geometry::KdTree;
-use crate::cloud::Class;
+use crate::cloud::{Class, Point};
 use crate::engine::{Context, LabelledPoint, MethodError, Model, Task, TrainingSet, Visitor, fit};
 use crate::formats::{Label, Transform};
 use crate::labelling::clicks::Clicks;
@@ -206,7 +206,7 @@ impl<'a> Learner<'a> {
         Ok(Cutter::new(self.survey, self.layout, self.pieces, keeps)?)
     }
 
-    /// Finds the clicks of `search`, whose pieces it has, and learns from them and from any preserved classes.
+    /// Finds the clicks of `search`, whose pieces it has, learns from them and from any preserved classes, and lists the suspects.
     pub fn fit_clicks(
         &self,
         search: &Search,
@@ -215,14 +215,28 @@ impl<'a> Learner<'a> {
         let (clicks, mut cutter) = (search.clicks, self.cutter()?);
         let hits = search.find(&mut cutter, self.request, are_gaps)?;
         let closed = self.request.preserved(&clicks.classes);
+        // The method sees a shuffled piece, so it names a click by its position there.
+        let click_at = RefCell::new(HashMap::new());
         let examples = |piece: usize, cut: &Cut| {
             let own = Vec::from_iter(hits.iter().copied().filter(|hit| hit.piece == piece));
-            match own[..] {
-                [] => Vec::new(),
-                _ => known(cut, &own, self.survey, clicks, &closed).examples(&cut.cloud),
+            if own.is_empty() {
+                return Vec::new();
+            }
+            let known = known(cut, &own, self.survey, clicks, &closed);
+            let placed =
+                |at: &Snapped| (cut.cloud.points[at.point.index].map(f32::to_bits), at.click);
+            click_at.replace(known.clicked.iter().map(placed).collect());
+            known.examples(&cut.cloud)
+        };
+        let suspects = RefCell::new(BTreeMap::new());
+        let on_suspect = |position: Point, likelier| {
+            if let Some(&click) = click_at.borrow().get(&position.map(f32::to_bits)) {
+                suspects.borrow_mut().insert(click, likelier);
             }
         };
-        Ok((self.fit(cutter, &clicks.classes, &examples)?, hits))
+        let model = self.fit(cutter, &clicks.classes, &examples, &on_suspect)?;
+        self.request.note_suspects(clicks, suspects.take());
+        Ok((model, hits))
     }
 
     /// `examples` gives the labelled points of a piece.
@@ -231,6 +245,7 @@ impl<'a> Learner<'a> {
         cutter: Cutter,
         classes: &[Label],
         examples: &dyn Fn(usize, &Cut) -> Vec<LabelledPoint>,
+        on_suspect: &dyn Fn(Point, Class),
     ) -> Result<Model, LabelError> {
         let Self {
             request,
@@ -270,6 +285,7 @@ impl<'a> Learner<'a> {
             } else {
                 progress.clone()
             },
+            on_suspect,
             ..request.context.clone()
         };
         let method = request.prepare_for(classes)?.for_pieces();

@@ -193,7 +193,7 @@ fn from_classification(
         distinct(labelled)
     };
     Ok((
-        learner.fit(learner.cutter()?, &classes, &examples)?,
+        learner.fit(learner.cutter()?, &classes, &examples, &|_, _| ())?,
         classes,
         sizes,
     ))

@@ -63,6 +63,23 @@ fn a_model_learns_a_classification_and_labels_another_scan() {
 }
 
 #[test]
+fn training_lists_a_wrong_click() {
+    let points = town(4000);
+    let workspace = town::workspace(&points);
+    let clicks = town::clicks(&points).replacen("ground", "building", 1);
+    workspace.write("clicks.csv", &clicks);
+    let messages = stderr(
+        &workspace,
+        "train tiles --labels clicks.csv -o town.model",
+        0,
+    );
+    assert_eq!(
+        Vec::from_iter(messages.lines().filter(|line| line.starts_with("suspect"))),
+        ["suspect: clicks.csv:2: labelled `building`, but the other clicks make `ground` likelier"]
+    );
+}
+
+#[test]
 fn a_model_keeps_its_names_and_codes() {
     let points = town(1500);
     let workspace = town::workspace(&points);

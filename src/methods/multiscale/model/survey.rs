@@ -113,7 +113,7 @@ impl Survey {
             class: present.partition_point(|&class| class < label.class) as Class,
             ..*label
         };
-        let task = Task {
+        let joint = Task {
             cloud: &cloud,
             classes: &Vec::from_iter(
                 present
@@ -123,7 +123,15 @@ impl Survey {
             labelled: &Vec::from_iter(labelled.iter().map(renumber)),
             suggested: task.suggested,
         };
-        let labels = method.run(&task, context)?.labels.into_iter().take(points);
+        let output = method.run(&joint, context)?;
+        for suspect in &output.suspects {
+            // A lent label is checked with its own cloud.
+            if let Some(own) = task.labelled.get(suspect.label) {
+                let likelier = present[usize::from(suspect.likelier)];
+                (context.on_suspect)(task.cloud.points[own.index], likelier);
+            }
+        }
+        let labels = output.labels.into_iter().take(points);
         Ok(labels
             .map(|label| Some(present[usize::from(label?)]))
             .collect())
