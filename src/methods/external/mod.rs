@@ -1,5 +1,6 @@
 //! Outside methods: a Python file or any command, run in a process of its own. docs/own-methods.md has the protocol.
 
+mod imports;
 mod process;
 mod protocol;
 
@@ -18,7 +19,7 @@ use crate::engine::{
     Context, Fitted, MethodEntry, MethodError, Output, Radius, Settings, Setup, Steps, Task,
     Training, Weights,
 };
-use crate::support::files::FileError;
+use crate::support::files::{FileError, folder_of};
 
 /// Calls `segment`, `fit` or `predict` in the user's file, and speaks the protocol for it.
 const RUNNER: &str = include_str!("runner.py");
@@ -108,7 +109,11 @@ impl External {
     fn read(&self) -> Result<Code, FileError> {
         let read = |path: &Path| fs::read(path).map_err(FileError::reading(path));
         let (source, files) = match self {
-            Self::Python(path) => (read(path)?, Vec::new()),
+            Self::Python(path) => {
+                let source = read(path)?;
+                let imported = imports::imported_files(&source, folder_of(path))?;
+                (source, imported.into_iter().collect::<Vec<_>>())
+            }
             Self::Command(CommandSpec { run, files, .. }, folder) => {
                 let named = run
                     .iter()
