@@ -96,7 +96,7 @@ pub(super) fn view(
             open: Mutex::default(),
         };
         // Among several scenes, one that is missing is reported on the page.
-        if scenes.len() == 1 {
+        if scenes.len() <= 1 {
             gallery.scene(0)?;
         }
         Ok(gallery)

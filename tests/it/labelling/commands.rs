@@ -158,6 +158,7 @@ fn a_bad_request_fails_before_the_cloud_is_read_and_leaves_nothing() {
             "suggest late.csv --labels clicks.csv --method forest -n 1 -o clicks.csv",
             "also an input",
         ),
+        ("view missing.laz --no-open", "cannot read missing.laz"),
     ] {
         assert_contains(&error(&workspace, arguments), &[cause]);
     }
