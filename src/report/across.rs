@@ -231,14 +231,20 @@ impl<'a> Across<'a> {
             ..0.001 => "p < 0.001".to_owned(),
             p => format!("p = {p:.3}"),
         };
-        let (needed, pairs) = (ranking.scenes_needed(), ranking.pairs.len());
-        let power = (self.scenes.len() < needed)
-            .then(|| format!(" None can with fewer than {needed} scenes."));
+        let pairs = if ranking.can_differ() {
+            format!(
+                "Pairs that differ by Wilcoxon's signed-rank test with Holm's correction, at the {}% level: {differing} of {}.",
+                100.0 * LEVEL,
+                ranking.pairs.len()
+            )
+        } else {
+            format!(
+                "Telling which pairs differ takes at least {} scenes.",
+                ranking.scenes_needed()
+            )
+        };
         Some(format!(
-            "Ranks are by mean F on each scene, and 1 is the best. Friedman's test gives {friedman}. Pairs that differ by \
-             Wilcoxon's signed-rank test with Holm's correction, at the {}% level: {differing} of {pairs}.{}",
-            100.0 * LEVEL,
-            or_empty(power)
+            "Ranks are by mean F on each scene, and 1 is the best. Friedman's test gives {friedman}. {pairs}"
         ))
     }
 }

@@ -79,7 +79,7 @@ pub(super) fn render(
                     }
                 } "\n"
                 @for (number, (heading, content)) in sections.iter().enumerate() {
-                    h2 id={ "part" (number) } { (heading) } "\n" (content)
+                    section { h2 id={ "part" (number) } { (heading) } "\n" (content) } "\n"
                 }
             } "\n"
         } "\n"

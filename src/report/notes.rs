@@ -50,7 +50,7 @@ Preset::Paper => "Preset: paper. Each method has its paper's settings, except wh
         .filter(|run| !run.shown.contains_key(LABELS));
     for (labels, runs) in grouped(defaults, |run| &run.key.params[LABELS]) {
         let place = |run: &Run| match run.scene.split {
-            Some(_) => format!("the training scenes of {}", run.scene.name),
+            Some(_) => "the training scenes".to_owned(),
             None => run.scene.name.clone(),
         };
         let scenes = grouped(runs, place).keys().join(", ");
@@ -148,22 +148,15 @@ fn row_notes(block: &Block, detail: Detail) -> Vec<String> {
                 .map(move |remark| (index, remark))
         })
         .collect_vec();
-    if detail == Detail::Times {
-        let subject = |index: usize| format!("{} on {}", rows[index].label(), block.scene.name);
-        notes.extend(
-            remarks
-                .iter()
-                .map(|(index, remark)| note(&subject(*index), remark)),
-        );
-    } else {
-        // A compact table has one scene and short names, and says each thing once.
-        let names = short_names(&rows, "");
-        for (remark, peers) in grouped(&remarks, |(_, remark)| remark) {
-            notes.push(note(
-                &peers.iter().map(|(index, _)| &names[*index]).join(", "),
-                remark,
-            ));
-        }
+    let names = short_names(&rows, "");
+    // A compact table has one scene.
+    let place = (detail == Detail::Times).then(|| format!(" on {}", block.scene.name));
+    for (remark, peers) in grouped(&remarks, |(_, remark)| remark) {
+        let subject = peers.iter().map(|(index, _)| &names[*index]).join(", ");
+        notes.push(note(
+            &(subject + place.as_deref().unwrap_or_default()),
+            remark,
+        ));
     }
     notes
 }
@@ -192,8 +185,12 @@ fn remarks(row: &Row, detail: Detail) -> Vec<String> {
         .map(|share| share.mean)
         .filter(|&share| share > 0.0)
     {
+        let share = match share {
+            ..0.01 => "under 0.01".to_owned(),
+            share => format!("{share:.2}"),
+        };
         remarks.push(format!(
-            "{share:.2}% of the points got no class, and count as misses"
+            "{share}% of the points got no class, and count as misses"
         ));
     }
     if let Some(runs @ 2..) = row

@@ -16,6 +16,7 @@ pub(super) struct Ranking {
     /// The p-value of Friedman's test.
     pub friedman: f64,
     pub pairs: Vec<Pair>,
+    scenes: usize,
 }
 
 pub(super) struct Pair {
@@ -59,6 +60,7 @@ impl Ranking {
             mean_ranks,
             friedman,
             pairs,
+            scenes,
         }
     }
 
@@ -91,6 +93,11 @@ impl Ranking {
             .dedup_by(|a, b| a.end == b.end)
             .filter(|group| group.len() > 1)
             .collect()
+    }
+
+    /// Whether there are enough scenes for any pair to differ.
+    pub fn can_differ(&self) -> bool {
+        self.scenes >= self.scenes_needed()
     }
 
     /// The fewest scenes on which any pair could differ.

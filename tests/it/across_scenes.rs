@@ -57,7 +57,7 @@ fn the_report_opens_with_means_pooled_scores_and_ranks() {
     ]
     .map(|text| page.find(text).unwrap());
     assert!(places.is_sorted());
-    assert_contains(&page, &["level: 1 of 1."]);
+    assert_contains(&page, &["level: 1 of 1.", "thick bar"]);
     assert_contains(
         &workspace.output("critical-difference.svg"),
         &[">nearest<", ">(2.00)<"],
@@ -74,10 +74,15 @@ fn other_classes_are_not_pooled_and_one_scene_has_no_summary() {
         &[
             "Summary of 2 scenes",
             "leaves out rellis",
-            "None can with fewer than 6 scenes",
+            "takes at least 6 scenes",
         ],
     );
     assert!(!table.contains("Pooled"));
+    assert_contains(
+        &workspace.output("critical-difference.svg"),
+        &["Too few scenes"],
+    );
+    assert!(!workspace.output("index.html").contains("thick bar"));
 
     workspace.write(
         "trial.toml",

@@ -246,7 +246,7 @@ fn only_runs_on_the_device_go_at_once_and_the_report_says_so() {
     );
     assert_contains(
         &workspace.output("table.md"),
-        &["device-twin flavour=plain on yard: timed with up to 2 runs"],
+        &["device-twin on yard: timed with up to 2 runs"],
     );
 }
 

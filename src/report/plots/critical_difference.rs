@@ -35,6 +35,16 @@ pub(super) fn plot(across: &Across) -> Option<Plot> {
 
     let mut drawing = Drawing::new(COLUMN);
     drawing.paragraph(&across.mark());
+    // With too few scenes a bar would join all methods, however far apart they are.
+    let (groups, bars) = if ranking.can_differ() {
+        (
+            ranking.groups(),
+            " A thick bar joins rows of which no two differ significantly.",
+        )
+    } else {
+        drawing.paragraph("Too few scenes to test which pairs differ");
+        (Vec::new(), "")
+    };
     let axis = drawing.height + 2.0 * LINE + 6.0;
     drawing.text(
         "Mean rank",
@@ -53,7 +63,6 @@ pub(super) fn plot(across: &Across) -> Option<Plot> {
         );
     }
 
-    let groups = ranking.groups();
     drawing.height = axis + BAR_SPACING * (groups.len() + 1) as f64;
     let lines = Vec::from_iter(across.complete());
     for (place, &method) in order.iter().enumerate() {
@@ -93,7 +102,7 @@ pub(super) fn plot(across: &Across) -> Option<Plot> {
     drawing.height += MARGIN;
     Some(Plot {
         caption: format!(
-            "Mean rank over {} scenes. A thick bar joins rows of which no two differ significantly. {}",
+            "Mean rank over {} scenes.{bars} {}",
             across.scenes.len(),
             or_empty(across.tests())
         ),

@@ -106,7 +106,7 @@ impl Panel {
             ),
             (
                 any(|series| !series.crosses.is_empty()),
-                "A cross is a round of some draw that has the flag in the legend.",
+                "A cross marks where the event that the legend names happened in one of the draws.",
             ),
             (true, &shared_settings(rows)),
         ])

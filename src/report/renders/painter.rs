@@ -17,7 +17,7 @@ use crate::report::summary::{Block, Row};
 use crate::support::palette::Colour;
 
 /// A scene with more rows has several renders.
-const MAX_ROWS: usize = 10;
+const MAX_ROWS: usize = 11;
 /// The first two moments are the rounds nearest to these shares of the scene, in per cent. The third is the end.
 const MOMENTS: [f64; 2] = [25.0, 75.0];
 /// A scene that covers less of its frame is drawn in part.
