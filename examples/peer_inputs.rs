@@ -12,6 +12,7 @@ use pointbench::internals::algorithms::geometry::KdTree;
 use pointbench::internals::datasets::Catalogue;
 use pointbench::internals::experiment::{Draw, DrawConfig};
 use pointbench::internals::methods::crf::Crf;
+use pointbench::internals::methods::forest::Regulariser;
 
 use pointbench::internals::methods::scene_geometry::{FEATURE_SIZES, features, neighbour_graph};
 use pointbench::internals::methods::seg_aided::{SegAided, segments};
@@ -80,7 +81,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         if seed == 0 {
             let costs: Vec<f32> = crf.costs(&task, &context)?.into_iter().collect();
             write("costs", cast_slice(&costs))?;
-            write("crf", &labels_of(crf.run(&task, &context)?))?;
+            let votes = crf.forest.probabilities(&task, &context)?;
+            write(
+                "crf",
+                &labels_of(crf.regularise(votes.view(), cloud, &context)?),
+            )?;
         }
     }
 

@@ -2,12 +2,12 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use super::forest::PointwiseForest;
+use super::forest::{PointwiseForest, Regulariser};
 use super::scene_geometry::neighbour_graph;
 use crate::algorithms::graph::Potts;
 use crate::cloud::Cloud;
 use crate::config;
-use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
+use crate::engine::{Context, MethodError, Output, Task};
 
 /// The share of the uniform distribution in each probability, which keeps its logarithm finite.
 const SMOOTHING: f32 = 0.05;
@@ -24,41 +24,16 @@ config! {
     }
 }
 
-impl Method for Crf {
+impl Regulariser for Crf {
     const NAME: &str = "crf";
     const SUMMARY: &str = "The forest, smoothed by a Potts model on the neighbour graph";
-    const HAS_MODEL: bool = true;
-    type Config = Self;
 
-    fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
-        PointwiseForest::prepare(&mut config.forest, setup).map(|_| *config)
+    fn forest(&self) -> PointwiseForest {
+        self.forest
     }
 
-    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
-        let votes = self.forest.probabilities(task, context)?;
-        self.regularise(votes.view(), task.cloud, context)
-    }
-
-    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
-        self.forest.fit(training, context)
-    }
-
-    fn predict(
-        &self,
-        weights: &Weights,
-        task: &Task,
-        context: &Context,
-    ) -> Result<Output, MethodError> {
-        let votes = self
-            .forest
-            .predicted_probabilities(weights, task, context)?;
-        self.regularise(votes.view(), task.cloud, context)
-    }
-}
-
-impl Crf {
     fn regularise(
-        self,
+        &self,
         votes: ArrayView2<f32>,
         cloud: &Cloud,
         context: &Context,
@@ -78,7 +53,9 @@ impl Crf {
             points.map(|(class, votes)| (class, votes[usize::from(class)])),
         ))
     }
+}
 
+impl Crf {
     /// The unary cost of each class at each node of the neighbour graph.
     pub fn costs(self, task: &Task, context: &Context) -> Result<Array2<f32>, MethodError> {
         let probabilities = self.forest.probabilities(task, context)?;

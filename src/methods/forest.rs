@@ -9,7 +9,9 @@ use super::reservoir::Reservoir;
 use super::scene_geometry::features;
 use crate::algorithms::forest::{Forest, Learner, Settings};
 use crate::cloud::{Class, Cloud};
-use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
+use crate::engine::{
+    Config, Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights,
+};
 use crate::support::random::generator;
 use crate::{choice, config};
 
@@ -101,6 +103,61 @@ impl Method for PointwiseForest {
     }
 }
 
+/// The config of a method that improves on the forest's votes.
+pub trait Regulariser: Config + Copy + Send + Sync + 'static {
+    /// As [`Method::NAME`].
+    const NAME: &str;
+    /// As [`Method::SUMMARY`].
+    const SUMMARY: &str;
+
+    /// The forest whose votes it takes.
+    fn forest(&self) -> PointwiseForest;
+
+    /// Labels `cloud`, given a row of `votes` for each point.
+    fn regularise(
+        &self,
+        votes: ArrayView2<f32>,
+        cloud: &Cloud,
+        context: &Context,
+    ) -> Result<Output, MethodError>;
+}
+
+/// The method of a [`Regulariser`]. Its model is the forest's.
+pub struct Regularised<R>(R);
+
+impl<R: Regulariser> Method for Regularised<R> {
+    const NAME: &'static str = R::NAME;
+    const SUMMARY: &'static str = R::SUMMARY;
+    const HAS_MODEL: bool = true;
+    type Config = R;
+
+    fn prepare(config: &mut R, setup: &mut Setup) -> Result<Self, MethodError> {
+        PointwiseForest::prepare(&mut config.forest(), setup).map(|_| Self(*config))
+    }
+
+    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
+        let votes = self.0.forest().probabilities(task, context)?;
+        self.0.regularise(votes.view(), task.cloud, context)
+    }
+
+    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
+        self.0.forest().fit(training, context)
+    }
+
+    fn predict(
+        &self,
+        weights: &Weights,
+        task: &Task,
+        context: &Context,
+    ) -> Result<Output, MethodError> {
+        let votes = self
+            .0
+            .forest()
+            .predicted_probabilities(weights, task, context)?;
+        self.0.regularise(votes.view(), task.cloud, context)
+    }
+}
+
 impl PointwiseForest {
     /// The share of the trees that vote for each class at each point.
     pub fn probabilities(
@@ -116,7 +173,7 @@ impl PointwiseForest {
     }
 
     /// The same for the forest of a model. A labelled point is certain.
-    pub fn predicted_probabilities(
+    fn predicted_probabilities(
         self,
         weights: &Weights,
         task: &Task,

@@ -16,6 +16,8 @@ mod reservoir;
 pub mod scene_geometry;
 pub mod seg_aided;
 
+use self::forest::Regularised;
+use self::pseudo::PseudoLabelling;
 use crate::engine::{MethodEntry, Registry, fingerprint};
 
 impl Registry {
@@ -23,12 +25,12 @@ impl Registry {
     pub fn built_in() -> Self {
         let mut methods = vec![
             MethodEntry::of::<forest::PointwiseForest>(),
-            MethodEntry::of::<crf::Crf>(),
-            MethodEntry::of::<seg_aided::SegAided>(),
+            MethodEntry::of::<Regularised<crf::Crf>>(),
+            MethodEntry::of::<Regularised<seg_aided::SegAided>>(),
             MethodEntry::of::<pointnet::PointNet>(),
-            MethodEntry::of::<pseudo::Pseudo>(),
-            MethodEntry::of::<pseudo::PseudoDist>(),
-            MethodEntry::of::<pseudo::PseudoDistRgb>(),
+            MethodEntry::of::<PseudoLabelling<pseudo::Pseudo>>(),
+            MethodEntry::of::<PseudoLabelling<pseudo::PseudoDist>>(),
+            MethodEntry::of::<PseudoLabelling<pseudo::PseudoDistRgb>>(),
             MethodEntry::of::<multiview::Multiview>(),
             MethodEntry::of::<knowledge::Knowledge>(),
             MethodEntry::of::<hybrid::Hybrid>(),

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use ndarray::ArrayView2;
 
 use super::crf::fidelity;
-use super::forest::PointwiseForest;
+use super::forest::{PointwiseForest, Regulariser};
 use super::scene_geometry::{features, neighbour_graph};
 use crate::algorithms::graph::{Partition, Potts, cut_pursuit};
 use crate::cloud::Cloud;
 use crate::config;
-use crate::engine::{Context, Fitted, Method, MethodError, Output, Setup, Task, Training, Weights};
+use crate::engine::{Context, MethodError, Output};
 
 config! {
     /// The method `seg-aided`.
@@ -26,42 +26,17 @@ config! {
     }
 }
 
-impl Method for SegAided {
+impl Regulariser for SegAided {
     const NAME: &str = "seg-aided";
     const SUMMARY: &str =
         "The forest, averaged over cut-pursuit segments and smoothed on their graph";
-    const HAS_MODEL: bool = true;
-    type Config = Self;
 
-    fn prepare(config: &mut Self, setup: &mut Setup) -> Result<Self, MethodError> {
-        PointwiseForest::prepare(&mut config.forest, setup).map(|_| *config)
+    fn forest(&self) -> PointwiseForest {
+        self.forest
     }
 
-    fn run(&self, task: &Task, context: &Context) -> Result<Output, MethodError> {
-        let votes = self.forest.probabilities(task, context)?;
-        self.regularise(votes.view(), task.cloud, context)
-    }
-
-    fn fit(&self, training: &Training, context: &Context) -> Result<Fitted, MethodError> {
-        self.forest.fit(training, context)
-    }
-
-    fn predict(
-        &self,
-        weights: &Weights,
-        task: &Task,
-        context: &Context,
-    ) -> Result<Output, MethodError> {
-        let votes = self
-            .forest
-            .predicted_probabilities(weights, task, context)?;
-        self.regularise(votes.view(), task.cloud, context)
-    }
-}
-
-impl SegAided {
     fn regularise(
-        self,
+        &self,
         votes: ArrayView2<f32>,
         cloud: &Cloud,
         context: &Context,

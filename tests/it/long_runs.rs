@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 
 use pointbench::Registry;
 use pointbench::internals::methods::crf::Crf;
-use pointbench::internals::methods::forest::PointwiseForest;
+use pointbench::internals::methods::forest::{PointwiseForest, Regularised};
 
 use crate::support::{Workspace, assert_contains};
 
@@ -91,7 +91,11 @@ fn a_run_killed_half_way_goes_on_to_the_same_scores() {
 fn runs_of_another_build_are_taken_only_on_request_and_named() {
     let workspace = Workspace::new(&TRIAL.replace("seeds = 6", "seeds = 1"));
     // Added as a library user's would be, these methods have the build of this program.
-    workspace.run(Registry::default().with::<PointwiseForest>().with::<Crf>());
+    workspace.run(
+        Registry::default()
+            .with::<PointwiseForest>()
+            .with::<Regularised<Crf>>(),
+    );
     let other = workspace.column("scores.csv", "build").remove(0);
 
     let mixed = progress(

@@ -7,7 +7,7 @@ use crate::algorithms::geometry::{KdTree, Terrain, eigen_features, heights_above
 use crate::algorithms::graph::{Potts, cut_pursuit};
 use crate::engine::{Context, MethodEntry, MethodError, Resources, SceneInfo, execute};
 use crate::methods::crf::Crf;
-use crate::methods::forest::PointwiseForest;
+use crate::methods::forest::{PointwiseForest, Regularised};
 use crate::methods::scene_geometry::{self, FEATURE_SIZES};
 use crate::methods::seg_aided::SegAided;
 
@@ -86,7 +86,7 @@ pub(super) fn segments(input: &Input, context: &Context) -> Result<Timing, Metho
 }
 
 pub(super) fn file_to_crf(input: &Input, context: &Context) -> Result<Timing, MethodError> {
-    let (task, crf) = (input.draw.task(), MethodEntry::of::<Crf>());
+    let (task, crf) = (input.draw.task(), MethodEntry::of::<Regularised<Crf>>());
     let crf = crf.prepare(
         &crf.defaults(),
         SceneInfo::new(task.classes),

@@ -10,4 +10,4 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub use methods::{Pseudo, PseudoDist, PseudoDistRgb};
+pub use methods::{Pseudo, PseudoDist, PseudoDistRgb, PseudoLabelling};
