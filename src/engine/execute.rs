@@ -1,6 +1,6 @@
 //! The one way in which a method is run, and the one in which it is fitted.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::time::Duration;
 
 use super::closed;
@@ -79,6 +79,7 @@ pub fn fit(
         check: &|cloud| method.check(cloud),
         context,
         densities: RefCell::default(),
+        only: OnceCell::new(),
     };
     let fitted = caught(|| method.steps.fit(&training, context))?;
     Ok(Model {

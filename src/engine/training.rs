@@ -1,6 +1,6 @@
 //! The clouds from which a method learns a model.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 use super::cache::Cache;
@@ -8,7 +8,7 @@ use super::context::Context;
 use super::density::density;
 use super::error::MethodError;
 use super::shuffle::Shuffled;
-use super::task::Task;
+use super::task::{LabelledPoint, Task};
 use crate::cloud::Cloud;
 
 /// Receives one cloud with its labelled points.
@@ -49,7 +49,12 @@ pub struct Training<'a> {
     pub(super) context: &'a Context<'a>,
     /// Of each cloud that has been visited.
     pub(super) densities: RefCell<BTreeMap<usize, Option<f32>>>,
+    /// A single cloud is loaded only once.
+    pub(super) only: OnceCell<Loaded>,
 }
+
+/// A shuffled cloud, its labelled points, and how many of them were suggested.
+type Loaded = (Cloud, Vec<LabelledPoint>, usize);
 
 impl Training<'_> {
     /// How many clouds there are. There is at least one.
@@ -63,6 +68,18 @@ impl Training<'_> {
         index: usize,
         mut visit: impl FnMut(&Task, &Context) -> Result<(), MethodError>,
     ) -> Result<(), MethodError> {
+        let mut show = |(cloud, labelled, suggested): &Loaded| {
+            let task = Task {
+                cloud,
+                classes: self.classes,
+                labelled,
+                suggested: *suggested,
+            };
+            visit(&task, &self.fresh_context())
+        };
+        if let Some(loaded) = self.only.get() {
+            return show(loaded);
+        }
         self.clouds.visit(index, &mut |task| {
             if task.labelled.is_empty() {
                 return Ok(());
@@ -78,14 +95,11 @@ impl Training<'_> {
             // The order of the labels must say nothing either.
             labelled.sort_unstable_by_key(|point| point.index);
 
-            visit(
-                &Task {
-                    cloud: &shuffled.cloud,
-                    labelled: &labelled,
-                    ..*task
-                },
-                &self.fresh_context(),
-            )
+            let loaded = (shuffled.cloud, labelled, task.suggested);
+            match self.count() {
+                1 => show(self.only.get_or_init(|| loaded)),
+                _ => show(&loaded),
+            }
         })
     }
 
