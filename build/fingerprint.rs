@@ -40,6 +40,8 @@ const PROTOCOL: Part = Part {
         "src/algorithms/geometry/fit.rs",
         "src/algorithms/geometry/kd_tree.rs",
         "src/algorithms/geometry/nearest.rs",
+        "src/algorithms/geometry/vicinity.rs",
+        "src/algorithms/geometry/within.rs",
         "src/support/collections.rs",
         "src/support/random.rs",
         "src/support/simd.rs",

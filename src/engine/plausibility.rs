@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::error::MethodError;
 use crate::algorithms::geometry::{Surface, distance};
 use crate::cloud::{Cloud, Point};
+use crate::support::collections::trimmed_range;
 
 /// The points that the checks look at. A smaller cloud says too little to be refused.
 const SAMPLE: usize = 4096;
@@ -101,9 +102,7 @@ fn evenly(points: &[Point], count: usize) -> Vec<Point> {
 /// The start and the length of the `points` along `axis`, without the outermost 1% at each end.
 fn extent(points: &[Point], axis: usize) -> (f32, f32) {
     let mut values = Vec::from_iter(points.iter().map(|point| point[axis]));
-    let outliers = values.len() / 100;
-    let [low, high] = [outliers, values.len() - 1 - outliers]
-        .map(|rank| *values.select_nth_unstable_by(rank, f32::total_cmp).1);
+    let [low, high] = trimmed_range(&mut values, points.len() / 100);
     (low, high - low)
 }
 

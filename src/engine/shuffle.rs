@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::output::{Artifact, Output};
 use super::task::LabelledPoint;
 use crate::cloud::Cloud;
-use crate::support::collections::gather;
+use crate::support::collections::{gather, inverse, par_sort};
 use crate::support::random::mix;
 
 /// One seed for all draws, so that they can share cached results.
@@ -57,15 +57,12 @@ impl Shuffled {
                 mix(hash ^ (u64::from(high) << 32 | u64::from(low)))
             });
             // Identical points are shuffled among themselves.
-            (hash, mix(index as u64) as u32, index as u32)
+            u128::from(hash) << 64 | u128::from(mix(index as u64) << 32 | index as u64)
         };
         let mut keys: Vec<_> = (0..points.len()).into_par_iter().map(key).collect();
-        keys.par_sort_unstable();
-        let old_index: Vec<u32> = keys.into_par_iter().map(|(.., index)| index).collect();
-        let mut new_index = vec![0; points.len()];
-        for (&old, new) in old_index.iter().zip(0..) {
-            new_index[old as usize] = new;
-        }
+        par_sort(&mut keys);
+        let old_index: Vec<u32> = keys.into_par_iter().map(|key| key as u32).collect();
+        let new_index = inverse(&old_index);
         let cloud = original.select(&old_index);
         Self {
             cloud,

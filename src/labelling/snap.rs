@@ -11,9 +11,12 @@ use super::scan::Scan;
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::{Class, Cloud, Point};
 use crate::engine::LabelledPoint;
+use crate::formats::FormatError;
 
 /// A click may miss by this share of the cloud's diagonal, within these bounds in metres.
 const REACH: (f64, f64, f64) = (0.01, 0.5, 2.0);
+/// For more clicks than this, it pays to index the whole cloud.
+const FEW_CLICKS: usize = 256;
 
 /// A point that a click has labelled.
 #[derive(Clone, Copy)]
@@ -28,7 +31,16 @@ pub(super) fn snap(clicks: &Clicks, scan: &Scan) -> Result<Vec<Snapped>, LabelEr
     if clicks.list.is_empty() {
         return Ok(Vec::new());
     }
-    snap_with(clicks, scan, &scan.tree()?)
+    if clicks.list.len() > FEW_CLICKS {
+        return snap_with(clicks, scan, &scan.tree()?);
+    }
+    let queries = Vec::from_iter(clicks.list.iter().map(|click| query(click, &scan.cloud)));
+    let tree = KdTree::for_queries(&scan.cloud.points, &queries);
+    snap_with(
+        clicks,
+        scan,
+        &tree.map_err(|error| FormatError::content(scan.file.path(), error))?,
+    )
 }
 
 /// The same with the `tree` of the scan.
@@ -68,14 +80,17 @@ pub(super) fn nearest(
     cloud: &Cloud,
     tree: &KdTree,
 ) -> Option<(usize, f64)> {
-    let query = std::array::from_fn(|axis| (click.position[axis] - cloud.origin[axis]) as f32);
-    let found = tree.closest(query, f32::INFINITY)?;
+    let found = tree.closest(query(click, cloud), f32::INFINITY)?;
     let index = tree.order()[found.rank as usize] as usize;
     let own = own.filter(|&own| cloud.points.get(own) == Some(&cloud.points[index]));
     Some((
         own.unwrap_or(index),
         f64::from(found.squared_distance.sqrt()),
     ))
+}
+
+fn query(click: &Click, cloud: &Cloud) -> Point {
+    std::array::from_fn(|axis| (click.position[axis] - cloud.origin[axis]) as f32)
 }
 
 /// By how many metres a click may miss a cloud whose bounding box holds these `corners`.

@@ -4,6 +4,8 @@
 
 /// How many values are compared at once: one for each bit of a `u32`.
 pub const LANES: usize = 32;
+/// The most values that [`sort_few`] is quick for.
+pub const FEW: usize = 64;
 
 /// Runs `kernel` compiled for the widest SIMD registers of this processor. Only what is inlined into it gains, so mark
 /// the closure and the functions under it `#[inline(always)]`.
@@ -37,6 +39,74 @@ fn portable_at_most(values: &[f32; LANES], limit: f32) -> u32 {
     mask
 }
 
+/// Moves the `values` whose bit is set in `mask` to the start of `kept`, and counts them. The rest of `kept` is scratch.
+#[inline(always)]
+pub fn compress(values: &[u64; LANES], mask: u32, kept: &mut [u64]) -> usize {
+    // The compiler does not find this instruction either.
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V4::try_new() {
+        let mut count = 0;
+        for (&eight, bits) in values.as_chunks::<8>().0.iter().zip(mask.to_le_bytes()) {
+            let packed = simd
+                .avx512f
+                ._mm512_maskz_compress_epi64(bits, pulp::cast(eight));
+            kept[count..][..8].copy_from_slice(&pulp::cast::<_, [u64; 8]>(packed));
+            count += bits.count_ones() as usize;
+        }
+        return count;
+    }
+    portable_compress(values, mask, kept)
+}
+
+#[inline(always)]
+fn portable_compress(values: &[u64; LANES], mask: u32, kept: &mut [u64]) -> usize {
+    let count = mask.count_ones() as usize;
+    for (slot, lane) in kept[..count].iter_mut().zip(lanes_of(mask)) {
+        *slot = values[lane];
+    }
+    count
+}
+
+/// The lanes whose bit is set in `mask`, in ascending order.
+#[inline(always)]
+pub fn lanes_of(mut mask: u32) -> impl Iterator<Item = usize> {
+    (0..mask.count_ones()).map(move |_| {
+        let lane = mask.trailing_zeros() as usize % LANES;
+        mask &= mask - 1;
+        lane
+    })
+}
+
+/// Sorts `values`. A few are placed by counting the lower ones, which has no branch to mispredict.
+#[inline(always)]
+pub fn sort_few(values: &mut [u64]) {
+    const BLOCK: usize = 16;
+    if values.len() > FEW {
+        return values.sort_unstable();
+    }
+    let mut sorted = [0; FEW];
+    for block in values.chunks(BLOCK) {
+        let (mut own, mut ranks) = ([0; BLOCK], [0; BLOCK]);
+        for (lane, own) in own.iter_mut().enumerate() {
+            *own = block.get(lane).copied().unwrap_or(0);
+        }
+        for &other in &*values {
+            for lane in 0..BLOCK {
+                ranks[lane] += usize::from(other < own[lane]);
+            }
+        }
+        for (&value, rank) in block.iter().zip(ranks) {
+            sorted[rank % FEW] = value;
+        }
+    }
+    // Equal values took one place, and left zeros after it.
+    let mut max = 0;
+    for (value, &found) in values.iter_mut().zip(&sorted) {
+        max = found.max(max);
+        *value = max;
+    }
+}
+
 /// A bit for each of the first `count` lanes, of which there is at least one.
 #[inline(always)]
 pub fn first_lanes(count: usize) -> u32 {
@@ -46,6 +116,31 @@ pub fn first_lanes(count: usize) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::support::random::mix;
+
+    #[test]
+    fn both_compressions_keep_the_marked_values_in_order() {
+        let values = std::array::from_fn(|lane| lane as u64);
+        for mask in (0..50).map(|seed| mix(seed) as u32).chain([0, u32::MAX]) {
+            let expected = Vec::from_iter((0..32).filter(|lane| mask >> lane & 1 == 1));
+            for compress in [compress, portable_compress] {
+                let mut kept = [0; LANES];
+                let count = compress(&values, mask, &mut kept);
+                assert_eq!(kept[..count], expected);
+            }
+        }
+    }
+
+    #[test]
+    fn a_few_values_sort_as_usual_even_if_they_repeat() {
+        for count in 0..FEW as u64 + 2 {
+            let mut values = Vec::from_iter((0..count).map(|at| (mix(at ^ count) % 40) << 58));
+            let mut expected = values.clone();
+            expected.sort();
+            sort_few(&mut values);
+            assert_eq!(values, expected);
+        }
+    }
 
     #[test]
     fn both_comparisons_set_the_bit_of_each_lane() {

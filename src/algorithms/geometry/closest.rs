@@ -1,9 +1,11 @@
 //! The point of a [`KdTree`] that is closest to any position.
 
+use std::hint::select_unpredictable;
+
 use super::Neighbour;
 use super::kd_tree::{KdTree, squared_distances};
 use crate::cloud::Point;
-use crate::support::simd::LANES;
+use crate::support::simd::{LANES, at_most, first_lanes, lanes_of, vectorised};
 
 impl KdTree {
     /// The index, among the points that the tree was built from, of the one nearest to `point`, if it is no further
@@ -30,24 +32,35 @@ impl KdTree {
             let bounds = self.levels[level].get(cell);
             bounds.map_or(f32::INFINITY, |bounds| bounds.squared_distance(query))
         };
-        if distance(level, cell) >= best.squared_distance {
-            return;
-        }
-        if let Some(below) = level.checked_sub(1) {
-            let nearer =
-                2 * cell + usize::from(distance(below, 2 * cell + 1) < distance(below, 2 * cell));
-            self.improve(below, nearer, query, best);
-            return self.improve(below, nearer ^ 1, query, best);
-        }
-        let distances = squared_distances(self.leaves[cell].each_ref(), query);
-        let ranks = (cell * LANES) as u32..self.order().len() as u32;
-        for (rank, &squared_distance) in ranks.zip(&distances) {
-            if squared_distance < best.squared_distance {
-                *best = Neighbour {
-                    rank,
-                    squared_distance,
-                };
+        let Some(below) = level.checked_sub(1) else {
+            return vectorised(
+                #[inline(always)]
+                || self.improve_in_leaf(cell, query, best),
+            );
+        };
+        let distances = [0, 1].map(|half| distance(below, 2 * cell + half));
+        let nearer = usize::from(distances[1] < distances[0]);
+        for half in [nearer, 1 - nearer] {
+            if distances[half] < best.squared_distance {
+                self.improve(below, 2 * cell + half, query, best);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn improve_in_leaf(&self, leaf: usize, query: Point, best: &mut Neighbour) {
+        let Some(points) = self.leaves.get(leaf) else {
+            return;
+        };
+        let distances = squared_distances(points.each_ref(), query);
+        let occupied = first_lanes(self.order().len() - leaf * LANES);
+        for lane in lanes_of(at_most(&distances, best.squared_distance) & occupied) {
+            let found = Neighbour {
+                rank: (leaf * LANES + lane) as u32,
+                squared_distance: distances[lane],
+            };
+            *best =
+                select_unpredictable(found.squared_distance < best.squared_distance, found, *best);
         }
     }
 }

@@ -3,12 +3,16 @@
 use std::f32::consts::FRAC_PI_2;
 
 use glam::{Vec2, Vec3};
+use rayon::prelude::*;
 
-use super::Eigen;
+use super::{Eigen, KdTree, Symmetric};
 use crate::cloud::Point;
+use crate::support::simd::vectorised;
 
 /// Directions tried for a footprint, within 90°.
 const ANGLES: u8 = 18;
+/// Sets of points whose eigenvectors are found together.
+const BATCH: usize = 16;
 
 /// The least-squares line and plane through some points.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -25,22 +29,44 @@ pub struct Fit {
 
 impl Fit {
     /// Fits `points`. None give zeros.
-    pub fn of(mut points: impl Iterator<Item = Point>) -> Self {
-        let Some(first) = points.next() else {
-            return Self::default();
+    pub fn of(points: impl Iterator<Item = Point>) -> Self {
+        let moments = moments(points);
+        moments.map_or_else(Self::default, |(mean, covariance)| {
+            Self::new(mean, Eigen::of(covariance))
+        })
+    }
+
+    /// What `describe` makes of the fit to the `points` of each of `count` sets, which is faster than fitting them one by one.
+    pub fn of_each<Points: Iterator<Item = Point>, T: Send>(
+        count: usize,
+        points: impl Fn(usize) -> Points + Sync,
+        describe: impl Fn(usize, Self) -> T + Sync,
+    ) -> Vec<T> {
+        let batch = |batch: usize| -> [T; BATCH] {
+            let set = |lane: usize| (batch * BATCH + lane).min(count - 1);
+            let moments: [_; BATCH] = std::array::from_fn(|lane| moments(points(set(lane))));
+            let covariances = moments.map(|moments| moments.unwrap_or_default().1);
+            let eigens = vectorised(
+                #[inline(always)]
+                || Eigen::of_each(&covariances),
+            );
+            std::array::from_fn(|lane| {
+                let fit = moments[lane].map(|(mean, _)| Self::new(mean, eigens[lane]));
+                describe(set(lane), fit.unwrap_or_default())
+            })
         };
-        let (mut count, mut sums) = (1.0, [0.0; 9]);
-        for point in points {
-            let [x, y, z] = offset(first, point).as_dvec3().to_array();
-            let terms = [x, y, z, x * x, y * y, z * z, x * y, x * z, y * z];
-            sums = std::array::from_fn(|term| sums[term] + terms[term]);
-            count += 1.0;
-        }
-        let [x, y, z, xx, yy, zz, xy, xz, yz] = sums.map(|sum| sum / count);
-        let [xx, yy, zz] = [xx - x * x, yy - y * y, zz - z * z];
-        let Eigen { values, vectors } = Eigen::of([xx, yy, zz, xy - x * y, xz - x * z, yz - y * z]);
+        let batches: Vec<_> = (0..count.div_ceil(BATCH))
+            .into_par_iter()
+            .map(batch)
+            .collect();
+        let mut all = batches.into_flattened();
+        all.truncate(count);
+        all
+    }
+
+    fn new(centroid: Point, Eigen { values, vectors }: Eigen) -> Self {
         Self {
-            centroid: std::array::from_fn(|axis| first[axis] + [x, y, z][axis] as f32),
+            centroid,
             axis: vectors[0].as_vec3().into(),
             normal: vectors[2].as_vec3().into(),
             spread: values.map(|value| value.max(0.0).sqrt() as f32),
@@ -62,6 +88,48 @@ impl Fit {
         let variances = self.spread.map(|spread| spread * spread);
         variances[2] / variances.iter().sum::<f32>().max(f32::MIN_POSITIVE)
     }
+}
+
+impl KdTree {
+    /// What `describe` makes of each list from [`KdTree::nearest`]: of its ranks, the fit to them, and its radius.
+    pub fn fit_each<const K: usize, T: Send>(
+        &self,
+        nearest: &[[u32; K]],
+        describe: impl Fn(&[u32], Fit, f32) -> T + Sync,
+    ) -> Vec<T> {
+        let size = K.min(nearest.len());
+        let position = |&rank: &u32| self.point(rank as usize);
+        let points = |rank: usize| nearest[rank][..size].iter().map(position);
+        Fit::of_each(nearest.len(), points, |rank, fit| {
+            let radius = distance(self.point(rank), position(&nearest[rank][size - 1]));
+            describe(&nearest[rank][..size], fit, radius)
+        })
+    }
+}
+
+/// The mean and the covariance of `points`, if there are any.
+#[inline]
+fn moments(mut points: impl Iterator<Item = Point>) -> Option<(Point, Symmetric)> {
+    let first = points.next()?;
+    let (mut count, mut sums) = (1.0, [0.0; 9]);
+    for point in points {
+        let [x, y, z] = offset(first, point).as_dvec3().to_array();
+        let terms = [x, y, z, x * x, y * y, z * z, x * y, x * z, y * z];
+        sums = std::array::from_fn(|term| sums[term] + terms[term]);
+        count += 1.0;
+    }
+    let [x, y, z, xx, yy, zz, xy, xz, yz] = sums.map(|sum| sum / count);
+    Some((
+        std::array::from_fn(|axis| first[axis] + [x, y, z][axis] as f32),
+        [
+            xx - x * x,
+            yy - y * y,
+            zz - z * z,
+            xy - x * y,
+            xz - x * z,
+            yz - y * z,
+        ],
+    ))
 }
 
 /// The longer and the shorter side of the tightest rectangle around `points`, seen from above.

@@ -1,9 +1,13 @@
 //! A k-d tree whose shape depends on the positions of the points and not on their order.
 
-use glam::Vec3;
+use std::cmp::Ordering;
+use std::hint::select_unpredictable;
+
+use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 
 use crate::cloud::Point;
+use crate::support::collections::inverse;
 use crate::support::random::mix;
 use crate::support::simd::LANES;
 
@@ -41,26 +45,47 @@ pub struct KdTree {
 impl KdTree {
     /// Indexes `points`.
     pub fn new(points: &[Point]) -> Result<Self, GeometryError> {
-        if points.len() > MAX_POINTS {
-            return Err(GeometryError::TooManyPoints(points.len()));
-        }
-        if let Some(index) = points.iter().position(|p| !p.iter().all(|c| c.is_finite())) {
-            return Err(GeometryError::NotFinite(index));
-        }
-        let mut entries: Vec<Entry> = points.iter().copied().zip(0..).collect();
+        let mut entries = entries(points)?;
         arrange(&mut entries);
+        Ok(Self::of(&entries))
+    }
 
-        let mut levels: Vec<Vec<Bounds>> =
-            vec![entries.par_chunks(LANES).map(Bounds::of).collect()];
+    /// Indexes only those `points` that are closest to one of a few `queries`, which is far quicker than indexing all.
+    pub(crate) fn for_queries(points: &[Point], queries: &[Point]) -> Result<Self, GeometryError> {
+        // Points in any order make a valid tree. At worst, a search in it reads them all.
+        let rough = Self::of(&entries(points)?);
+        let tied = |&query: &Point| {
+            let mut tied = Vec::new();
+            if let Some(found) = rough.closest(query, f32::INFINITY) {
+                rough.for_each_within(query, found.squared_distance, |index, _, _| {
+                    tied.push(index as u32)
+                });
+            }
+            tied
+        };
+        let mut is_kept = vec![false; points.len()];
+        for queries in queries.chunks(rayon::current_num_threads()) {
+            let kept: Vec<_> = queries.par_iter().flat_map_iter(tied).collect();
+            kept.into_iter()
+                .for_each(|index| is_kept[index as usize] = true);
+        }
+        let all = points.iter().copied().zip(0..);
+        let mut entries = Vec::from_iter(all.filter(|entry: &Entry| is_kept[entry.1 as usize]));
+        arrange(&mut entries);
+        Ok(Self::of(&entries))
+    }
+
+    fn of(entries: &[Entry]) -> Self {
+        let mut levels: Vec<Vec<Bounds>> = vec![entries.par_chunks(LANES).map(bounds).collect()];
         while let Some(below) = levels.last().filter(|level| level.len() > 1) {
             let parent = |pair: &[Bounds]| pair[0].union(pair[pair.len() - 1]);
             levels.push(below.chunks(2).map(parent).collect());
         }
-        Ok(Self {
-            order: entries.iter().map(|entry| entry.1).collect(),
+        Self {
+            order: entries.par_iter().map(|entry| entry.1).collect(),
             leaves: entries.par_chunks(LANES).map(leaf).collect(),
             levels,
-        })
+        }
     }
 
     /// The index in the input of the point at each rank.
@@ -70,11 +95,7 @@ impl KdTree {
 
     /// The rank of each point of the input.
     pub fn ranks(&self) -> Vec<u32> {
-        let mut ranks = vec![0; self.order.len()];
-        for (rank, &point) in (0..).zip(&self.order) {
-            ranks[point as usize] = rank;
-        }
-        ranks
+        inverse(&self.order)
     }
 
     /// The position of the point at `rank`.
@@ -97,20 +118,42 @@ pub(crate) fn in_input_order<T: Copy>(order: &[u32], by_rank: &[T]) -> Vec<T> {
 /// A point and its index in the input.
 type Entry = (Point, u32);
 
+fn entries(points: &[Point]) -> Result<Vec<Entry>, GeometryError> {
+    if points.len() > MAX_POINTS {
+        return Err(GeometryError::TooManyPoints(points.len()));
+    }
+    let points = points.par_iter().copied().with_min_len(SERIAL_POINTS);
+    match points
+        .clone()
+        .position_first(|point| !Vec3::from(point).is_finite())
+    {
+        Some(index) => Err(GeometryError::NotFinite(index)),
+        None => Ok(points.zip(0..MAX_POINTS as u32).collect()),
+    }
+}
+
 /// Halves `entries` along their longest side, down to single points.
 fn arrange(entries: &mut [Entry]) {
     if entries.len() < 2 {
         return;
     }
-    let axis = Bounds::of(entries).longest_axis();
+    let axis = bounds(entries).longest_axis();
     let middle = entries.len().next_power_of_two() / 2;
-    entries.select_nth_unstable_by(middle, |a, b| {
-        let along = |axis: usize| a.0[axis].total_cmp(&b.0[axis]);
-        along(axis)
-            .then_with(|| along(0).then(along(1)).then(along(2)))
-            // Only repeated points are left, and their order could follow their classes: shuffle them.
-            .then_with(|| mix(a.1.into()).cmp(&mix(b.1.into())))
-    });
+    let is_halved = match entries.len() {
+        2 => halve::<2>(entries, axis),
+        4 => halve::<4>(entries, axis),
+        8 => halve::<8>(entries, axis),
+        16 => halve::<16>(entries, axis),
+        32 => halve::<32>(entries, axis),
+        64 => halve::<64>(entries, axis),
+        _ => false,
+    };
+    if !is_halved {
+        entries.select_nth_unstable_by(middle, |a, b| match (a.0[axis], b.0[axis]) {
+            (one, other) if one == other => break_tie(a, b, axis),
+            (one, other) => select_unpredictable(one < other, Ordering::Less, Ordering::Greater),
+        });
+    }
     let (low, high) = entries.split_at_mut(middle);
     if middle < SERIAL_POINTS {
         arrange(low);
@@ -118,6 +161,40 @@ fn arrange(entries: &mut [Entry]) {
     } else {
         rayon::join(|| arrange(low), || arrange(high));
     }
+}
+
+/// Halves `N` entries by counting the lower ones, which has no branch to mispredict, unless a tie spans the middle.
+fn halve<const N: usize>(entries: &mut [Entry], axis: usize) -> bool {
+    let before: [Entry; N] = std::array::from_fn(|at| entries[at]);
+    let (along, mut ranks) = (before.map(|entry| entry.0[axis]), [0_u32; N]);
+    for other in along {
+        for (rank, own) in ranks.iter_mut().zip(along) {
+            *rank += u32::from(other < own);
+        }
+    }
+    let is_low = ranks.map(|rank| rank < N as u32 / 2);
+    if is_low.iter().filter(|&&is_low| is_low).count() != N / 2 {
+        return false;
+    }
+    let (mut low, mut high) = (0, N / 2);
+    for (entry, is_low) in before.into_iter().zip(is_low) {
+        entries[select_unpredictable(is_low, low, high)] = entry;
+        (low, high) = (low + usize::from(is_low), high + usize::from(!is_low));
+    }
+    true
+}
+
+#[inline(never)]
+fn break_tie(a: &Entry, b: &Entry, axis: usize) -> Ordering {
+    let along = |axis: usize| a.0[axis].total_cmp(&b.0[axis]);
+    along(axis)
+        .then_with(|| along(0).then(along(1)).then(along(2)))
+        // Only repeated points are left, and their order could follow their classes: shuffle them.
+        .then_with(|| mix(a.1.into()).cmp(&mix(b.1.into())))
+}
+
+fn bounds(entries: &[Entry]) -> Bounds {
+    Bounds::of(entries.iter().map(|entry| entry.0))
 }
 
 fn leaf(entries: &[Entry]) -> Leaf {
@@ -134,14 +211,28 @@ pub(super) struct Bounds {
 }
 
 impl Bounds {
-    fn of(entries: &[Entry]) -> Self {
-        let points = entries.iter().map(|entry| Vec3::from(entry.0));
-        let empty = (Vec3::INFINITY, Vec3::NEG_INFINITY);
-        let (low, high) = points.fold(empty, |(low, high), p| (low.min(p), high.max(p)));
-        Self { low, high }
+    pub(super) const EMPTY: Self = Self {
+        low: Vec3::INFINITY,
+        high: Vec3::NEG_INFINITY,
+    };
+
+    pub(super) fn of(points: impl Iterator<Item = Point>) -> Self {
+        let empty = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
+        let (low, high) =
+            (points.map(Vec3A::from)).fold(empty, |(low, high), p| (low.min(p), high.max(p)));
+        Self {
+            low: low.into(),
+            high: high.into(),
+        }
     }
 
-    fn union(self, other: Self) -> Self {
+    /// The lowest and the highest.
+    #[inline(always)]
+    pub(super) fn corners(self) -> [Point; 2] {
+        [self.low.into(), self.high.into()]
+    }
+
+    pub(super) fn union(self, other: Self) -> Self {
         let (low, high) = (self.low.min(other.low), self.high.max(other.high));
         Self { low, high }
     }
@@ -157,6 +248,15 @@ impl Bounds {
         let to = Vec3::from(to);
         to.max(self.low).min(self.high).distance_squared(to)
     }
+
+    /// Likewise, it never exceeds the squared distance from a point inside `other`.
+    #[inline(always)]
+    pub(super) fn squared_gap(&self, other: &Self) -> f32 {
+        (self.low - other.high)
+            .max(other.low - self.high)
+            .max(Vec3::ZERO)
+            .length_squared()
+    }
 }
 
 /// The squared distance from `query` of each of [`LANES`] points, given their x, y and z.
@@ -167,4 +267,16 @@ pub(super) fn squared_distances([xs, ys, zs]: [&[f32; LANES]; 3], query: Point) 
         distances[lane] = Vec3::new(xs[lane], ys[lane], zs[lane]).distance_squared(query.into());
     }
     distances
+}
+
+/// The same as [`Bounds::squared_distance`] for [`LANES`] boxes, given their lowest and their highest corners.
+#[inline(always)]
+pub(super) fn squared_distances_to_boxes([low, high]: &[Leaf; 2], query: Point) -> [f32; LANES] {
+    let mut nearest: Leaf = [[0.0; LANES]; 3];
+    for axis in 0..3 {
+        for lane in 0..LANES {
+            nearest[axis][lane] = query[axis].max(low[axis][lane]).min(high[axis][lane]);
+        }
+    }
+    squared_distances(nearest.each_ref(), query)
 }

@@ -17,11 +17,13 @@ mod segmentation_tests;
 mod surface;
 #[cfg(test)]
 pub(crate) mod tests;
+mod vicinity;
 mod voxels;
 mod within;
 
 pub use balls::{BallSize, Balls};
 pub use cells::Cells;
+pub(crate) use cells::floor;
 pub use clusters::{Groups, euclidean_clusters, upright_cylinders};
 pub use eigen::{Eigen, Symmetric};
 pub use features::{Features, eigen_features};

@@ -2,18 +2,23 @@
 //!
 //! Consecutive ranks lie close together, so one point's k-th distance predicts the next one's. A search gathers
 //! everything within the predicted radius and sorts it once, which is much cheaper than keeping a heap. It tries
-//! a wider radius if it found too few.
+//! a wider radius if it found too few. The points of one leaf share a list of the leaves around it, so most searches do
+//! not walk the tree.
 
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use rayon::prelude::*;
 
 use super::kd_tree::{KdTree, squared_distances};
+use super::vicinity::Vicinity;
 use crate::cloud::Point;
-use crate::support::simd::{LANES, at_most, first_lanes, vectorised};
+use crate::support::simd::{
+    FEW, LANES, at_most, compress, first_lanes, lanes_of, sort_few, vectorised,
+};
 
 /// Consecutive ranks that one thread searches in a row.
 const CHUNK: usize = 1024;
-/// The squared radii to try before an unbounded search, as multiples of the previous point's.
-const WIDENINGS: [f32; 2] = [1.35, 4.0];
+/// The radii that are tried before an unbounded search.
+const ATTEMPTS: usize = 3;
 /// Insertion sort is quadratic in the size of a bucket, so fuller buckets go to the standard sort.
 const MAX_BUCKET: u32 = 24;
 
@@ -53,11 +58,26 @@ impl KdTree {
             },
         );
     }
+
+    /// The ranks of the `K` nearest neighbours of each rank, nearest first. In a smaller cloud the point itself fills the list.
+    pub fn nearest<const K: usize>(&self) -> Vec<[u32; K]> {
+        let mut lists = vec![[0; K]; self.order().len()];
+        self.for_each_neighbourhood(
+            K,
+            lists.par_iter_mut(),
+            || (),
+            |(), found, list| {
+                *list = std::array::from_fn(|at| found.get(at).unwrap_or(&found[0]).rank);
+            },
+        );
+        lists
+    }
 }
 
 /// Orders candidates by distance, then by how far their rank is from the query's. The second part lets a search
 /// skip cells full of repeated points, and links such points in a chain rather than all to the same few.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
 struct Key(u64);
 
 impl Key {
@@ -81,6 +101,9 @@ impl Key {
 struct Search<'a> {
     tree: &'a KdTree,
     k: usize,
+    /// How many times as many points as it needs a search aims for. The fewer they are, the more their distance varies.
+    margin: f32,
+    vicinity: Vicinity,
     query: Point,
     rank: i32,
     /// No candidate beyond this is needed.
@@ -91,16 +114,18 @@ struct Search<'a> {
     /// Cells still to visit, as level and index.
     cells: Vec<(usize, usize)>,
     buckets: Vec<u32>,
-    sorted: Vec<Key>,
+    unsorted: Vec<Key>,
     neighbours: Vec<Neighbour>,
 }
 
 impl<'a> Search<'a> {
     fn new(tree: &'a KdTree, k: usize) -> Self {
-        let capacity = 3 * k + LANES;
+        let capacity = 3 * k + 2 * LANES;
         Self {
             tree,
             k,
+            margin: 1.1 + 2.0 / (k as f32).sqrt(),
+            vicinity: Vicinity::default(),
             query: [0.0; 3],
             rank: 0,
             limit: Key::default(),
@@ -108,7 +133,7 @@ impl<'a> Search<'a> {
             found: 0,
             cells: Vec::new(),
             buckets: vec![0; 3 * k],
-            sorted: vec![Key::default(); capacity],
+            unsorted: vec![Key::default(); capacity],
             neighbours: Vec::new(),
         }
     }
@@ -118,20 +143,44 @@ impl<'a> Search<'a> {
         (self.query, self.rank) = (self.tree.point(rank), rank as i32);
         let farthest = self.neighbours.last();
         let previous = farthest.map_or(f32::INFINITY, |last| last.squared_distance);
-        let [narrow, wide] = WIDENINGS.map(|factor| previous * factor);
-        for squared_radius in [narrow, wide, f32::INFINITY] {
-            self.gather(squared_radius);
+        let mut squared_radius = previous * self.margin;
+        for attempt in 0..=ATTEMPTS {
+            if attempt == ATTEMPTS {
+                squared_radius = f32::INFINITY;
+            }
+            if !self.gather_nearby(squared_radius) {
+                self.gather(squared_radius);
+            }
             if self.found >= self.k {
                 break;
             }
+            squared_radius *= (self.margin * self.k as f32 / self.found as f32).min(4.0);
         }
         self.sort();
         self.neighbours.clear();
         self.neighbours
-            .extend(self.sorted[..self.k].iter().map(|key| Neighbour {
+            .extend(self.candidates[..self.k].iter().map(|key| Neighbour {
                 rank: (rank as i32 + key.rank_offset()) as u32,
                 squared_distance: key.squared_distance(),
             }));
+    }
+
+    /// Searches the leaves around the query's own. It gives up where they, or their points, are too many.
+    #[inline(always)]
+    fn gather_nearby(&mut self, squared_radius: f32) -> bool {
+        (self.limit, self.found) = (Key::new(squared_radius, i32::MIN), 0);
+        let groups = self
+            .vicinity
+            .cover(self.tree, self.rank as usize / LANES, squared_radius);
+        for group in 0..groups {
+            for lane in lanes_of(self.vicinity.within(group, self.query, squared_radius)) {
+                self.add_candidates(self.vicinity.leaves[group * LANES + lane]);
+                if self.is_full() {
+                    return false;
+                }
+            }
+        }
+        groups > 0
     }
 
     /// Climbs from the query's own leaf to the root, searching the other half at each level.
@@ -180,31 +229,47 @@ impl<'a> Search<'a> {
     }
 
     #[inline(always)]
-    fn scan(&mut self, leaf: usize) {
+    fn add_candidates(&mut self, leaf: usize) {
         let distances = squared_distances(self.tree.leaves[leaf].each_ref(), self.query);
         let occupied = first_lanes(self.tree.order().len() - leaf * LANES);
-        let mut hits = at_most(&distances, self.limit.squared_distance()) & occupied;
+        let hits = at_most(&distances, self.limit.squared_distance()) & occupied;
         let first_offset = (leaf * LANES) as i32 - self.rank;
-        let slots = &mut self.candidates[self.found..][..hits.count_ones() as usize];
-        self.found += slots.len();
-        for slot in slots {
-            let lane = hits.trailing_zeros() as usize % LANES;
-            *slot = Key::new(distances[lane], first_offset + lane as i32);
-            hits &= hits - 1;
+        let mut keys = [0; LANES];
+        for lane in 0..LANES {
+            keys[lane] = Key::new(distances[lane], first_offset + lane as i32).0;
         }
-        if self.found + LANES > self.candidates.len() {
+        self.found += compress(
+            &keys,
+            hits,
+            cast_slice_mut(&mut self.candidates[self.found..]),
+        );
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.found + LANES > self.candidates.len()
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, leaf: usize) {
+        self.add_candidates(leaf);
+        if self.is_full() {
             let candidates = &mut self.candidates[..self.found];
             self.limit = *candidates.select_nth_unstable(self.k - 1).1;
             self.found = self.k;
         }
     }
 
-    /// Puts the `k` nearest candidates in order at the start of `sorted`. Squared distances on a surface are spread
-    /// evenly, so a counting sort leaves little for an insertion sort to do.
+    /// Puts the `k` nearest candidates first, in order. Squared distances on a surface are spread evenly, so a
+    /// counting sort leaves little for an insertion sort to do.
     #[inline(always)]
     fn sort(&mut self) {
-        let candidates = &self.candidates[..self.found];
-        let sorted = &mut self.sorted[..self.found];
+        if self.found <= FEW {
+            return sort_few(cast_slice_mut(&mut self.candidates[..self.found]));
+        }
+        std::mem::swap(&mut self.candidates, &mut self.unsorted);
+        let candidates = &self.unsorted[..self.found];
+        let sorted = &mut self.candidates[..self.found];
         let buckets = self.buckets.as_mut_slice();
         let last = buckets.len() as u32 - 1;
         let scale = last as f32 / self.limit.squared_distance();

@@ -1,10 +1,14 @@
 //! Region growing over the neighbours of a [`Surface`]. Each variant uses only the `chosen` points.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rayon::prelude::*;
 
 use super::clusters::components;
 use super::fit::{abs_dot, offset};
 use super::{Fit, Groups, Surface, distance};
+use crate::support::collections::par_sort;
 
 /// A plane is first fitted again when it has this many points, and then whenever it has doubled.
 const FIRST_REFIT: usize = 24;
@@ -58,33 +62,43 @@ impl Surface {
         tolerance: f32,
         min_size: usize,
     ) -> Groups {
-        let flatness = |&point: &u32| (self.patch(point).curvature.to_bits(), point);
-        let mut seeds: Vec<_> = chosen.par_iter().map(flatness).collect();
-        seeds.par_sort_unstable();
-        let mut is_free = vec![false; self.points().len()];
-        for &point in chosen {
-            is_free[point as usize] = true;
-        }
-        let mut may_seed = is_free.clone();
-        let (min_cos, mut planes) = (min_cosine(angle), Groups::new());
-        for (_, seed) in seeds {
-            if !may_seed[seed as usize] {
-                continue;
+        let flatness =
+            |point: u32| u64::from(self.patch(point).curvature.to_bits()) << 32 | u64::from(point);
+        // A plane cannot cross a gap, so each thread has its own connected points and writes only their flags.
+        let flags = || Vec::from_iter(self.points().iter().map(|_| AtomicBool::new(false)));
+        let (is_free, is_tried, min_cos) = (flags(), flags(), min_cosine(angle));
+        let planes_in = |points: Vec<u32>| {
+            points
+                .iter()
+                .for_each(|&point| is_free[point as usize].store(true, Relaxed));
+            let mut seeds = Vec::from_iter(points.into_iter().map(flatness));
+            par_sort(&mut seeds);
+            let mut planes = Groups::new();
+            for seed in seeds.into_iter().map(|key| key as u32) {
+                if is_tried[seed as usize].load(Relaxed) {
+                    continue;
+                }
+                let members = self.grow_plane(seed, &is_free, |plane, from, to| {
+                    abs_dot(plane.normal, self.patch(to).normal) >= min_cos
+                        && plane.distance_to_plane(self.position(to)) <= tolerance
+                        && self.is_within(from, to, gap)
+                });
+                // The points of a plane that is too small may join another, but would only seed the same one again.
+                for &member in &members {
+                    is_tried[member as usize].store(true, Relaxed);
+                    is_free[member as usize].store(members.len() < min_size, Relaxed);
+                }
+                if members.len() >= min_size {
+                    planes.push(members);
+                }
             }
-            let members = self.grow_plane(seed, &mut is_free, |plane, from, to| {
-                abs_dot(plane.normal, self.patch(to).normal) >= min_cos
-                    && plane.distance_to_plane(self.position(to)) <= tolerance
-                    && self.is_within(from, to, gap)
-            });
-            // The points of a plane that is too small may join another, but would only seed the same one again.
-            for &member in &members {
-                may_seed[member as usize] = false;
-                is_free[member as usize] = members.len() < min_size;
-            }
-            if members.len() >= min_size {
-                planes.push(members);
-            }
-        }
+            planes
+        };
+        let mut connected = self.grow(chosen, gap, |_, _| true);
+        connected.retain(|points| points.len() >= min_size);
+        let connected = connected.into_par_iter().with_max_len(1);
+        let mut planes: Groups = connected.flat_map_iter(planes_in).collect();
+        planes.sort_by_cached_key(|members| flatness(members[0]));
         planes
     }
 
@@ -96,7 +110,7 @@ impl Surface {
     fn grow_plane(
         &self,
         seed: u32,
-        is_free: &mut [bool],
+        is_free: &[AtomicBool],
         joins: impl Fn(&Fit, u32, u32) -> bool,
     ) -> Vec<u32> {
         let mut plane = Fit {
@@ -105,11 +119,11 @@ impl Surface {
             ..Fit::default()
         };
         let (mut members, mut next, mut refit_at) = (vec![seed], 0, FIRST_REFIT);
-        is_free[seed as usize] = false;
+        is_free[seed as usize].store(false, Relaxed);
         while let Some(&from) = members.get(next) {
             for &to in self.neighbours(from) {
-                if is_free[to as usize] && joins(&plane, from, to) {
-                    is_free[to as usize] = false;
+                if is_free[to as usize].load(Relaxed) && joins(&plane, from, to) {
+                    is_free[to as usize].store(false, Relaxed);
                     members.push(to);
                 }
             }

@@ -43,14 +43,14 @@ impl<const K: usize> Links<K> {
     }
 
     /// Also describes, by rank, each neighbourhood of `size` points.
-    fn describing<T: Clone + Default + Send>(
+    fn describing<T: Default + Send>(
         points: &[Point],
         size: usize,
         describe: impl Fn(&KdTree, &[Neighbour]) -> T + Sync + Send,
     ) -> Result<(Self, Vec<T>), GeometryError> {
         let tree = KdTree::new(points)?;
         let mut rows = vec![[0; K]; points.len()];
-        let mut descriptions = vec![T::default(); points.len()];
+        let mut descriptions = points.par_iter().map(|_| T::default()).collect::<Vec<_>>();
         tree.for_each_neighbourhood(
             size.max(K + 1),
             rows.par_iter_mut().zip(&mut descriptions),

@@ -97,6 +97,19 @@ fn nearest_within_gives_an_index_into_the_input_up_to_the_distance() {
 }
 
 #[test]
+fn a_tree_for_a_few_queries_finds_what_the_whole_tree_does() {
+    let (points, queries) = (scene(0, 2000), scene(1, 20));
+    let whole = KdTree::new(&points).unwrap();
+    let part = KdTree::for_queries(&points, &queries).unwrap();
+    assert!(part.order().len() <= queries.len());
+    for query in queries {
+        let [found, expected] =
+            [&part, &whole].map(|tree| tree.nearest_within(query, f32::INFINITY));
+        assert_eq!(found, Some(expected.unwrap()));
+    }
+}
+
+#[test]
 fn a_heap_of_repeated_points_is_searched_as_a_chain() {
     let mut points = vec![[101.0, 101.0, 101.0]; 200_000];
     points.extend(scene(0, 3000));

@@ -45,7 +45,16 @@ fn means<const N: usize>(cells: &Cells, value: impl Fn(usize) -> [f32; N] + Sync
                 *sum += i128::from((f64::from(term) * FIXED_POINT_SCALE) as i64);
             }
         }
-        sums.map(|sum| (sum as f64 / FIXED_POINT_SCALE / members.len() as f64) as f32)
+        // Converting 128 bits is a slow call.
+        let to_float =
+            |sum: i128| i64::try_from(sum).map_or_else(|_| wide_to_float(sum), |sum| sum as f64);
+        sums.map(|sum| (to_float(sum) / FIXED_POINT_SCALE / members.len() as f64) as f32)
     };
     (0..cells.count()).into_par_iter().map(mean).collect()
+}
+
+#[cold]
+#[inline(never)]
+fn wide_to_float(sum: i128) -> f64 {
+    sum as f64
 }

@@ -2,7 +2,7 @@
 
 use super::kd_tree::{KdTree, squared_distances};
 use crate::cloud::Point;
-use crate::support::simd::LANES;
+use crate::support::simd::{LANES, at_most, first_lanes, lanes_of};
 
 impl KdTree {
     /// Calls `visit` with the index and the squared distance of each point whose squared distance from `centre` is at
@@ -33,9 +33,10 @@ impl KdTree {
                 continue;
             }
             let distances = squared_distances(self.leaves[cell].each_ref(), centre);
-            for (&point, distance) in self.order()[cell * LANES..].iter().zip(distances) {
-                if distance <= limit {
-                    visit(point as usize, distance, &mut limit);
+            let points = &self.order()[cell * LANES..];
+            for lane in lanes_of(at_most(&distances, limit) & first_lanes(points.len())) {
+                if distances[lane] <= limit {
+                    visit(points[lane] as usize, distances[lane], &mut limit);
                 }
             }
         }

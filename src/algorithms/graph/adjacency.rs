@@ -1,17 +1,19 @@
 //! An undirected, weighted graph in compressed sparse row (CSR) form.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::GraphError;
 use crate::algorithms::dijkstra::dijkstra;
+use crate::support::simd::{sort_few, vectorised};
 
 /// Arcs are numbered in a `u32`, whose highest values the max-flow solver uses as sentinels.
 pub(super) const MAX_ARCS: usize = u32::MAX as usize - 2;
 
 /// The number of consecutive nodes in one parallel task.
-pub(super) const CHUNK: usize = if cfg!(test) { 16 } else { 8192 };
+pub(super) const CHUNK: usize = if cfg!(test) { 16 } else { 2048 };
 
 /// An undirected graph with weighted edges. Each edge is stored as two opposite arcs.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,44 +23,87 @@ pub struct Graph {
     /// The node that each arc leads to, ascending within a node.
     pub(super) heads: Vec<u32>,
     pub(super) weights: Vec<f32>,
-    pub(super) reverse_arcs: Vec<u32>,
 }
 
 impl Graph {
     /// A graph from edges given as two different nodes and a weight. The weights of repeated edges add up.
-    pub(crate) fn from_edges(nodes: usize, mut edges: Vec<(u32, u32, f32)>) -> Self {
-        for edge in &mut edges {
-            *edge = (edge.0.min(edge.1), edge.0.max(edge.1), edge.2);
-        }
-        // The weight is part of the key so that sums do not depend on the order of the edges.
-        edges.par_sort_unstable_by_key(|&(a, b, weight)| {
-            (u64::from(a) << 32 | u64::from(b), weight.to_bits())
-        });
-        let mut arcs = Vec::new();
-        for repeats in edges.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let weight = repeats.iter().map(|edge| f64::from(edge.2)).sum::<f64>() as f32;
-            let (a, b, _) = repeats[0];
-            arcs.extend([(a, b, weight), (b, a, weight)]);
-        }
-        arcs.par_sort_unstable_by_key(|arc| (arc.0, arc.1));
-        let starts = row_starts(nodes, arcs.iter().map(|arc| arc.0));
-        let (heads, weights) = arcs.iter().map(|arc| (arc.1, arc.2)).unzip();
-        Self::from_rows(starts, heads, weights)
+    pub(crate) fn from_edges(nodes: usize, edges: Vec<(u32, u32, f32)>) -> Self {
+        let ends = Vec::from_iter(edges.iter().flat_map(|&(a, b, _)| [a, b]));
+        let ends_at = Members::new(&ends, nodes);
+        Self::from_arcs(nodes, |node, arcs| {
+            for end in ends_at.of(node) {
+                arcs.add(ends[end ^ 1], edges[end / 2].2);
+            }
+        })
     }
 
-    /// The rows must be sorted and symmetric.
-    pub(super) fn from_rows(starts: Vec<u32>, heads: Vec<u32>, weights: Vec<f32>) -> Self {
+    /// A graph from the arcs that `list` adds for each node, which must be symmetric. The weights of repeated arcs add up.
+    pub(crate) fn from_arcs(nodes: usize, list: impl Fn(usize, &mut Arcs) + Sync) -> Self {
+        let part = |chunk: Range<usize>| {
+            let (mut degrees, mut heads, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+            let mut arcs = Arcs::default();
+            for node in chunk {
+                arcs.count = 0;
+                list(node, &mut arcs);
+                let (keys, before) = (&mut arcs.keys[..arcs.count], heads.len());
+                if !keys.is_sorted_by(|a, b| a >> 32 < b >> 32) {
+                    vectorised(
+                        #[inline(always)]
+                        || sort_few(keys),
+                    );
+                }
+                // Each arc overwrites the sum so far of the one before, or follows it, with no branch on which.
+                let (mut end, mut previous, mut sum) = (before, u64::MAX, 0.0);
+                heads.resize(before + keys.len(), 0);
+                weights.resize(before + keys.len(), 0.0);
+                for &key in &*keys {
+                    let is_new = std::mem::replace(&mut previous, key >> 32) != key >> 32;
+                    sum = select_unpredictable(is_new, 0.0, sum)
+                        + f64::from(f32::from_bits(key as u32));
+                    end += usize::from(is_new);
+                    (heads[end - 1], weights[end - 1]) = (previous as u32, sum as f32);
+                }
+                heads.truncate(end);
+                weights.truncate(end);
+                degrees.push((heads.len() - before) as u32);
+            }
+            (degrees, heads, weights)
+        };
+        let parts: Vec<_> = chunks(nodes).into_par_iter().map(part).collect();
+        let mut starts = vec![0];
+        parts.iter().for_each(|part| starts.extend(&part.0));
+        prefix_sum(&mut starts);
+        let arcs = starts[nodes] as usize;
         let mut graph = Self {
             starts,
-            heads,
-            weights,
-            reverse_arcs: Vec::new(),
+            heads: vec![0; arcs],
+            weights: vec![0.0; arcs],
         };
-        let mut reverse_arcs = vec![0; graph.heads.len()];
-        par_chunks(&graph.starts, &mut reverse_arcs)
-            .for_each(|(nodes, reverse_arcs)| graph.find_reverse_arcs(nodes, reverse_arcs));
-        graph.reverse_arcs = reverse_arcs;
         graph
+            .par_chunks_mut()
+            .zip(parts)
+            .for_each(|((_, heads, weights), part)| {
+                heads.copy_from_slice(&part.1);
+                weights.copy_from_slice(&part.2);
+            });
+        graph
+    }
+
+    /// Chunks of nodes, each with the heads and the weights of its arcs.
+    fn par_chunks_mut(
+        &mut self,
+    ) -> impl IndexedParallelIterator<Item = (Range<usize>, &mut [u32], &mut [f32])> {
+        let chunks = par_chunks(&self.starts, &mut self.heads)
+            .zip(par_chunks(&self.starts, &mut self.weights));
+        chunks.map(|((nodes, heads), (_, weights))| (nodes, heads, weights))
+    }
+
+    /// The arc that runs against each.
+    pub(super) fn reverse_arcs(&self) -> Vec<u32> {
+        let mut reverse_arcs = vec![0; self.heads.len()];
+        par_chunks(&self.starts, &mut reverse_arcs)
+            .for_each(|(nodes, reverse_arcs)| self.find_reverse_arcs(nodes, reverse_arcs));
+        reverse_arcs
     }
 
     fn find_reverse_arcs(&self, nodes: Range<usize>, reverse_arcs: &mut [u32]) {
@@ -86,34 +131,23 @@ impl Graph {
         nodes: &[u32],
         index_of: impl Fn(usize) -> Option<u32> + Sync,
     ) -> Self {
-        let row = |node: u32| {
-            let arcs = self.neighbours(node as usize);
-            arcs.filter_map(|(other, weight)| Some((index_of(other)?, weight)))
-        };
-        let degree = |&node: &u32| row(node).count() as u32;
-        let mut starts = vec![0];
-        starts.par_extend(nodes.par_iter().with_min_len(CHUNK).map(degree));
-        prefix_sum(&mut starts);
-        let arcs = starts[nodes.len()] as usize;
-        let (mut heads, mut weights) = (vec![0; arcs], vec![0.0; arcs]);
-        let chunks = par_chunks(&starts, &mut heads).zip(par_chunks(&starts, &mut weights));
-        chunks.for_each(|((chunk, heads), (_, weights))| {
-            let arcs = nodes[chunk].iter().flat_map(|&node| row(node));
-            arcs.enumerate()
-                .for_each(|(arc, found)| (heads[arc], weights[arc]) = found);
-        });
-        Self::from_rows(starts, heads, weights)
+        Self::from_arcs(nodes.len(), |index, arcs| {
+            for (other, weight) in self.neighbours(nodes[index] as usize) {
+                let head = index_of(other);
+                arcs.add_if(head.is_some(), head.unwrap_or(0), weight);
+            }
+        })
     }
 
-    /// The same edges, each with the `weight` of its two nodes, which must be symmetric, finite and non-negative.
-    pub(crate) fn reweighted(mut self, weight: impl Fn(usize, usize) -> f32 + Sync) -> Self {
-        let weight_of = |(&head, &reverse): (&u32, &u32)| {
-            weight(self.heads[reverse as usize] as usize, head as usize)
-        };
-        (self.heads.par_iter().zip(&self.reverse_arcs))
-            .map(weight_of)
-            .collect_into_vec(&mut self.weights);
-        self
+    /// The same edges, each with the `weight` of its two nodes and its old weight. That must be symmetric, finite and non-negative.
+    pub(crate) fn reweighted(&self, weight: impl Fn(usize, usize, f32) -> f32 + Sync) -> Self {
+        let mut graph = self.clone();
+        graph.par_chunks_mut().for_each(|(nodes, _, weights)| {
+            let arcs = nodes.flat_map(|a| self.neighbours(a).map(move |(b, old)| (a, b, old)));
+            arcs.enumerate()
+                .for_each(|(arc, (a, b, old))| weights[arc] = weight(a, b, old));
+        });
+        graph
     }
 
     /// The number of nodes.
@@ -197,12 +231,58 @@ impl Graph {
     }
 }
 
-/// Where each of `rows` starts once items are grouped by row, given the row of each item, and the total at the end.
-pub(super) fn row_starts(rows: usize, row_of: impl Iterator<Item = u32>) -> Vec<u32> {
-    let mut starts = vec![0; rows + 1];
-    row_of.for_each(|row| starts[row as usize + 1] += 1);
-    prefix_sum(&mut starts);
-    starts
+/// The arcs of one node, as [`Graph::from_arcs`] collects them.
+#[derive(Default)]
+pub(crate) struct Arcs {
+    /// The head and the weight of each. The weight is part of the key so that sums do not depend on the order of the arcs.
+    keys: Vec<u64>,
+    count: usize,
+}
+
+impl Arcs {
+    #[inline]
+    pub fn add(&mut self, head: u32, weight: f32) {
+        self.add_if(true, head, weight);
+    }
+
+    /// It has no branch on `is_wanted`.
+    #[inline]
+    pub fn add_if(&mut self, is_wanted: bool, head: u32, weight: f32) {
+        if self.count == self.keys.len() {
+            self.keys.push(0);
+        }
+        self.keys[self.count] = u64::from(head) << 32 | u64::from(weight.to_bits());
+        self.count += usize::from(is_wanted);
+    }
+}
+
+/// The items of each group, in ascending order.
+pub(super) struct Members {
+    starts: Vec<u32>,
+    items: Vec<u32>,
+}
+
+impl Members {
+    /// From the group of each item, by a counting sort.
+    pub fn new(group_of: &[u32], groups: usize) -> Self {
+        let (mut starts, mut items) = (vec![0; groups + 2], vec![0; group_of.len()]);
+        group_of
+            .iter()
+            .for_each(|&group| starts[group as usize + 2] += 1);
+        prefix_sum(&mut starts);
+        for (item, &group) in (0..).zip(group_of) {
+            let next = &mut starts[group as usize + 1];
+            items[*next as usize] = item;
+            *next += 1;
+        }
+        Self { starts, items }
+    }
+
+    #[inline]
+    pub fn of(&self, group: usize) -> impl Iterator<Item = usize> {
+        let items = &self.items[self.starts[group] as usize..self.starts[group + 1] as usize];
+        items.iter().map(|&item| item as usize)
+    }
 }
 
 fn prefix_sum(counts: &mut [u32]) {

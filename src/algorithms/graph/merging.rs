@@ -18,24 +18,29 @@ pub fn merge_regions<const D: usize, const LEVELS: usize>(
     values: &[[f32; D]],
     strengths: [f32; LEVELS],
 ) -> [Partition; LEVELS] {
-    let mut moments = Vec::from_iter(values.iter().map(|&value| (1.0, value)));
-    let mut segments = Partition::renumbered(0..values.len() as u32, values.len());
-    let mut contracted = None;
+    let mut moments: Vec<_> = values.par_iter().map(|&value| (1.0, value)).collect();
+    let (mut contracted, mut finer) = (None, None::<Partition>);
     strengths.map(|strength| {
+        let mut rounds = Vec::from_iter(finer.take());
         loop {
             let current = contracted.as_ref().unwrap_or(graph);
             let best = best_neighbours(current, &moments, strength);
             // Long chains would drift from one kind of value to another. Single nodes are too noisy for that to matter.
-            let joins =
-                |a: usize, b: usize| best[a] == b && (contracted.is_none() || best[best[b]] == b);
-            let merged = Partition::components(current, |a, b| joins(a, b) || joins(b, a));
-            let removed = moments.len() - merged.count;
-            moments = pooled(&moments, &merged);
-            segments = segments.coarsened(&merged);
-            contracted = Some(merged.segment_graph(current));
+            let link =
+                |a: usize| Some(best[a]).filter(|&b| contracted.is_none() || best[best[b]] == b);
+            let merged = Partition::linked(moments.len(), link);
+            let (removed, members) = (moments.len() - merged.count, merged.members());
+            let pool = |segment| pooled(members.of(segment).map(|member| &moments[member]));
+            moments = (0..merged.count).into_par_iter().map(pool).collect();
+            contracted = Some(merged.contracted(current, &members));
             if removed * MIN_PROGRESS <= moments.len() {
-                return segments.clone();
+                // From the last round back, so that only one step passes over all the nodes.
+                let segments = rounds
+                    .iter()
+                    .rfold(merged, |later, round| round.coarsened(&later));
+                return finer.insert(segments).clone();
             }
+            rounds.push(merged);
         }
     })
 }
@@ -61,15 +66,14 @@ fn best_neighbours<const D: usize>(
     moments.par_iter().enumerate().map(of_segment).collect()
 }
 
-fn pooled<const D: usize>(moments: &[Moments<D>], merged: &Partition) -> Vec<Moments<D>> {
-    let mut pooled = vec![(0.0, [0.0; D]); merged.count];
-    for (&(size, mean), &segment) in moments.iter().zip(&merged.segment_of) {
-        let (total, pooled) = &mut pooled[segment as usize];
-        *total += size;
-        let share = size / *total;
-        *pooled = std::array::from_fn(|i| pooled[i] + share * (mean[i] - pooled[i]));
-    }
-    pooled
+fn pooled<'a, const D: usize>(parts: impl Iterator<Item = &'a Moments<D>>) -> Moments<D> {
+    parts.fold((0.0, [0.0; D]), |(before, pooled), (size, mean)| {
+        let share = size / (before + size);
+        (
+            before + size,
+            std::array::from_fn(|i| pooled[i] + share * (mean[i] - pooled[i])),
+        )
+    })
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-use super::adjacency::{MAX_ARCS, row_starts};
+use super::adjacency::{MAX_ARCS, Members};
 use super::{Graph, GraphError};
 use crate::algorithms::geometry::{KdTree, in_input_order};
 
@@ -22,13 +22,9 @@ impl NeighbourGraph {
     pub fn new(tree: &KdTree, k: usize) -> Result<Self, GraphError> {
         let count = tree.order().len();
         let k = k.min(count.saturating_sub(1));
-        if count.saturating_mul(2 * k) > MAX_ARCS {
-            return Err(GraphError::TooLarge);
-        }
-        let graph = match k {
-            0 => Graph::from_edges(count, Vec::new()),
-            _ => symmetrise(&nearest_others(tree, k), k),
-        };
+        check_size(count, k)?;
+        let nearest = nearest_others(tree, k);
+        let graph = symmetrise(count, |node| &nearest[node * k..][..k]);
         Ok(Self {
             graph,
             order: tree.order().to_vec(),
@@ -71,12 +67,26 @@ impl From<Graph> for NeighbourGraph {
     }
 }
 
+impl Graph {
+    /// The graph of a [`NeighbourGraph`] with this `k`, from longer lists of [`KdTree::nearest`].
+    pub fn of_nearest<const K: usize>(nearest: &[[u32; K]], k: usize) -> Result<Self, GraphError> {
+        let (count, size) = (nearest.len(), nearest.len().min(k + 1));
+        check_size(count, k)?;
+        Ok(symmetrise(count, |node| &nearest[node][1..size]))
+    }
+}
+
+fn check_size(nodes: usize, k: usize) -> Result<(), GraphError> {
+    let fits = nodes.saturating_mul(2 * k) <= MAX_ARCS;
+    fits.then_some(()).ok_or(GraphError::TooLarge)
+}
+
 /// `k` ranks for each rank.
 fn nearest_others(tree: &KdTree, k: usize) -> Vec<u32> {
     let mut nearest = vec![0; tree.order().len() * k];
     tree.for_each_neighbourhood(
         k + 1,
-        nearest.par_chunks_mut(k),
+        nearest.par_chunks_mut(k.max(1)),
         || (),
         |(), neighbours, row| {
             for (head, neighbour) in row.iter_mut().zip(&neighbours[1..]) {
@@ -87,35 +97,24 @@ fn nearest_others(tree: &KdTree, k: usize) -> Vec<u32> {
     nearest
 }
 
-fn symmetrise(nearest: &[u32], k: usize) -> Graph {
-    let row = |node: u32| &nearest[node as usize * k..][..k];
-    let count = nearest.len() / k;
-    let missing_at = |node: u32| {
-        let is_one_way = move |&&other: &&u32| !row(other).contains(&node);
-        let one_way = row(node).iter().filter(is_one_way);
-        one_way.map(move |&other| (other, node))
+fn symmetrise<'a>(count: usize, row: impl Fn(usize) -> &'a [u32] + Sync) -> Graph {
+    let add_one_way = |mut arcs: Vec<(u32, u32)>, node: u32| {
+        for &other in row(node as usize) {
+            let back = row(other as usize).iter();
+            if !back.fold(false, |is_found, &head| is_found | (head == node)) {
+                arcs.push((node, other));
+            }
+        }
+        arcs
     };
-    let nodes = (0..count as u32).into_par_iter();
-    let mut missing: Vec<_> = nodes.flat_map_iter(missing_at).collect();
-    missing.par_sort_unstable();
-
-    let missing_starts = row_starts(count, missing.iter().map(|arc| arc.0));
-    let starts: Vec<u32> = (0..)
-        .zip(&missing_starts)
-        .map(|(node, before)| node * k as u32 + before)
-        .collect();
-    let heads: Vec<u32> = (0..count)
+    let one_way: Vec<_> = (0..count as u32)
         .into_par_iter()
-        .fold(Vec::new, |mut heads, node| {
-            let start = heads.len();
-            let added = &missing[missing_starts[node] as usize..missing_starts[node + 1] as usize];
-            heads.extend(row(node as u32));
-            heads.extend(added.iter().map(|arc| arc.1));
-            heads[start..].sort_unstable();
-            heads
-        })
-        .collect::<Vec<_>>()
-        .concat();
-    let weights = vec![1.0; heads.len()];
-    Graph::from_rows(starts, heads, weights)
+        .fold(Vec::new, add_one_way)
+        .collect();
+    let (tails, heads): (Vec<_>, Vec<_>) = one_way.into_iter().flatten().unzip();
+    let into = Members::new(&heads, count);
+    Graph::from_arcs(count, |node, arcs| {
+        row(node).iter().for_each(|&other| arcs.add(other, 1.0));
+        into.of(node).for_each(|arc| arcs.add(tails[arc], 1.0));
+    })
 }

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
 use super::Graph;
-use super::adjacency::CHUNK;
+use super::adjacency::{CHUNK, Members};
 use crate::support::collections::{gather, group_by, group_sizes};
 use crate::support::union_find::UnionFind;
 
@@ -28,6 +28,22 @@ impl Partition {
             let joined = lower.filter(|&other| connects(node, other));
             union_find.union(node as u32, joined.map(|other| other as u32));
         });
+        let (segment_of, count) = union_find.into_labels();
+        Self { segment_of, count }
+    }
+
+    /// The connected components of `count` nodes, of which each may have a `link` to one other.
+    pub fn linked(count: usize, link: impl Fn(usize) -> Option<usize> + Sync) -> Self {
+        let union_find = UnionFind::new(count);
+        (0..count)
+            .into_par_iter()
+            .with_min_len(CHUNK)
+            .for_each(|node| {
+                union_find.union(
+                    node as u32,
+                    link(node).into_iter().map(|other| other as u32),
+                );
+            });
         let (segment_of, count) = union_find.into_labels();
         Self { segment_of, count }
     }
@@ -94,17 +110,23 @@ impl Partition {
 
     /// The graph of the segments. An edge weighs as much as all the edges that cross between its two segments.
     pub fn segment_graph(&self, graph: &Graph) -> Graph {
-        let add_crossings = |mut crossing: Vec<_>, (node, &segment): (usize, &u32)| {
-            for (other, weight) in graph.neighbours(node) {
-                if self.segment_of[other] > segment {
-                    crossing.push((segment, self.segment_of[other], weight));
+        self.contracted(graph, &self.members())
+    }
+
+    /// The same, given its [`Partition::members`].
+    pub(super) fn contracted(&self, graph: &Graph, members: &Members) -> Graph {
+        Graph::from_arcs(self.count, |segment, arcs| {
+            for node in members.of(segment) {
+                for (other, weight) in graph.neighbours(node) {
+                    let head = self.segment_of[other];
+                    arcs.add_if(head as usize != segment, head, weight);
                 }
             }
-            crossing
-        };
-        let nodes = self.segment_of.par_iter().enumerate();
-        let crossing: Vec<_> = nodes.fold(Vec::new, add_crossings).collect();
-        Graph::from_edges(self.count, crossing.concat())
+        })
+    }
+
+    pub(super) fn members(&self) -> Members {
+        Members::new(&self.segment_of, self.count)
     }
 
     /// Groups the `items`, one per node, by segment, keeping their order.

@@ -151,7 +151,8 @@ fn dijkstra_matches_bellman_ford() {
     for seed in 0..50 {
         let mut random = generator(seed, "ways test", 0);
         let edges = (0..40).map(|_| (random.random_range(0..15), random.random_range(15..30), 1.0));
-        let graph = Graph::from_edges(30, edges.collect()).reweighted(|a, b| ((a * b) % 7) as f32);
+        let graph =
+            Graph::from_edges(30, edges.collect()).reweighted(|a, b, _| ((a * b) % 7) as f32);
         let mut expected = vec![9.0_f32; 30];
         (expected[3], expected[20]) = (0.0, 0.0);
         for (a, b, _) in (0..30).flat_map(|_| graph.edges()) {

@@ -66,11 +66,7 @@ pub(super) fn refine(
         let mut around = vec![0.0; sizes.len()];
         for (mut votes, &voxel) in votes.rows_mut().into_iter().zip(voxels) {
             around.fill(0.0);
-            for (other, weight) in description
-                .graph
-                .neighbours(voxel)
-                .chain([(voxel, OWN_PATCH)])
-            {
+            for (other, weight) in description.neighbours(voxel).chain([(voxel, OWN_PATCH)]) {
                 add(&mut around, weight, scores.row(patches.of_voxel(other)));
             }
             for (share, vote) in around.iter_mut().zip(&votes) {

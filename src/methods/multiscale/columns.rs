@@ -67,8 +67,13 @@ impl<'a> Plan<'a> {
         for width in [4.0, 12.0] {
             add(off_centre(&columns.centres, width * side)?);
         }
+        let places = self.grid.map(|voxel| {
+            let height = self.heights[voxel].max(0.0) / side;
+            let position = (3.3 * (height / 12.0).ln_1p()).min(BINS as f32 - 1.01);
+            (position, finest.around(voxel).fit.normal[2].powi(2))
+        });
         for cells in [cells, &Cells::new(&self.positions, 8.0 * side)] {
-            let profiles = self.profiles(cells, finest);
+            let profiles = Self::profiles(cells, &places);
             features.add(1.0, &patches.means(|voxel| profiles[cells.cell_of(voxel)]));
         }
         Ok(())
@@ -80,32 +85,34 @@ impl<'a> Plan<'a> {
         columns: &Voxels,
         is_target: impl Fn(usize) -> bool + Sync,
     ) -> Result<Vec<f32>, GeometryError> {
-        let centres = columns.centres.par_iter();
-        let targets = centres
-            .clone()
-            .enumerate()
-            .filter(|&(column, _)| is_target(column));
-        let targets: Vec<_> = targets.map(|(_, &centre)| centre).collect();
+        let all = (0..columns.centres.len()).into_par_iter();
+        let is_target: Vec<_> = all.map(&is_target).collect();
+        let centres = columns.centres.par_iter().zip(&is_target);
+        let targets = centres.clone().filter(|&(_, &is_target)| is_target);
+        let targets: Vec<_> = targets.map(|(&centre, _)| centre).collect();
         if targets.is_empty() {
             return Ok(vec![0.0; columns.centres.len()]);
         }
         let tree = KdTree::new(&targets)?;
-        let to_nearest = |&centre: &Point| {
-            let nearest = tree.closest(centre, f32::MAX);
+        let to_nearest = |(&centre, &is_target): (&Point, &bool)| {
+            let nearest = (!is_target)
+                .then(|| tree.closest(centre, f32::MAX))
+                .flatten();
             (self.grid).log_length(nearest.map_or(0.0, |found| found.squared_distance.sqrt()))
         };
         Ok(centres.map(to_nearest).collect())
     }
 
     /// The roots of the shares of level and of upright surface at each height, in a column and the eight around it.
-    fn profiles(&self, columns: &Cells, finest: &Scale) -> Vec<[f32; 2 * BINS]> {
+    ///
+    /// `places` has each voxel's position among the bins, and its share of level surface.
+    fn profiles(columns: &Cells, places: &[(f32, f32)]) -> Vec<[f32; 2 * BINS]> {
         let count = |column| {
             let mut counts = [0.0; 2 * BINS];
-            for voxel in columns.members(column).iter().map(|&voxel| voxel as usize) {
-                let height = self.heights[voxel].max(0.0) / self.grid.side;
-                let position = (3.3 * (height / 12.0).ln_1p()).min(BINS as f32 - 1.01);
-                let (bin, upper) = (position as usize, position.fract());
-                let level = finest.around(voxel).fit.normal[2].powi(2);
+            for &voxel in columns.members(column) {
+                let (position, level) = places[voxel as usize];
+                let bin = position as usize;
+                let upper = position - bin as f32;
                 for (first, share) in [(bin, level), (BINS + bin, 1.0 - level)] {
                     counts[first] += share * (1.0 - upper);
                     counts[first + 1] += share * upper;
@@ -150,22 +157,26 @@ impl<'a> Plan<'a> {
         let tree = KdTree::new(&Vec::from_iter(
             ground.iter().map(|&voxel| positions[voxel]),
         ))?;
-        let mut planes = vec![Fit::default(); ground.len()];
-        tree.for_each_neighbourhood(
-            12,
-            planes.par_iter_mut(),
-            || (),
-            |(), neighbours, plane| {
-                let voxels = neighbours
-                    .iter()
-                    .map(|near| ground[tree.order()[near.rank as usize] as usize]);
-                let points = voxels.map(|voxel| grid.centres[voxel]);
-                // The second fit leaves out the tufts and stones above the first.
-                let first = Fit::of(points.clone());
-                let limit = 0.7 * first.spread[2] + 0.001 * grid.side;
-                *plane = Fit::of(points.filter(|&point| above(&first, point) <= limit));
-            },
-        );
+        let nearest = tree.nearest::<12>();
+        let centres: Vec<_> = tree
+            .order()
+            .par_iter()
+            .map(|&at| grid.centres[ground[at as usize]])
+            .collect();
+        let points = |rank: usize| {
+            nearest[rank]
+                .iter()
+                .take(centres.len())
+                .map(|&near| centres[near as usize])
+        };
+        let firsts = Fit::of_each(centres.len(), points, |_, fit| fit);
+        // The second fit leaves out the tufts and stones above the first.
+        let low_points = |rank: usize| {
+            let first = &firsts[rank];
+            let limit = 0.7 * first.spread[2] + 0.001 * grid.side;
+            points(rank).filter(move |&point| above(first, point) <= limit)
+        };
+        let planes = Fit::of_each(centres.len(), low_points, |_, fit| fit);
         let plane = |column| {
             let position = positions[columns.members(column)[0] as usize];
             let nearest = tree.closest(position, f32::MAX);

@@ -7,11 +7,11 @@ use super::grid::{Appearance, Grid};
 use super::links::Links;
 use super::patches::Patches;
 use super::scales::Scale;
-use super::segments::{self, contrast};
+use super::segments::{self, Descriptor, contrast};
 use super::similarity::Embedding;
-use super::storeys::heights_and_storeys;
+use super::storeys::{above_ground, heights_and_storeys};
 use crate::algorithms::geometry::distance;
-use crate::algorithms::graph::{Graph, NeighbourGraph};
+use crate::algorithms::graph::Graph;
 use crate::cloud::Cloud;
 use crate::engine::MethodError;
 use crate::support::progress::Progress;
@@ -33,8 +33,9 @@ const CONTEXT_WEIGHT: f32 = 1.5;
 
 pub(super) struct Description {
     pub grid: Grid,
-    /// Joins each voxel to its neighbours, the more strongly the more alike they are.
-    pub graph: Graph,
+    /// Joins each voxel to its neighbours.
+    graph: Graph,
+    descriptors: Vec<Descriptor>,
     /// Those that can differ within a patch.
     pub voxel_features: Features,
     pub patches: Patches,
@@ -59,17 +60,30 @@ impl Description {
         if omitted == Part::Appearance {
             appearance.fill(Appearance::default());
         }
-        let finest = Scale::finest(&grid, &tree, &appearance);
-        let next = Scale::coarser(&grid, &appearance, 1)?;
-        let (heights, storeys) = heights_and_storeys(&grid, &finest)?;
+        let nearest = tree.nearest();
+        // Parts of the graph and of the ground filter are serial, so the scales fill in for them.
+        let ((graph, above_ground), (finest, next)) = rayon::join(
+            || {
+                (
+                    Graph::of_nearest(&nearest, GRAPH_NEIGHBOURS),
+                    above_ground(&grid.centres, grid.side),
+                )
+            },
+            || {
+                (
+                    Scale::finest(&grid, &tree, &nearest, &appearance),
+                    Scale::coarser(&grid, &appearance, 1),
+                )
+            },
+        );
+        let (graph, next) = (graph?, next?);
+        drop((tree, nearest));
+        let (heights, storeys) = heights_and_storeys(&grid, &finest, above_ground?)?;
         progress.advance(1);
 
-        let graph = NeighbourGraph::new(&tree, GRAPH_NEIGHBOURS)?.into_graph();
-        drop(tree);
         let descriptors = segments::descriptors(&grid, [&finest, &next], &heights, &appearance);
         let segments = segments::segments(&graph, &descriptors);
-        let patches = Patches::new(&grid, &graph, &segments[0]);
-        let contacts = patches.partition.segment_graph(&graph);
+        let (patches, contacts) = Patches::new(&grid, &graph, &segments[0]);
         let levels = segments.each_ref().map(|level| patches.parts(level));
         let links = Links::new(
             (&grid, &patches),
@@ -83,9 +97,9 @@ impl Description {
         let plan = Plan::new(&grid, &heights, &storeys);
         let fine_heights = [plan.fine_heights(2.0)?, plan.fine_heights(5.0)?];
         let fine_heights = |voxel: usize| fine_heights.each_ref().map(|heights| heights[voxel]);
-        let height = |voxel: usize| grid.log_length(heights[voxel].max(0.0));
+        let log_heights = grid.map(|voxel| [grid.log_length(heights[voxel].max(0.0))]);
         let mut voxel_features = Features::default();
-        voxel_features.add(1.0, &grid.map(|voxel| [height(voxel)]));
+        voxel_features.add(1.0, &log_heights);
         voxel_features.add(1.0, &grid.map(fine_heights));
         voxel_features.add(1.0, &appearance);
         for scale in [&finest, &next] {
@@ -94,7 +108,7 @@ impl Description {
         }
 
         let mut features = Features::default();
-        features.add(1.0, &patches.means(|voxel| [height(voxel)]));
+        features.add(1.0, &patches.means(|voxel| log_heights[voxel]));
         features.add(FINE_HEIGHT_WEIGHT, &patches.means(fine_heights));
         features.add(1.0, &patches.means(|voxel| appearance[voxel]));
         if omitted != Part::Columns {
@@ -111,7 +125,7 @@ impl Description {
                     off_plane,
                     shape.linearity,
                     shape.scattering,
-                    height(voxel),
+                    log_heights[voxel][0],
                     a,
                     b,
                     c,
@@ -160,13 +174,12 @@ impl Description {
                 segments::describe(&grid, parts, &heights, &descriptors, &mut features);
             }
         }
-        let graph = graph.reweighted(|a, b| {
-            (-EDGE_SHARPNESS * contrast(&descriptors[a], &descriptors[b])).exp()
-        });
+
         Ok(Self {
             embedding: Embedding::new(&features, &links.weights),
             grid,
             graph,
+            descriptors,
             voxel_features,
             patches,
             contacts,
@@ -184,6 +197,14 @@ impl Description {
         format!(
             "multiscale uses voxels of {finest} m, and features on grids from that size to {coarsest} m; --set voxel=METRES changes them"
         )
+    }
+
+    /// The neighbours of a voxel, each with a weight that is the higher the more alike they are.
+    pub fn neighbours(&self, voxel: usize) -> impl Iterator<Item = (usize, f32)> {
+        self.graph.neighbours(voxel).map(move |(other, _)| {
+            let contrast = contrast(&self.descriptors[voxel], &self.descriptors[other]);
+            (other, (-EDGE_SHARPNESS * contrast).exp())
+        })
     }
 
     /// The distance between two patches, in voxels.

@@ -6,6 +6,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::algorithms::geometry::Fit;
+use crate::support::collections::trimmed_range;
 
 /// A feature's range is measured on about this many rows, less this share of outliers at each end.
 const SAMPLED_ROWS: usize = 2000;
@@ -26,9 +27,8 @@ impl Features {
             let sample = rows.iter().step_by(rows.len().div_ceil(SAMPLED_ROWS));
             let sample = sample.map(|row| row[feature]);
             let mut sample = Vec::from_iter(sample.map(|x| if x.is_finite() { x } else { 0.0 }));
-            sample.sort_unstable_by(f32::total_cmp);
             let outliers = (OUTLIERS * sample.len() as f32) as usize;
-            let (low, high) = (sample[outliers], sample[sample.len() - 1 - outliers]);
+            let [low, high] = trimmed_range(&mut sample, outliers);
             // A forest needs one feature, even if it is of no use.
             if low < high || self.columns.is_empty() {
                 let scale = 255.0 / (high - low);
@@ -55,7 +55,7 @@ impl Features {
     }
 }
 
-/// Scale-free features of the covariance of some points. Each runs from 0 to 1.
+/// Scale-free features of the covariance of some points. Each runs from 0 to 1. Saved models depend on them.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Eigenfeatures {
     pub linearity: f32,
@@ -99,16 +99,16 @@ pub(super) fn min_max(values: impl Iterator<Item = f32>) -> [f32; 2] {
 }
 
 /// The weighted mean of some rows.
+#[inline]
 pub(super) fn weighted_mean<const N: usize>(
     rows: impl Iterator<Item = (f32, [f32; N])>,
 ) -> [f32; N] {
     let (mut total, mut sums) = (0.0, [0.0; N]);
-    for (weight, row) in rows {
+    // A chain of iterators is slow in a `for` loop.
+    rows.for_each(|(weight, row)| {
         total += weight;
-        for (sum, value) in sums.iter_mut().zip(row) {
-            *sum += weight * value;
-        }
-    }
+        sums = std::array::from_fn(|at| sums[at] + weight * row[at]);
+    });
     sums.map(|sum| sum / total)
 }
 

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::indoors::{cell_hash, is_indoors};
 use crate::algorithms::geometry::{GeometryError, KdTree, Voxels};
 use crate::cloud::{Cloud, Point};
-use crate::support::collections::sorted_unique;
+use crate::support::collections::{nth_lowest, par_sort, sort_key, sorted_unique, trimmed_range};
 
 /// The side for a street, in metres. Other sides are this times a power of two in thirds.
 const STREET_SIDE: f32 = 0.1;
@@ -135,20 +135,18 @@ fn step_for(extent: f32) -> i32 {
 /// They are rounded to a decimal far below a voxel. That undoes the rounding of a file's coordinates to `f32`, so a
 /// cloud gets the same voxels wherever its origin is.
 fn standardised(points: &[Point]) -> (Vec<Point>, f32) {
-    let spans = [0, 1, 2].map(|axis| {
+    let along = |axis: usize| {
         let mut values: Vec<_> = points.par_iter().map(|point| point[axis]).collect();
         let last = values.len() - 1;
-        [last / 50, last / 2, last - last / 50]
-            .map(|rank| *values.select_nth_unstable_by(rank, f32::total_cmp).1)
-    });
-    let extent = spans
-        .iter()
-        .map(|[low, _, high]| high - low)
-        .fold(0.0, f32::max);
+        let [low, high] = trimmed_range(&mut values, last / 50);
+        (nth_lowest(&mut values, last / 2), high - low)
+    };
+    let spans: Vec<_> = (0..3).into_par_iter().map(along).collect();
+    let extent = spans.iter().map(|span| span.1).fold(0.0, f32::max);
     let unit = 10_f64.powf(f64::from(side_at(step_for(extent)) / 300.0).log10().floor());
     let shift = |point: &Point| {
         std::array::from_fn(|axis| {
-            let offset = f64::from(point[axis]) - f64::from(spans[axis][1]);
+            let offset = f64::from(point[axis]) - f64::from(spans[axis].0);
             ((offset / unit).round() * unit) as f32
         })
     };
@@ -179,8 +177,8 @@ fn occupied(points: &[Point], side: f32) -> usize {
     sorted_unique(hashes).len() * stride as usize
 }
 
-/// Hue is kept apart from brightness, which shadows change.
-fn opponent_colours([red, green, blue]: [f32; 3]) -> [f32; 3] {
+/// Hue is kept apart from brightness, which shadows change. Saved models depend on these values.
+pub(super) fn opponent_colours([red, green, blue]: [f32; 3]) -> [f32; 3] {
     let sum = red + green + blue;
     let hue = |difference: f32| 3.0 * difference / (sum + 30.0);
     [
@@ -192,10 +190,12 @@ fn opponent_colours([red, green, blue]: [f32; 3]) -> [f32; 3] {
 
 /// The share of the values below each one, which has no unit and no outliers.
 fn quantiles(mut values: Vec<f32>) -> Vec<f32> {
-    let mut sorted = values.clone();
-    sorted.par_sort_unstable_by(f32::total_cmp);
+    // Adding 0 makes one value of both zeros.
+    let key = |value: f32| sort_key(value + 0.0);
+    let mut sorted: Vec<_> = values.par_iter().copied().map(key).collect();
+    par_sort(&mut sorted);
     values.par_iter_mut().for_each(|value| {
-        *value = sorted.partition_point(|other| other < value) as f32 / sorted.len() as f32
+        *value = sorted.partition_point(|&other| other < key(*value)) as f32 / sorted.len() as f32
     });
     values
 }

@@ -5,6 +5,7 @@ use std::f32::consts::TAU;
 use glam::Vec3;
 use rayon::prelude::*;
 
+use crate::algorithms::geometry::floor;
 use crate::cloud::Point;
 use crate::support::collections::sorted_unique;
 use crate::support::random::mix;
@@ -54,7 +55,7 @@ pub(super) fn is_indoors(points: &[Point]) -> bool {
 
 /// A hash of the cube of this `side` that holds `point`.
 pub(super) fn cell_hash(point: Point, side: f32) -> u64 {
-    hash(point.map(|x| (x / side).floor() as i64 as u64))
+    hash(point.map(|x| floor((x / side).into()) as u64))
 }
 
 fn hash(values: [u64; 3]) -> u64 {

@@ -40,9 +40,14 @@ impl Links {
     ) -> Result<Self, MethodError> {
         let tree = KdTree::new(&patches.centres)?;
         let nearest = NeighbourGraph::new(&tree, NEAREST)?.into_graph();
-        let nearest = (nearest.edges()).map(|(a, b, _)| (tree.order()[a], tree.order()[b], 1.0));
-        let touching = contacts.edges().map(|(a, b, _)| (a as u32, b as u32, 1.0));
-        let graph = Graph::from_edges(patches.count(), touching.chain(nearest).collect());
+        let ranks = tree.ranks();
+        let graph = Graph::from_arcs(patches.count(), |patch, arcs| {
+            let near = nearest
+                .neighbours(ranks[patch] as usize)
+                .map(|(rank, _)| tree.order()[rank]);
+            let touching = contacts.neighbours(patch).map(|(other, _)| other as u32);
+            touching.chain(near).for_each(|other| arcs.add(other, 1.0));
+        });
 
         let normals = patches.means(|voxel| outer_square(finest.around(voxel).fit.normal));
         let traits = patches.means(|voxel| {
@@ -54,7 +59,7 @@ impl Links {
             ]
         });
         // A logistic regression, fitted on the tuning scenes.
-        let affinity = |a: usize, b: usize| {
+        let affinities = graph.reweighted(|a, b, _| {
             let step =
                 (Vec3::from(patches.centres[a]) - Vec3::from(patches.centres[b])) / grid.side;
             let off_plane = |patch: usize| dot(normals[patch], outer_square(step.into())).max(0.0);
@@ -72,14 +77,14 @@ impl Links {
                 + 1.6 * traits[a][1].min(traits[b][1])
                 + 1.21 * traits[a][2].min(traits[b][2]);
             1.0 / (1.0 + (-logit).exp())
-        };
-        let length = |a: usize, b: usize| {
+        });
+        let length = |a: usize, b: usize, affinity: f32| {
             let voxels = distance(patches.centres[a], patches.centres[b]) / grid.side;
-            (1.0 - affinity(a, b)).powf(LENGTH_POWER) + LENGTH_PER_VOXEL * voxels
+            (1.0 - affinity).powf(LENGTH_POWER) + LENGTH_PER_VOXEL * voxels
         };
         Ok(Self {
-            weights: (graph.clone()).reweighted(|a, b| affinity(a, b).powf(SMOOTHING_POWER)),
-            lengths: graph.reweighted(length),
+            weights: affinities.reweighted(|_, _, affinity| affinity.powf(SMOOTHING_POWER)),
+            lengths: affinities.reweighted(length),
             masses: patches.map(|patch| patches.area(patch).sqrt()),
         })
     }

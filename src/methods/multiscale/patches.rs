@@ -4,8 +4,10 @@ use rayon::prelude::*;
 
 use super::features::mean;
 use super::grid::Grid;
+use crate::algorithms::geometry::floor;
 use crate::algorithms::graph::{Graph, Partition};
 use crate::cloud::Point;
+use crate::support::collections::scatter;
 
 /// The side of a patch, in voxels.
 const PATCH_SIDE: f32 = 5.0;
@@ -22,27 +24,32 @@ pub(super) struct Patches {
 }
 
 impl Patches {
-    pub fn new(grid: &Grid, graph: &Graph, segments: &Partition) -> Self {
+    /// Also gives the graph that joins the patches that touch.
+    pub fn new(grid: &Grid, graph: &Graph, segments: &Partition) -> (Self, Graph) {
         let segment_of = segments.segment_of();
-        let cube =
-            |voxel: usize| grid.centres[voxel].map(|x| (x / (PATCH_SIDE * grid.side)).floor());
+        let cube = |voxel: usize| {
+            grid.centres[voxel].map(|x| floor((x / (PATCH_SIDE * grid.side)).into()) as f32)
+        };
         let keys = grid.map(|voxel| (cube(voxel), segment_of[voxel]));
         let pieces = Partition::components(graph, |a, b| keys[a] == keys[b]);
 
-        let (members, contacts) = (pieces.groups(0..), pieces.segment_graph(graph));
-        let segment = |piece: usize| segment_of[members[piece][0] as usize];
-        let size = |piece: usize| (members[piece].len(), piece);
+        let (sizes, contacts) = (pieces.sizes(), pieces.segment_graph(graph));
+        let pairs = pieces.segment_of().par_iter().zip(segment_of);
+        let segment_of = scatter(
+            sizes.len(),
+            pairs.map(|(&piece, &segment)| (piece, segment)),
+        );
+        let size = |piece: usize| (sizes[piece], piece);
         let host = |piece: usize| {
             let hosts = contacts.neighbours(piece).filter(|&(other, _)| {
                 size(piece).0 < MIN_VOXELS
                     && size(other) > size(piece)
-                    && segment(other) == segment(piece)
+                    && segment_of[other] == segment_of[piece]
             });
             hosts.max_by(|a, b| a.1.total_cmp(&b.1)).map(|host| host.0)
         };
-        let hosts: Vec<_> = (0..members.len()).into_par_iter().map(host).collect();
-        let joined = |a: usize, b: usize| hosts[a] == Some(b) || hosts[b] == Some(a);
-        let partition = pieces.coarsened(&Partition::components(&contacts, joined));
+        let joined = Partition::linked(sizes.len(), host);
+        let partition = pieces.coarsened(&joined);
 
         let voxels = partition.groups(0..);
         let points = |voxels: &Vec<u32>| {
@@ -56,7 +63,7 @@ impl Patches {
             centres: Vec::new(),
         };
         patches.centres = patches.means(|voxel| grid.centres[voxel]);
-        patches
+        (patches, joined.segment_graph(&contacts))
     }
 
     pub fn count(&self) -> usize {

@@ -1,15 +1,12 @@
 //! Features of a voxel's neighbourhood, on grids whose side doubles.
 
-use rayon::prelude::*;
-
 use super::features::{Eigenfeatures, mean, min_max};
 use super::grid::{Appearance, CHANNELS, Grid};
 use crate::algorithms::geometry::{Fit, GeometryError, KdTree, Voxels, distance};
 use crate::support::collections::gather;
 
-const NEIGHBOURS: usize = 16;
+pub(super) const NEIGHBOURS: usize = 16;
 
-#[derive(Clone, Copy, Default)]
 pub(super) struct Neighbourhood {
     pub fit: Fit,
     pub eigenfeatures: Eigenfeatures,
@@ -31,10 +28,15 @@ pub(super) struct Scale {
 
 impl Scale {
     /// The scale of the voxels themselves.
-    pub fn finest(grid: &Grid, tree: &KdTree, appearance: &[Appearance]) -> Self {
+    pub fn finest(
+        grid: &Grid,
+        tree: &KdTree,
+        nearest: &[[u32; NEIGHBOURS]],
+        appearance: &[Appearance],
+    ) -> Self {
         Self {
             side: grid.side,
-            neighbourhoods: neighbourhoods(tree, appearance),
+            neighbourhoods: neighbourhoods(tree, nearest, appearance),
             rank_of_voxel: (0..grid.centres.len() as u32).collect(),
         }
     }
@@ -52,7 +54,7 @@ impl Scale {
         let ranks = tree.ranks();
         Ok(Self {
             side,
-            neighbourhoods: neighbourhoods(&tree, &appearance),
+            neighbourhoods: neighbourhoods(&tree, &tree.nearest(), &appearance),
             rank_of_voxel: grid.map(|voxel| ranks[cubes.cells.cell_of(voxel)]),
         })
     }
@@ -79,26 +81,24 @@ impl Scale {
 }
 
 /// `appearance` and the result are by rank.
-fn neighbourhoods(tree: &KdTree, appearance: &[Appearance]) -> Vec<Neighbourhood> {
-    let mut all = vec![Neighbourhood::default(); tree.order().len()];
-    tree.for_each_neighbourhood(
-        NEIGHBOURS,
-        all.par_iter_mut(),
-        || (),
-        |(), neighbours, around| {
-            let ranks = neighbours.iter().map(|neighbour| neighbour.rank as usize);
-            let points = ranks.clone().map(|rank| tree.point(rank));
-            let [low, high] = min_max(points.clone().map(|point| point[2]));
-            around.fit = Fit::of(points);
-            around.eigenfeatures = Eigenfeatures::of(&around.fit);
-            around.radius = neighbours[neighbours.len() - 1].squared_distance.sqrt();
-            around.height = high - low;
-            let values = ranks.map(|rank| appearance[rank]);
-            let means = mean(values.clone());
-            let squares = values.map(|x| std::array::from_fn(|i| (x[i] - means[i]).powi(2)));
-            around.appearance = means;
-            around.texture = mean::<CHANNELS>(squares).map(|variance| variance.sqrt().sqrt());
-        },
-    );
-    all
+fn neighbourhoods(
+    tree: &KdTree,
+    nearest: &[[u32; NEIGHBOURS]],
+    appearance: &[Appearance],
+) -> Vec<Neighbourhood> {
+    tree.fit_each(nearest, |ranks, fit, radius| {
+        let ranks = ranks.iter().map(|&rank| rank as usize);
+        let [low, high] = min_max(ranks.clone().map(|rank| tree.point(rank)[2]));
+        let values = ranks.map(|rank| appearance[rank]);
+        let means = mean(values.clone());
+        let squares = values.map(|x| std::array::from_fn(|i| (x[i] - means[i]).powi(2)));
+        Neighbourhood {
+            eigenfeatures: Eigenfeatures::of(&fit),
+            fit,
+            radius,
+            height: high - low,
+            appearance: means,
+            texture: mean::<CHANNELS>(squares).map(|variance| variance.sqrt().sqrt()),
+        }
+    })
 }

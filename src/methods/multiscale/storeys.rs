@@ -13,12 +13,12 @@ const HEADROOM: f32 = 2.0;
 /// The normals of floors and ceilings are within 30° of the vertical.
 const MIN_NORMAL_Z: f32 = 0.87;
 
-/// The height of each voxel, and the number of its storey, which is 0 outdoors.
+/// From the heights [`above_ground`] to the height of each voxel, and the number of its storey, which is 0 outdoors.
 pub(super) fn heights_and_storeys(
     grid: &Grid,
     finest: &Scale,
+    above_ground: Vec<f32>,
 ) -> Result<(Vec<f32>, Vec<u32>), GeometryError> {
-    let above_ground = above_ground(&grid.centres, grid.side)?;
     if !grid.is_indoors {
         return Ok((above_ground, vec![0; grid.centres.len()]));
     }

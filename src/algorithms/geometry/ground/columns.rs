@@ -1,9 +1,12 @@
 //! The lowest point of each column of a grid, linked to its neighbours.
 
+use rayon::prelude::*;
+
 use crate::algorithms::dijkstra::dijkstra;
 use crate::algorithms::geometry::surface::Links;
 use crate::algorithms::geometry::{Cells, GeometryError, distance};
 use crate::cloud::Point;
+use crate::support::collections::{gather, par_sort};
 
 /// Columns are also linked in blocks this many sides wide, which bridges the shadows of a scan.
 const BLOCKS: [f32; 2] = [4.0, 16.0];
@@ -45,7 +48,7 @@ impl Columns {
     pub fn new(points: &[Point], side: f32) -> Result<Self, GeometryError> {
         let (cells, lowest) = lowest_in_columns(points, side);
         let mut columns = Self {
-            minima: lowest.iter().map(|&point| points[point as usize]).collect(),
+            minima: gather(points, &lowest),
             links: vec![Vec::new(); lowest.len()],
             cells,
             lowest,
@@ -72,13 +75,35 @@ impl Columns {
     fn link(&mut self, nodes: &[usize]) -> Result<(), GeometryError> {
         let plan: Vec<_> = nodes.iter().map(|&node| flat(self.minima[node])).collect();
         let nearest = Links::<LINKS>::new(&plan)?;
-        for (from, &node) in nodes.iter().enumerate() {
-            for &to in nearest.of(from as u32) {
-                let (other, run) = (nodes[to as usize], distance(plan[from], plan[to as usize]));
-                self.links[node].push((other, run));
-                if !nearest.of(to).contains(&(from as u32)) {
-                    self.links[other].push((node, run));
-                }
+        let one_way_from = |from: u32| {
+            let nearest = &nearest;
+            let one_way = nearest
+                .of(from)
+                .iter()
+                .filter(move |&&to| !nearest.of(to).contains(&from));
+            one_way.map(move |&to| (to, from))
+        };
+        let all = (0..nodes.len() as u32).into_par_iter();
+        let mut one_way: Vec<_> = all.clone().flat_map_iter(one_way_from).collect();
+        par_sort(&mut one_way);
+        // The order of a column's links decides ties, on which saved models depend.
+        let links_of = |own: u32| {
+            let into = &one_way[one_way.partition_point(|link| link.0 < own)..];
+            let into = &into[..into.iter().take_while(|link| link.0 == own).count()];
+            let (lower, higher) = into.split_at(into.partition_point(|link| link.1 < own));
+            let [lower, higher] = [lower, higher].map(|links| links.iter().map(|link| &link.1));
+            let link = |&other: &u32| {
+                (
+                    nodes[other as usize],
+                    distance(plan[own as usize], plan[other as usize]),
+                )
+            };
+            Vec::from_iter(lower.chain(nearest.of(own)).chain(higher).map(link))
+        };
+        for (&node, new) in nodes.iter().zip(all.map(links_of).collect::<Vec<_>>()) {
+            match &mut self.links[node] {
+                links if links.is_empty() => *links = new,
+                links => links.extend(new),
             }
         }
         Ok(())
@@ -97,6 +122,10 @@ impl Columns {
                 .filter(|&&point| points[point as usize][2] <= z(column) + depth)
                 .count()
         };
+        let bottom_points: Vec<_> = (0..self.count())
+            .into_par_iter()
+            .map(bottom_points)
+            .collect();
         let mut is_pit = vec![None; self.count()];
         let mut visitor = vec![usize::MAX; self.count()];
         let mut reached = Vec::new();
@@ -112,7 +141,7 @@ impl Columns {
                     break;
                 };
                 next += 1;
-                support += bottom_points(column);
+                support += bottom_points[column];
                 let mut escapes = support >= enough;
                 for &(other, run) in &self.links[column] {
                     let is_passable = z(other) - z(column) <= depth + terrain.slope * run;
@@ -166,11 +195,17 @@ pub fn flat([x, y, _]: Point) -> Point {
 }
 
 pub fn lowest_in_columns(points: &[Point], side: f32) -> (Cells, Vec<u32>) {
-    let columns = Cells::new(&Vec::from_iter(points.iter().copied().map(flat)), side);
+    let columns = Cells::new(
+        &points.par_iter().copied().map(flat).collect::<Vec<_>>(),
+        side,
+    );
     let lowest = |column| {
         let members = columns.members(column).iter().copied();
         members.min_by(|&a, &b| points[a as usize][2].total_cmp(&points[b as usize][2]))
     };
-    let lowest = (0..columns.count()).filter_map(lowest).collect();
+    let lowest = (0..columns.count())
+        .into_par_iter()
+        .filter_map(lowest)
+        .collect();
     (columns, lowest)
 }

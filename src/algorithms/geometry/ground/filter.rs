@@ -23,8 +23,8 @@ pub fn slope_filter(
         let is_level = |&&(other, run): &&(usize, f32)| z[other] - z[column] <= step + slope * run;
         links.len() >= LINKS && links.iter().filter(is_level).count() < LINKS / 3
     };
-    let mut inliers = Vec::from_iter(0..columns.count());
-    inliers.retain(|&column| !is_spike(column));
+    let all = (0..columns.count()).into_par_iter();
+    let mut inliers: Vec<_> = all.filter(|&column| !is_spike(column)).collect();
     columns.link_blocks(&inliers)?;
     // So would a cluster of them. Real ground behind a hedge is a small pit too, but is level with the ground nearby.
     if inliers.iter().any(|&column| is_pit[column]) {

@@ -58,7 +58,7 @@ impl<'a, const D: usize> Segments<'a, D> {
     pub fn subgraph(&self, segment: u32) -> Graph {
         self.graph.subgraph(self.nodes(segment), |node| {
             let location = &self.locations[node];
-            (location.segment.load(Relaxed) == segment).then(|| location.index.load(Relaxed))
+            (location.segment.load(Relaxed) == segment).then_some(location.index.load(Relaxed))
         })
     }
 

@@ -40,6 +40,7 @@ impl Flow {
 /// The working space for cuts of one graph.
 pub(super) struct MinCut<'a> {
     graph: &'a Graph,
+    reverse_arcs: Vec<u32>,
     nodes: Vec<Node>,
     capacities: Vec<i32>,
 }
@@ -48,6 +49,7 @@ impl<'a> MinCut<'a> {
     pub(super) fn new(graph: &'a Graph) -> Self {
         Self {
             graph,
+            reverse_arcs: graph.reverse_arcs(),
             nodes: vec![Node::default(); graph.node_count()],
             capacities: vec![0; graph.heads.len()],
         }
@@ -64,6 +66,7 @@ impl<'a> MinCut<'a> {
     ) -> impl Iterator<Item = bool> {
         let whole = Region {
             graph: self.graph,
+            reverse_arcs: &self.reverse_arcs,
             first_node: 0,
             first_arc: 0,
             nodes: &mut self.nodes,

@@ -43,6 +43,7 @@ impl Node {
 /// A range of nodes with their arcs. Arcs that leave the range are ignored.
 pub(super) struct Region<'a> {
     pub(super) graph: &'a Graph,
+    pub(super) reverse_arcs: &'a [u32],
     pub(super) first_node: usize,
     pub(super) first_arc: usize,
     pub(super) nodes: &'a mut [Node],
@@ -58,6 +59,7 @@ impl Region<'_> {
         let flows = self.flows.split_at_mut(arcs);
         let region = |first_node, first_arc, nodes, capacities, flows| Region {
             graph,
+            reverse_arcs: self.reverse_arcs,
             first_node,
             first_arc,
             nodes,
@@ -119,7 +121,36 @@ impl Region<'_> {
 
     #[inline(always)]
     pub(super) fn reverse(&self, arc: usize) -> usize {
-        self.graph.reverse_arcs[self.first_arc + arc] as usize - self.first_arc
+        self.reverse_arcs[self.first_arc + arc] as usize - self.first_arc
+    }
+
+    /// A bit for each of up to 32 `arcs` whose head is in the range and passes `test`, with the arc's residual
+    /// for this `sign`. One loop over such bits mispredicts less than a branch for each arc.
+    #[inline(always)]
+    pub(super) fn marked(
+        &self,
+        arcs: Range<usize>,
+        sign: i8,
+        test: impl Fn(&Node, i32) -> bool,
+    ) -> u32 {
+        let heads = &self.graph.heads[self.first_arc..][arcs.clone()];
+        let arcs = heads
+            .iter()
+            .zip(&self.capacities[arcs.clone()])
+            .zip(&self.flows[arcs]);
+        arcs.rfold(0, |mask, ((&head, capacity), flow)| {
+            let node = self
+                .nodes
+                .get((head as usize).wrapping_sub(self.first_node));
+            mask << 1
+                | u32::from(node.is_some_and(|node| test(node, capacity - i32::from(sign) * flow)))
+        })
+    }
+
+    /// The head of an arc that stays in the range.
+    #[inline(always)]
+    pub(super) fn inner_head(&self, arc: usize) -> usize {
+        self.graph.heads[self.first_arc + arc] as usize - self.first_node
     }
 
     /// How much more can flow along `arc` if `sign` is 1, or against it if `sign` is -1.

@@ -3,8 +3,11 @@
 //! The two trees are mirror images, so a tree is a sign and both run through the same code.
 
 use std::collections::VecDeque;
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use super::region::{FREE, Node, ORPHAN, Region, SOURCE};
+use crate::support::simd::{LANES, lanes_of};
 
 /// How many steps along paths are allowed per arc before a bulk push, which costs a few steps per arc.
 const MAX_STEPS_PER_ARC: usize = 2;
@@ -97,18 +100,19 @@ impl Search<'_> {
         if tree == FREE {
             return None;
         }
-        for arc in self.region.arcs(node) {
-            let Some(other) = self.region.head(arc) else {
-                continue;
-            };
-            let found = &self.region.nodes[other];
+        let is_open = |found: &Node, residual: i32| {
             let is_shortcut = (found.stamp <= stamp) & (found.depth > depth + 1);
-            if ((found.tree != tree) | is_shortcut) & (self.region.residual(arc, tree) > 0) {
-                if found.tree == -tree {
-                    return Some((other, arc));
-                }
-                if found.tree == FREE {
-                    self.activate(other);
+            ((found.tree != tree) | is_shortcut) & (residual > 0)
+        };
+        for arcs in groups(self.region.arcs(node)) {
+            for arc in lanes_of(self.region.marked(arcs.clone(), tree, is_open))
+                .map(|lane| arcs.start + lane)
+            {
+                let other = self.region.inner_head(arc);
+                match self.region.nodes[other].tree {
+                    FREE => self.activate(other),
+                    found if found != tree => return Some((other, arc)),
+                    _ => (),
                 }
                 self.region.attach(other, node, self.region.reverse(arc));
             }
@@ -151,33 +155,38 @@ impl Search<'_> {
     #[inline(always)]
     fn adopt(&mut self, orphan: usize) {
         let tree = self.region.nodes[orphan].tree;
-        let (mut min_depth, mut best) = (u32::MAX, None);
-        for arc in self.region.arcs(orphan) {
-            let Some(other) = self.region.head(arc) else {
-                continue;
-            };
-            if (self.region.nodes[other].tree == tree) & (self.region.residual(arc, -tree) > 0)
-                && let Some(depth) = self.depth(other)
-                && depth < min_depth
+        let (mut min_depth, mut best) = (u32::MAX, 0);
+        let can_feed = |found: &Node, residual: i32| (found.tree == tree) & (residual > 0);
+        let may_adopt =
+            |found: &Node, residual: i32| can_feed(found, residual) & (found.parent != ORPHAN);
+        for arcs in groups(self.region.arcs(orphan)) {
+            for arc in lanes_of(self.region.marked(arcs.clone(), -tree, may_adopt))
+                .map(|lane| arcs.start + lane)
             {
-                (min_depth, best) = (depth, Some((other, arc)));
+                let other = self.region.inner_head(arc);
+                let depth = self.depth(other).unwrap_or(u32::MAX);
+                (min_depth, best) =
+                    select_unpredictable(depth < min_depth, (depth, arc), (min_depth, best));
             }
         }
-        if let Some((parent, arc)) = best {
-            return self.region.attach(orphan, parent, arc);
+        if min_depth < u32::MAX {
+            return self
+                .region
+                .attach(orphan, self.region.inner_head(best), best);
         }
-        for arc in self.region.arcs(orphan) {
-            let Some(other) = self.region.head(arc) else {
-                continue;
-            };
-            if self.region.nodes[other].tree == tree {
-                if self.region.residual(arc, -tree) > 0 {
-                    self.activate(other);
-                }
-                let parent = self.region.parent(other);
-                if parent.is_some_and(|(parent, _)| parent == orphan) {
-                    self.orphan(other);
-                }
+        let own = (self.region.first_node + orphan) as u32;
+        for arcs in groups(self.region.arcs(orphan)) {
+            let feeders = self.region.marked(arcs.clone(), -tree, |found, residual| {
+                can_feed(found, residual) & !found.is_active
+            });
+            for lane in lanes_of(feeders) {
+                self.activate(self.region.inner_head(arcs.start + lane));
+            }
+            let children = self.region.marked(arcs.clone(), 0, |found, _| {
+                (found.tree == tree) & (found.parent == own)
+            });
+            for lane in lanes_of(children) {
+                self.orphan(self.region.inner_head(arcs.start + lane));
             }
         }
         self.region.nodes[orphan].tree = FREE;
@@ -204,4 +213,12 @@ impl Search<'_> {
         }
         Some(depth)
     }
+}
+
+/// As many `arcs` at a time as a mask has bits.
+#[inline(always)]
+fn groups(arcs: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    arcs.clone()
+        .step_by(LANES)
+        .map(move |start| start..arcs.end.min(start + LANES))
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::cloud::{Channel, Cloud};
+use crate::methods::multiscale::grid::opponent_colours;
 
 /// The channel that each attribute comes from.
 pub const CHANNELS: [Channel; ATTRIBUTES] = [
@@ -59,7 +60,7 @@ pub fn attributes(cloud: &Cloud, scale: &IntensityScale) -> Vec<Attributes> {
             .intensities
             .as_ref()
             .map_or(0.0, |values| scale.rank(values[point]));
-        let [red, green, blue] = cloud
+        let colour = cloud
             .colours
             .as_ref()
             .map_or([0; 3], |values| values[point])
@@ -68,15 +69,12 @@ pub fn attributes(cloud: &Cloud, scale: &IntensityScale) -> Vec<Attributes> {
             .returns
             .as_ref()
             .map_or([0; 2], |values| values[point]);
-        // Hue is kept apart from brightness, which shadows change.
-        let sum = red + green + blue;
-        let hues = [red - green, red.midpoint(green) - blue]
-            .map(|difference| 3.0 * difference / (sum + 30.0));
+        let [brightness, red, yellow] = opponent_colours(colour);
         [
             intensity,
-            sum / 765.0,
-            hues[0],
-            hues[1],
+            brightness,
+            red,
+            yellow,
             f32::from(count > 1),
             f32::from(number < count),
         ]

@@ -6,10 +6,11 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::attributes::{ATTRIBUTES, Attributes};
-use super::pyramid::{LEVELS, Level, NEIGHBOURS, Neighbourhood, pyramid};
-use crate::algorithms::geometry::{Cells, Fit, GeometryError};
+use super::pyramid::{Base, LEVELS, Level, NEIGHBOURS, Neighbourhood, pyramid};
+use crate::algorithms::geometry::{Cells, GeometryError};
 use crate::cloud::Point;
-use crate::methods::multiscale::storeys::above_ground;
+use crate::methods::multiscale::features::{Eigenfeatures, min_max};
+
 use crate::support::collections::gather;
 
 /// On coarser levels than these, colour and intensity are those of other objects.
@@ -59,17 +60,13 @@ pub struct Description {
 }
 
 impl Description {
-    pub fn new(
-        points: &[Point],
-        attributes: &[Attributes],
-        side: f32,
-    ) -> Result<Self, GeometryError> {
-        let levels = pyramid(points, attributes, side)?;
+    pub fn new(Base { level, heights }: Base) -> Result<Self, GeometryError> {
+        let levels = pyramid(level)?;
         let mut ancestors = vec![Vec::from_iter(0..levels[0].len() as u32)];
         for (below, level) in levels[1..].iter().enumerate() {
             ancestors.push(gather(&level.voxel_of_child, &ancestors[below]));
         }
-        let heights = above_ground(&levels[0].centres, side)?;
+
         let ground = Vec::from_iter(
             levels[0]
                 .centres
@@ -158,29 +155,10 @@ fn squash(value: f32) -> f32 {
     value / (1.0 + value.abs())
 }
 
-/// Linearity, planarity, scattering, and the vertical parts of the normal and the main axis.
-fn eigenfeatures(fit: &Fit) -> [f32; 5] {
-    let [long, wide, thick] = fit.spread;
-    let long = long.max(f32::MIN_POSITIVE);
-    [
-        fit.linearity(),
-        (wide - thick) / long,
-        thick / long,
-        fit.normal[2].abs(),
-        fit.axis[2].abs(),
-    ]
-}
-
-fn extremes(values: impl Iterator<Item = f32>) -> [f32; 2] {
-    values.fold([f32::MAX, f32::MIN], |[low, high], value| {
-        [low.min(value), high.max(value)]
-    })
-}
-
 fn shapes(level: &Level) -> Vec<[f32; SHAPE]> {
     let shape = |(around, &size): (&Neighbourhood, &u32)| {
-        let [a, b, c, d, e] = eigenfeatures(&around.fit);
-        let [low, high] = extremes(
+        let [a, b, c, d, e] = Eigenfeatures::of(&around.fit).values();
+        let [low, high] = min_max(
             around
                 .members
                 .iter()
@@ -278,7 +256,7 @@ impl Columns {
             }
         }
         let extent = |column: usize| {
-            let [low, high] = extremes(cells.around(column).flat_map(|other| own[other]));
+            let [low, high] = min_max(cells.around(column).flat_map(|other| own[other]));
             [own[column][0], own[column][1], low, high]
         };
         Self {

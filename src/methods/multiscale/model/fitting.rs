@@ -9,7 +9,8 @@ use super::attributes::{Attributes, attributes};
 use super::context::Pools;
 use super::features::Description;
 use super::network::{Design, Examples, Network};
-use super::stacking::unstacked;
+use super::pyramid::Base;
+use super::stacking::unstack;
 use super::stages::{INDOORS, INTENSITY, SIDE, first_design, second_design, voxel_probabilities};
 use super::survey::Survey;
 use crate::cloud::{Channel, Class, Cloud, Point};
@@ -86,7 +87,7 @@ pub fn fit(
                         copy.augment(survey.side, &mut random);
                     }
                     let description =
-                        Description::new(&copy.points, &copy.attributes, survey.side)?;
+                        Description::new(Base::new(&copy.points, &copy.attributes, survey.side)?)?;
                     let pools = first.as_ref().map(|first| {
                         Pools::new(
                             &description,
@@ -150,13 +151,12 @@ struct Variant {
 impl Variant {
     fn of(cloud: &Cloud, labels: &[Option<Class>], survey: &Survey) -> Result<Self, MethodError> {
         let attributes = attributes(cloud, &survey.intensity_scale);
-        let points = if survey.is_indoors {
-            unstacked(&cloud.points, &attributes, survey.side)?.into_owned()
-        } else {
-            cloud.points.clone()
-        };
+        let mut points = cloud.points[..].into();
+        if survey.is_indoors {
+            unstack(&mut points, &attributes, survey.side)?;
+        }
         Ok(Self {
-            points,
+            points: points.into_owned(),
             attributes,
             labels: labels.to_vec(),
         })

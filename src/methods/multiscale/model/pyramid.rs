@@ -5,13 +5,13 @@ use rayon::prelude::*;
 use super::attributes::Attributes;
 use crate::algorithms::geometry::{Fit, GeometryError, KdTree, Voxels};
 use crate::cloud::Point;
+use crate::methods::multiscale::storeys::above_ground;
 use crate::support::collections::gather;
 
 pub const LEVELS: usize = 6;
 pub const NEIGHBOURS: usize = 16;
 
 /// The nearest voxels to one, itself first.
-#[derive(Clone, Copy, Default)]
 pub struct Neighbourhood {
     /// In a tiny cloud the voxel itself fills the spare places.
     pub members: [u32; NEIGHBOURS],
@@ -31,13 +31,27 @@ pub struct Level {
     pub neighbourhoods: Vec<Neighbourhood>,
 }
 
-/// The levels, from the finest, whose voxels have this `side`.
-pub fn pyramid(
-    points: &[Point],
-    attributes: &[Attributes],
-    side: f32,
-) -> Result<Vec<Level>, GeometryError> {
-    let mut levels = vec![Level::new(points, attributes, side)?];
+/// The finest level, and the height of each of its voxels above the ground.
+pub struct Base {
+    pub level: Level,
+    pub heights: Vec<f32>,
+}
+
+impl Base {
+    pub fn new(
+        points: &[Point],
+        attributes: &[Attributes],
+        side: f32,
+    ) -> Result<Self, GeometryError> {
+        let level = Level::new(points, attributes, side)?;
+        let heights = above_ground(&level.centres, side)?;
+        Ok(Self { level, heights })
+    }
+}
+
+/// The levels, from the `finest`.
+pub fn pyramid(finest: Level) -> Result<Vec<Level>, GeometryError> {
+    let mut levels = vec![finest];
     while let Some(below) = levels.last().filter(|_| levels.len() < LEVELS) {
         levels.push(Level::new(
             &below.centres,
@@ -49,7 +63,7 @@ pub fn pyramid(
 }
 
 impl Level {
-    pub fn new(
+    fn new(
         children: &[Point],
         attributes: &[Attributes],
         side: f32,
@@ -58,23 +72,13 @@ impl Level {
         let tree = KdTree::new(&voxels.centres)?;
         let (order, ranks) = (tree.order(), tree.ranks());
         let centres = gather(&voxels.centres, order);
-        let mut neighbourhoods = vec![Neighbourhood::default(); order.len()];
-        tree.for_each_neighbourhood(
-            NEIGHBOURS,
-            neighbourhoods.par_iter_mut(),
-            || (),
-            |(), nearest, around| {
-                *around = Neighbourhood {
-                    members: std::array::from_fn(|at| nearest.get(at).unwrap_or(&nearest[0]).rank),
-                    fit: Fit::of(
-                        nearest
-                            .iter()
-                            .map(|neighbour| centres[neighbour.rank as usize]),
-                    ),
-                    radius: nearest[nearest.len() - 1].squared_distance.sqrt().max(side),
-                };
-            },
-        );
+        let neighbourhoods = tree.fit_each(&tree.nearest::<NEIGHBOURS>(), |ranks, fit, radius| {
+            Neighbourhood {
+                members: std::array::from_fn(|at| *ranks.get(at).unwrap_or(&ranks[0])),
+                fit,
+                radius: radius.max(side),
+            }
+        });
         let size = |&voxel: &u32| voxels.cells.members(voxel as usize).len() as u32;
         let voxel_of = |child| ranks[voxels.cells.cell_of(child)];
         Ok(Self {

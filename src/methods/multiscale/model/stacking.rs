@@ -3,27 +3,30 @@
 use std::borrow::Cow;
 
 use super::attributes::Attributes;
-use super::pyramid::Level;
+use super::pyramid::Base;
 use crate::algorithms::geometry::GeometryError;
 use crate::cloud::Point;
-use crate::methods::multiscale::storeys::{above_ground, into_storeys};
+use crate::methods::multiscale::storeys::into_storeys;
+use crate::support::collections::trimmed_range;
 
 /// In metres: the finest voxels on which floors are looked for, and the gap between storeys.
 const MIN_SIDE: f32 = 0.0315;
 const GAP: f32 = 20.0;
 
-/// The `points`, with each upper storey moved aside and down. A scan of one storey stays as it is.
-pub fn unstacked<'a>(
-    points: &'a [Point],
+/// Moves each upper storey of the `points` aside and down. A scan of one storey stays as it is.
+///
+/// It looks for floors on a [`Base`], which it returns if that is still the one of these points and this `side`.
+pub fn unstack(
+    points: &mut Cow<[Point]>,
     attributes: &[Attributes],
     side: f32,
-) -> Result<Cow<'a, [Point]>, GeometryError> {
-    let level = Level::new(points, attributes, side.max(MIN_SIDE))?;
-    let from_lowest = above_ground(&level.centres, level.side)?;
+) -> Result<Option<Base>, GeometryError> {
+    let base = Base::new(points, attributes, side.max(MIN_SIDE))?;
+    let (level, from_lowest) = (&base.level, &base.heights);
     let normal_z = |voxel: usize| level.neighbourhoods[voxel].fit.normal[2].abs();
-    let (heights, storeys) = into_storeys(&level.centres, level.side, &from_lowest, normal_z)?;
+    let (heights, storeys) = into_storeys(&level.centres, level.side, from_lowest, normal_z)?;
     let Some(top @ 1..) = storeys.iter().copied().max() else {
-        return Ok(points.into());
+        return Ok((level.side == side).then_some(base));
     };
     let mut floors = vec![0.0; top as usize + 1];
     for (voxel, &storey) in storeys.iter().enumerate() {
@@ -32,16 +35,16 @@ pub fn unstacked<'a>(
     }
     // The width leaves out stray points, which may be kilometres away.
     let mut along = Vec::from_iter(level.centres.iter().map(|centre| centre[0]));
-    along.sort_unstable_by(f32::total_cmp);
-    let strays = along.len() / 1000;
-    let pitch = along[along.len() - 1 - strays] - along[strays] + GAP;
+    let [low, high] = trimmed_range(&mut along, level.len() / 1000);
+    let pitch = high - low + GAP;
     let moved = |(&[x, y, z], &voxel): (&Point, &u32)| {
         let storey = storeys[voxel as usize];
         [x + storey as f32 * pitch, y, z - floors[storey as usize]]
     };
-    Ok(points
+    *points = points
         .iter()
         .zip(&level.voxel_of_child)
         .map(moved)
-        .collect())
+        .collect();
+    Ok(None)
 }

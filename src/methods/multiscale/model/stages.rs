@@ -10,10 +10,11 @@ use super::features::{
     level_features,
 };
 use super::network::{Design, Network};
-use super::stacking::unstacked;
+use super::pyramid::Base;
+use super::stacking::unstack;
 use crate::cloud::Channel;
 use crate::engine::{Context, MethodError, Output, Task, Weights};
-use crate::support::collections::gather;
+use crate::support::collections::{gather, inverse, par_sort};
 
 pub const SIDE: &str = "voxel";
 pub const INTENSITY: &str = "intensity_quantiles";
@@ -109,12 +110,12 @@ pub fn predict(weights: &Weights, task: &Task, context: &Context) -> Result<Outp
     }
 
     let attributes = attributes(cloud, &scale);
-    let points = if weights.contains(INDOORS) {
-        unstacked(&cloud.points, &attributes, side)?
-    } else {
-        cloud.points[..].into()
-    };
-    let description = Description::new(&points, &attributes, side)?;
+    let (mut points, mut base) = (cloud.points[..].into(), None);
+    if weights.contains(INDOORS) {
+        base = unstack(&mut points, &attributes, side)?;
+    }
+    let description =
+        Description::new(base.map_or_else(|| Base::new(&points, &attributes, side), Ok)?)?;
     let voxel_of = &description.levels[0].voxel_of_child;
     let mut probabilities =
         voxel_probabilities(&first.without(&designs[0], &missing), &description);
@@ -126,26 +127,25 @@ pub fn predict(weights: &Weights, task: &Task, context: &Context) -> Result<Outp
     let pools = Pools::new(&description, probabilities, classes);
 
     // Points go voxel by voxel, so that what they read stays in the cache.
-    let mut order: Vec<(u32, u32)> = voxel_of
-        .par_iter()
-        .copied()
-        .zip(0..voxel_of.len() as u32)
-        .collect();
-    order.par_sort_unstable();
+    let entry = |(index, &voxel): (usize, &u32)| u64::from(voxel) << 32 | index as u64;
+    let mut order: Vec<_> = voxel_of.par_iter().enumerate().map(entry).collect();
+    par_sort(&mut order);
+    let order: Vec<_> = order.into_par_iter().map(|entry| entry as u32).collect();
     let second = second.without(&designs[1], &missing);
-    let (mut output, mut rank_of) = (Output::default(), vec![0; order.len()]);
+    let mut output = Output::default();
     for block in order.chunks(BLOCK) {
-        let (voxels, indices): (Vec<_>, Vec<_>) = block.iter().copied().unzip();
-        let (points, attributes) = (gather(&points, &indices), gather(&attributes, &indices));
+        let (voxels, points, attributes) = (
+            gather(voxel_of, block),
+            gather(&points, block),
+            gather(&attributes, block),
+        );
         let rows = second.probabilities(0..block.len(), |at, row| {
             pools.row(points[at], &attributes[at], voxels[at] as usize, row)
         });
         let rows =
             ArrayView2::from_shape((block.len(), classes), &rows).map_err(MethodError::failed)?;
-        for (rank, index) in (output.labels.len() as u32..).zip(indices) {
-            rank_of[index as usize] = rank;
-        }
+
         output.append(Output::most_probable(rows));
     }
-    Ok(output.spread(&rank_of))
+    Ok(output.spread(&inverse(&order)))
 }

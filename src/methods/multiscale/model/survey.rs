@@ -6,6 +6,7 @@ use crate::engine::{Context, LabelledPoint, Method, MethodError, Task, Training}
 use crate::methods::merging::{Part, crop, side_by_side};
 use crate::methods::multiscale::config::Multiscale;
 use crate::methods::multiscale::indoors::is_indoors;
+use crate::support::collections::{sorted_unique, trimmed_range};
 
 /// The side of the finest voxels, in point spacings.
 const SPACINGS: f32 = 0.8;
@@ -106,9 +107,7 @@ impl Survey {
         let (cloud, labelled) = merged.unwrap_or(own);
 
         // A run needs a label of each of its classes.
-        let mut present = Vec::from_iter(labelled.iter().map(|label| label.class));
-        present.sort_unstable();
-        present.dedup();
+        let present = sorted_unique(labelled.iter().map(|label| label.class));
         let renumber = |label: &LabelledPoint| LabelledPoint {
             class: present.partition_point(|&class| class < label.class) as Class,
             ..*label
@@ -141,8 +140,9 @@ impl Survey {
 fn finest_side(cloud: &Cloud, is_indoors: bool) -> f32 {
     let extent_along = |axis: usize| {
         let mut sample = Vec::from_iter(cloud.points.iter().take(1 << 12).map(|point| point[axis]));
-        sample.sort_unstable_by(f32::total_cmp);
-        sample[sample.len() - 1 - sample.len() / 50] - sample[sample.len() / 50]
+        let outliers = sample.len() / 50;
+        let [low, high] = trimmed_range(&mut sample, outliers);
+        high - low
     };
     let extent = (0..3).map(extent_along).fold(0.0, f32::max);
     MIN_SIDES[usize::from(is_indoors)]
