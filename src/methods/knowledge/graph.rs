@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::{fs, thread};
 
 use oxigraph::io::{RdfFormat, RdfParser, RdfSerializer};
@@ -14,6 +15,7 @@ use oxigraph::sparql::{PreparedSparqlQuery, QueryResults, QuerySolution, SparqlE
 use oxigraph::store::Store;
 
 use super::error::{KnowledgeError, Result};
+use super::facts::{Facts, Union};
 use super::terms::{PREFIXES, kb, owl, text};
 use crate::support::collections::sorted_unique;
 use crate::support::files::FileError;
@@ -26,6 +28,8 @@ const QUERY_STACK_BYTES: usize = 256 << 20;
 /// An RDF graph: an ontology and, after a run, the segments with their classes.
 pub struct Graph {
     store: Store,
+    /// What a run has added about its segments.
+    facts: RwLock<Facts>,
     /// Its name in error messages.
     pub(super) origin: String,
 }
@@ -34,7 +38,11 @@ impl Graph {
     pub(super) fn new(origin: &str, triples: impl IntoIterator<Item = Triple>) -> Result<Self> {
         let (store, origin) = (Store::new()?, origin.to_owned());
         store.extend(triples.into_iter().map(quad))?;
-        Ok(Self { store, origin })
+        Ok(Self {
+            store,
+            facts: RwLock::default(),
+            origin,
+        })
     }
 
     /// Reads a Turtle file, such as one that [`Graph::to_turtle`] made.
@@ -48,6 +56,7 @@ impl Graph {
     pub fn to_turtle(&self) -> Result<Vec<u8>> {
         let triples = self.store.iter().map(|quad| Ok(quad?.into()));
         let mut triples = triples.collect::<Result<Vec<Triple>>>()?;
+        triples.extend(self.facts().iter());
         triples.sort_by_cached_key(|triple| {
             let subject = triple.subject.to_string();
             (subject.len(), subject, triple.predicate.clone())
@@ -59,7 +68,7 @@ impl Graph {
     /// Turtle for CONSTRUCT and DESCRIBE.
     pub fn answer(&self, sparql: &str, mut output: impl Write + Send) -> Result<()> {
         with_query_limits(sparql, || {
-            match self.execute(sparql)? {
+            match self.execute(sparql, &self.facts())? {
                 QueryResults::Boolean(is_true) => writeln!(output, "{is_true}")?,
                 QueryResults::Graph(triples) => {
                     write_turtle(triples.map(|triple| Ok(triple?)), &mut output)?;
@@ -78,14 +87,29 @@ impl Graph {
     }
 
     pub(super) fn select(&self, sparql: &str) -> Result<Vec<QuerySolution>> {
-        match self.execute(sparql)? {
+        match self.execute(sparql, &self.facts())? {
             QueryResults::Solutions(rows) => rows.map(|row| Ok(row?)).collect(),
             _ => Err(KnowledgeError::query("expected a SELECT query")),
         }
     }
 
-    fn execute(&self, sparql: &str) -> Result<QueryResults<'static>> {
-        Ok(parse_query(sparql)?.on_store(&self.store).execute()?)
+    fn execute<'a>(&'a self, sparql: &str, facts: &'a Facts) -> Result<QueryResults<'a>> {
+        let query = parse_query(sparql)?;
+        Ok(match facts.is_empty() {
+            true => query.on_store(&self.store).execute()?,
+            false => query
+                .on_queryable_dataset(Union(&self.store, facts))
+                .execute()?,
+        })
+    }
+
+    fn facts(&self) -> RwLockReadGuard<'_, Facts> {
+        self.facts.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The triples about segments. Only queries and [`Graph::to_turtle`] see them.
+    pub(super) fn facts_mut(&self) -> RwLockWriteGuard<'_, Facts> {
+        self.facts.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn add(&self, triples: impl IntoIterator<Item = Triple>) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::{Candidates, KnowledgeError, Segmentation, maps, segment, segment_table};
 use crate::config;
 use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
@@ -75,11 +77,12 @@ pub fn output(task: &Task, found: &Segmentation, context: &Context) -> Result<Ou
         let segments = segment_table::write(task.cloud, found).map_err(MethodError::failed)?;
         Ok(vec![(segment_table::NAME.to_owned(), segments)])
     })?;
-    let labels = (0..task.cloud.points.len()).map(|point| found.class(point));
+    let points = (0..task.cloud.points.len()).into_par_iter();
     Ok(Output {
+        labels: points.map(|point| found.class(point)).collect(),
         artifacts,
         point_tables,
-        ..labels.collect()
+        ..Output::default()
     })
 }
 

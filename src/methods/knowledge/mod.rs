@@ -7,6 +7,7 @@ mod acquisition;
 mod choice;
 mod error;
 mod explain;
+mod facts;
 mod graph;
 mod maps;
 mod method;

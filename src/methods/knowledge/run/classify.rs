@@ -19,8 +19,8 @@ use crate::support::collections::sorted_unique;
 
 /// Decisions that read each other through negation may never converge.
 const MAX_PASSES: usize = 30;
-/// The number of segments per query.
-const BATCH: usize = 256;
+/// The fewest and the most segments per query.
+const BATCH: [usize; 2] = [64, 256];
 
 pub struct Classifier<'a> {
     graph: &'a Graph,
@@ -83,7 +83,7 @@ impl<'a> Classifier<'a> {
                 self.derive(rule, segments)?;
             }
             let changed = sorted_unique(segments.changes[first_change..].to_vec());
-            if !self.decide(changed, segments)? {
+            if !self.decide(changed, segments) {
                 break;
             }
         }
@@ -93,15 +93,27 @@ impl<'a> Classifier<'a> {
     /// Brings one class up to date, and logs the segments that joined or left it.
     fn derive(&mut self, index: usize, segments: &mut Segments) -> Result<()> {
         let (rule, dirty) = (&self.rules[index], self.dirty(index, segments));
-        let mut candidates = dirty.clone();
-        for class in rule.definition.required_classes() {
-            candidates.retain(|&id| self.has_type(&segments[id], class));
-        }
-        let results = candidates.par_chunks(BATCH).map(|batch| {
-            let subjects: String = batch.iter().map(|id| format!("segment:{id} ")).collect();
-            let rows = self.graph.select(&rule.definition.query(&subjects))?;
-            Ok(rows.iter().flat_map(|row| text(&row[0]).parse()).collect())
-        });
+        let required = rule.definition.required_classes();
+        let is_candidate = |&id: &u32| {
+            required
+                .iter()
+                .all(|class| self.has_type(&segments[id], class))
+        };
+        let candidates: Vec<_> = dirty
+            .par_iter()
+            .copied()
+            .with_min_len(BATCH[1])
+            .filter(is_candidate)
+            .collect();
+
+        let batch = candidates.len().div_ceil(4 * rayon::current_num_threads());
+        let results = candidates
+            .par_chunks(batch.clamp(BATCH[0], BATCH[1]))
+            .map(|batch| {
+                let subjects: String = batch.iter().map(|id| format!("segment:{id} ")).collect();
+                let rows = self.graph.select(&rule.definition.query(&subjects))?;
+                Ok(rows.iter().flat_map(|row| text(&row[0]).parse()).collect())
+            });
         let members = results.collect::<Result<Vec<Vec<u32>>>>()?;
         let members = HashSet::<u32>::from_iter(members.concat());
 
@@ -125,7 +137,8 @@ impl<'a> Classifier<'a> {
             segments.changes.push(id);
         }
         self.processed[index] = (segments.list.len(), segments.changes.len());
-        self.graph.update(removed, added)
+        self.graph.facts_mut().update(removed, added);
+        Ok(())
     }
 
     /// Whether `conclusion` follows from the algorithm of `segment` or from a rule that it satisfies.
@@ -153,7 +166,7 @@ impl<'a> Classifier<'a> {
     }
 
     /// Gives each of `changed` its wanted class of the highest priority, and returns whether any decision is new.
-    fn decide(&self, changed: Vec<u32>, segments: &mut Segments) -> Result<bool> {
+    fn decide(&self, changed: Vec<u32>, segments: &mut Segments) -> bool {
         let (mut added, mut removed, before) = (Vec::new(), Vec::new(), segments.changes.len());
         for id in changed {
             let segment = &mut segments[id];
@@ -170,8 +183,8 @@ impl<'a> Classifier<'a> {
                 segments.changes.push(id);
             }
         }
-        self.graph.update(removed, added)?;
-        Ok(segments.changes.len() > before)
+        self.graph.facts_mut().update(removed, added);
+        segments.changes.len() > before
     }
 
     fn decision_facts(&self, id: u32, decision: Option<usize>) -> impl Iterator<Item = Triple> {

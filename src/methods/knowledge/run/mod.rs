@@ -87,7 +87,7 @@ pub fn segment_with_scores(
         for algorithm in plan.segmenters() {
             // Each algorithm splits what is still unclassified, more finely in each round.
             let settings = plan.settings(algorithm, round)?;
-            let mut remaining = segments.release_unclassified()?;
+            let mut remaining = segments.release_unclassified();
             if let Some(class) = &algorithm.under {
                 let members = segments
                     .list
@@ -100,7 +100,7 @@ pub fn segment_with_scores(
             let groups =
                 segmenters::split(algorithm.implementation, &settings, &voxels, remaining)?;
             let first = segments.list.len() as u32;
-            segments.add(algorithm, groups)?;
+            segments.add(algorithm, groups);
             // Decisions propagate along relations until they stop changing, which attaches loose parts.
             classifier.run_to_fixed_point(&mut segments)?;
             // Distances are measured only among the candidates, so these must be known first.

@@ -18,7 +18,7 @@ use crate::methods::knowledge::ontology::{Algorithm, LENGTH, Rule, scene_setting
 use crate::methods::knowledge::terms::{SEGMENT, double, iri, kb, segment_node};
 use crate::support::collections::sorted_unique;
 
-/// Segments are written in batches, because their triples are far larger as text than in the store.
+/// Segments are written in batches, because their triples are far larger as text than in the graph.
 const BATCH: usize = 2000;
 
 /// A segment, a property and another segment.
@@ -102,7 +102,7 @@ impl<'a> Segments<'a> {
     /// Releases the voxels of the segments without a class, and returns every voxel that has no class.
     ///
     /// Those segments stay in the graph, so that a user can ask why they failed, but no other segment refers to them.
-    pub fn release_unclassified(&mut self) -> Result<Vec<u32>> {
+    pub fn release_unclassified(&mut self) -> Vec<u32> {
         let (mut removed, mut added) = (Vec::new(), Vec::new());
         for id in 0..self.list.len() as u32 {
             if self[id].decision.is_some() || self[id].voxels.is_empty() {
@@ -117,13 +117,13 @@ impl<'a> Segments<'a> {
                 }
             }
         }
-        self.graph.update(removed, added)?;
+        self.graph.facts_mut().update(removed, added);
         let voxels = (0..self.cloud.count()).into_par_iter();
-        Ok(voxels.filter(|&v| self.owner(v).is_none()).collect())
+        voxels.filter(|&v| self.owner(v).is_none()).collect()
     }
 
     /// Adds `groups` of voxels as segments, with their measurements and relations.
-    pub fn add(&mut self, algorithm: &'a Algorithm, groups: Groups) -> Result<()> {
+    pub fn add(&mut self, algorithm: &'a Algorithm, groups: Groups) {
         let first = self.list.len() as u32;
         let measured = groups.par_iter().map(|voxels| measure(self.cloud, voxels));
         let measured: Vec<_> = (first..).zip(measured.collect::<Vec<_>>()).collect();
@@ -142,31 +142,38 @@ impl<'a> Segments<'a> {
                 max_z: measured.max_z,
             });
         }
+        self.graph
+            .facts_mut()
+            .declare(measured.iter().map(|&(id, _)| segment_node(id)));
+        let mut unwritten = Vec::new();
         for batch in measured.chunks(BATCH).map(|batch| batch.par_iter()) {
-            let facts = batch.clone().flat_map_iter(|(id, m)| self.describe(*id, m));
-            self.graph.add(facts.collect::<Vec<_>>())?;
+            unwritten.par_extend(batch.clone().flat_map_iter(|(id, m)| self.describe(*id, m)));
+            // Part of the writing is serial, so the other threads find the relations meanwhile.
             let relations = batch.flat_map_iter(|&(id, _)| self.relations(id, first));
-            self.link(relations.collect())?;
+            let ((), relations) = rayon::join(|| self.assert(unwritten), || relations.collect());
+            unwritten = self.link(relations);
         }
-        Ok(())
+        self.assert(unwritten);
     }
 
     /// Adds the distance between each two of the segments `ids` that are within `range` of each other.
     pub fn add_distances(&mut self, ids: &[u32], range: f32) -> Result<()> {
         let centroids: Vec<_> = ids.iter().map(|&id| self[id].centroid).collect();
-        let mut relations = Vec::new();
+        let (mut facts, mut relations) = (Vec::new(), Vec::new());
         for (pair, length) in distances(&centroids, range)? {
             let [from, to] = pair.map(|index| ids[index as usize]);
             let node = distance_node(from, to);
-            self.graph.add([
+            facts.extend([
                 Triple::new(node.clone(), rdf::TYPE, kb("Distance")),
                 Triple::new(node.clone(), kb("assessDistanceOf"), segment_node(to)),
                 Triple::new(node, kb("hasValue"), double(length.into())),
-            ])?;
+            ]);
             relations.push((from, "hasDistance", to));
         }
         self.changes.extend(ids);
-        self.link(relations)
+        facts.extend(self.link(relations));
+        self.assert(facts);
+        Ok(())
     }
 
     /// Assigns each unclassified voxel, from neighbour to neighbour, to a classified segment within `gap` of it.
@@ -174,9 +181,10 @@ impl<'a> Segments<'a> {
         const MAX_STEPS: usize = 20;
         let surface = &self.cloud.surface;
         let is_classified = |&v: &u32| self.owner(v).is_some_and(|id| self[id].decision.is_some());
-        let mut left = Vec::from_iter(0..self.cloud.count());
+        let all = (0..self.cloud.count()).into_par_iter();
         // Per voxel, the classified voxel whose segment it joins.
-        let mut sources = Vec::from_iter(left.iter().map(|&v| Some(v).filter(is_classified)));
+        let mut sources: Vec<_> = all.clone().map(|v| Some(v).filter(is_classified)).collect();
+        let mut left: Vec<_> = all.filter(|&v| sources[v as usize].is_none()).collect();
         for _ in 0..MAX_STEPS {
             left.retain(|&voxel| sources[voxel as usize].is_none());
             let nearest = |&voxel: &u32| {
@@ -243,12 +251,17 @@ impl<'a> Segments<'a> {
         relations
     }
 
-    fn link(&mut self, relations: Vec<Relation>) -> Result<()> {
+    /// Records who refers to whom, and returns the triples that say so.
+    fn link(&mut self, relations: Vec<Relation>) -> Vec<Triple> {
         let relations = sorted_unique(relations);
         for &(from, property, to) in &relations {
             self[to].referrers.push((from, property));
         }
-        self.graph.add(relations.into_iter().map(to_triple))
+        relations.into_par_iter().map(to_triple).collect()
+    }
+
+    fn assert(&self, facts: Vec<Triple>) {
+        self.graph.facts_mut().update(Vec::new(), facts);
     }
 }
 

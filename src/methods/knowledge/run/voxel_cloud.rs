@@ -14,6 +14,7 @@ use crate::methods::knowledge::ontology::Implementation::{
     AerialGround, Ground, Normals, VoxelGrid,
 };
 use crate::methods::knowledge::terms::{double, kb};
+use crate::support::collections::nth_lowest;
 
 /// The characteristics of the data that are measured at every point, as in the paper's Figures 5 and 6.
 pub const DATA_MAPS: [&str; 4] = ["roughness", "density", "curvature", "noise"];
@@ -100,13 +101,31 @@ impl VoxelCloud {
                 let shares = || voxels.means(|point| [went_on(returns[point]).into()]);
                 (returns.par_iter().copied().any(went_on)).then(|| shares().into_flattened())
             }),
-            voxel_of: Vec::from_iter((0..points.len()).map(|i| cells.cell_of(i) as u32)),
-            sizes: Vec::from_iter((0..cells.count()).map(|i| cells.members(i).len() as u32)),
+            voxel_of: (0..points.len())
+                .into_par_iter()
+                .map(|i| cells.cell_of(i) as u32)
+                .collect(),
+            sizes: (0..cells.count())
+                .into_par_iter()
+                .map(|i| cells.members(i).len() as u32)
+                .collect(),
             surface: Surface::new(voxels.into_centres(), neighbours)?,
             elevations: Vec::new(),
         };
-        let record = |name, value: &(dyn Fn(u32) -> f32 + Sync)| {
-            let median = median((0..this.count()).into_par_iter().map(value).collect());
+        let median_of = |map: usize| {
+            let value = |voxel| {
+                this.characteristics(voxel)
+                    .get(map)
+                    .copied()
+                    .unwrap_or(this.surface.patch(voxel).spacing)
+            };
+            median((0..this.count()).into_par_iter().map(value).collect())
+        };
+        let medians: Vec<_> = (0..=DATA_MAPS.len())
+            .into_par_iter()
+            .map(median_of)
+            .collect();
+        for (name, median) in DATA_MAPS.into_iter().chain(["spacing"]).zip(medians) {
             let fact = |value| Triple::new(kb("data"), kb(name), value);
             let old = plan
                 .graph
@@ -114,11 +133,7 @@ impl VoxelCloud {
                 .into_iter()
                 .map(fact);
             plan.graph
-                .update(old.collect(), vec![fact(double(median.into()))])
-        };
-        record("spacing", &|voxel| this.surface.patch(voxel).spacing)?;
-        for (map, name) in DATA_MAPS.into_iter().enumerate() {
-            record(name, &|voxel| this.characteristics(voxel)[map])?;
+                .update(old.collect(), vec![fact(double(median.into()))])?;
         }
         Ok(this)
     }
@@ -161,6 +176,6 @@ fn terrain(settings: &Settings) -> Terrain {
 fn median(mut values: Vec<f32>) -> f32 {
     match values.len() {
         0 => 0.0,
-        count => *values.select_nth_unstable_by(count / 2, f32::total_cmp).1,
+        count => nth_lowest(&mut values, count / 2),
     }
 }
