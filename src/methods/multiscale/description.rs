@@ -174,7 +174,6 @@ impl Description {
                 segments::describe(&grid, parts, &heights, &descriptors, &mut features);
             }
         }
-
         Ok(Self {
             embedding: Embedding::new(&features, &links.weights),
             grid,

@@ -112,20 +112,16 @@ impl VoxelCloud {
             surface: Surface::new(voxels.into_centres(), neighbours)?,
             elevations: Vec::new(),
         };
-        let median_of = |map: usize| {
+        let names = [&DATA_MAPS[..], &["spacing"]].concat();
+        let median_of = |statistic: usize| {
             let value = |voxel| {
-                this.characteristics(voxel)
-                    .get(map)
-                    .copied()
-                    .unwrap_or(this.surface.patch(voxel).spacing)
+                let [a, b, c, d] = this.characteristics(voxel);
+                [a, b, c, d, this.surface.patch(voxel).spacing][statistic]
             };
             median((0..this.count()).into_par_iter().map(value).collect())
         };
-        let medians: Vec<_> = (0..=DATA_MAPS.len())
-            .into_par_iter()
-            .map(median_of)
-            .collect();
-        for (name, median) in DATA_MAPS.into_iter().chain(["spacing"]).zip(medians) {
+        let medians: Vec<_> = (0..names.len()).into_par_iter().map(median_of).collect();
+        for (name, median) in names.into_iter().zip(medians) {
             let fact = |value| Triple::new(kb("data"), kb(name), value);
             let old = plan
                 .graph

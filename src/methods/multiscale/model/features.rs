@@ -10,7 +10,6 @@ use super::pyramid::{Base, LEVELS, Level, NEIGHBOURS, Neighbourhood, pyramid};
 use crate::algorithms::geometry::{Cells, GeometryError};
 use crate::cloud::Point;
 use crate::methods::multiscale::features::{Eigenfeatures, min_max};
-
 use crate::support::collections::gather;
 
 /// On coarser levels than these, colour and intensity are those of other objects.
@@ -66,7 +65,6 @@ impl Description {
         for (below, level) in levels[1..].iter().enumerate() {
             ancestors.push(gather(&level.voxel_of_child, &ancestors[below]));
         }
-
         let ground = Vec::from_iter(
             levels[0]
                 .centres
