@@ -52,7 +52,6 @@ impl<B: Backend> Batch<B> {
     }
 
     /// The most points that a ball can have.
-    #[cfg_attr(not(any(test, feature = "gpu")), expect(dead_code))]
     pub fn slots(&self) -> usize {
         self.slots
     }

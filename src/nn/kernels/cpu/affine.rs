@@ -7,19 +7,36 @@ use super::matmul::{
     Epilogue, TransposedWeights, add_rows, multiply, multiply_panels, scale_columns,
 };
 use super::norm::Norm;
+use super::sparse::{self, Sparse, WidePanels};
 use super::tile::{Panels, View};
 use crate::nn::kernels::fused::Gradients;
 
 pub struct Folded {
-    pub weights: Panels,
+    pub weights: Weights,
     pub bias: Vec<f32>,
+}
+
+pub enum Weights {
+    Dense(Panels),
+    /// For a wide layer, whose input comes from a ReLU.
+    Sparse(WidePanels),
+}
+
+impl Weights {
+    fn pack(matrix: View) -> Self {
+        if WidePanels::fit(matrix) {
+            Self::Sparse(WidePanels::arrange(matrix, |row| row))
+        } else {
+            Self::Dense(Panels::pack(matrix))
+        }
+    }
 }
 
 pub fn fold(layer: &Values, statistics: Option<Values>) -> Folded {
     let Some(statistics) = statistics else {
         let inputs = layer.rows - 1;
         return Folded {
-            weights: Panels::pack(View::of(layer).rows(0..inputs)),
+            weights: Weights::pack(View::of(layer).rows(0..inputs)),
             bias: layer.row(inputs).to_vec(),
         };
     };
@@ -27,15 +44,26 @@ pub fn fold(layer: &Values, statistics: Option<Values>) -> Folded {
     let weights = scale_columns(&layer[..layer.len() - 2 * layer.columns], &norm.gain);
     let bias = |column: usize| norm.shift[column] - norm.mean[column] * norm.gain[column];
     Folded {
-        weights: Panels::pack(View::new(&weights, layer.columns)),
+        weights: Weights::pack(View::new(&weights, layer.columns)),
         bias: (0..layer.columns).map(bias).collect(),
     }
 }
 
 pub fn forward(input: &Values, layer: &Folded, relu: bool) -> Matrix {
     let mut output = Buffer::dirty(input.rows * layer.bias.len());
-    let (weights, epilogue) = (layer.weights.borrowed(), Epilogue::bias(&layer.bias, relu));
-    multiply_panels(View::of(input), &weights, epilogue, &mut output);
+    let epilogue = Epilogue::bias(&layer.bias, relu);
+    match &layer.weights {
+        Weights::Dense(weights) => {
+            multiply_panels(View::of(input), &weights.borrowed(), epilogue, &mut output)
+        }
+        Weights::Sparse(weights) => sparse::multiply(
+            &Sparse::new(input),
+            weights.in_order(),
+            weights,
+            epilogue,
+            &mut output,
+        ),
+    }
     output.into_matrix(layer.bias.len())
 }
 

@@ -16,6 +16,12 @@ const CACHE_LINE: usize = 64;
 /// More allocations than a step of the largest network holds at once.
 const MAX_POOLED: usize = 256;
 
+/// From this many floats on, as in the maps of an image, any larger allocation serves. So two serve a whole encoder.
+const LARGE: usize = 3 << 20;
+
+/// A larger allocation, such as the weights of VGG16's `fc6`, is not kept.
+const MAX_POOLED_BYTES: usize = 256 << 20;
+
 thread_local! {
     /// An allocation is free again once no tensor shares it. The most recently used is last.
     static POOL: RefCell<Vec<Arc<Bytes>>> = const { RefCell::new(Vec::new()) };
@@ -32,11 +38,18 @@ impl Buffer {
     /// A buffer that holds whatever its last user left.
     pub fn dirty(length: usize) -> Self {
         // A few sizes serve all batches, although each has another number of rows.
-        let floats = length.next_power_of_two() + CACHE_LINE / 4;
+        let is_large = length >= LARGE;
+        let rounded = if is_large {
+            length
+        } else {
+            length.next_power_of_two()
+        };
+        let floats = rounded + CACHE_LINE / 4;
+        let fits = |bytes| bytes == 4 * floats || (is_large && bytes > 4 * floats);
         let reused = POOL.with_borrow_mut(|pool| {
             let free = pool
                 .iter()
-                .rposition(|memory| Arc::strong_count(memory) == 1 && memory.len() == 4 * floats)?;
+                .rposition(|memory| Arc::strong_count(memory) == 1 && fits(memory.len()))?;
             Some(pool.remove(free))
         });
         let memory = reused.unwrap_or_else(|| Arc::new(Bytes::from_elems(vec![0_f32; floats])));
@@ -85,6 +98,9 @@ impl DerefMut for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        if self.memory.len() > MAX_POOLED_BYTES {
+            return;
+        }
         POOL.with_borrow_mut(|pool| {
             if pool.len() == MAX_POOLED {
                 pool.remove(0);

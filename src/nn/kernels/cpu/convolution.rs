@@ -6,13 +6,19 @@ use rayon::prelude::*;
 use super::buffer::Buffer;
 use super::map::Map;
 use super::matmul::{Epilogue, multiply_block};
+use super::sparse::{self, BLOCK, Sparse, WidePanels};
 use super::tile::{Panels, View};
 use super::winograd;
+use crate::cloud::pixels_of;
 use crate::nn::DeviceError;
 use crate::nn::kernels::layers::{Activation, Filter, Layers, Window};
+use crate::support::simd::vectorised;
 
 /// The windows that one task multiplies. With fewer, fetching large filters would take longer than using them.
 const TASK_WINDOWS: usize = 64;
+
+/// The values that one task adds.
+const TASK_VALUES: usize = 1 << 15;
 
 pub struct Packed {
     weights: Weights,
@@ -23,6 +29,8 @@ enum Weights {
     Winograd(Vec<Panels>),
     /// A row for each channel of each cell of the window.
     Direct(Window, Panels),
+    /// The same rows, for a map that has many zeros.
+    Sparse(Window, WidePanels),
 }
 
 pub struct CpuLayers;
@@ -33,22 +41,15 @@ impl Layers for CpuLayers {
     type Filter = Packed;
 
     fn load(filter: &Filter, _: &FlexDevice) -> Packed {
+        let (inputs, cells) = (filter.inputs, filter.window.side.pow(2));
+        let matrix = View::new(&filter.weights, cells * inputs).transposed();
+        let by_cell = |term: usize| term % cells * inputs + term / cells;
         let weights = if winograd::supports(filter) {
             Weights::Winograd(winograd::transform(filter))
+        } else if inputs.is_multiple_of(BLOCK) && WidePanels::fit(matrix) {
+            Weights::Sparse(filter.window, WidePanels::arrange(matrix, by_cell))
         } else {
-            let cells = filter.window.side.pow(2);
-            let terms = cells * filter.inputs;
-            let mut by_cell = vec![0.0; filter.weights.len()];
-            let outputs = (
-                by_cell.par_chunks_mut(terms),
-                filter.weights.par_chunks(terms),
-            );
-            outputs.into_par_iter().for_each(|(out, weights)| {
-                let weights = View::new(weights, cells).transposed();
-                weights.copy_columns(0..filter.inputs, out, filter.inputs);
-            });
-            let panels = Panels::pack(View::new(&by_cell, terms).transposed());
-            Weights::Direct(filter.window, panels)
+            Weights::Direct(filter.window, Panels::arrange(matrix, 2, by_cell))
         };
         Packed {
             weights,
@@ -67,29 +68,14 @@ impl Layers for CpuLayers {
     }
 
     fn convolve(map: &Map, filter: &Packed, activation: Activation) -> Map {
-        let (window, panels) = match &filter.weights {
+        let epilogue = Epilogue::bias(&filter.bias, activation != Activation::None);
+        let out = match &filter.weights {
             Weights::Winograd(weights) => {
                 return winograd::convolve(map, weights, &filter.bias, activation);
             }
-            Weights::Direct(window, panels) => (*window, panels.borrowed()),
+            Weights::Direct(window, weights) => direct(map, *window, weights, epilogue),
+            Weights::Sparse(window, weights) => without_zeros(map, *window, weights, epilogue),
         };
-        let (outputs, terms) = (filter.bias.len(), window.side.pow(2) * map.channels);
-        let epilogue = Epilogue::bias(&filter.bias, activation != Activation::None);
-        let mut out = Map::dirty(map.size.map(|side| side / window.stride), outputs);
-        let tasks = out.values.par_chunks_mut(TASK_WINDOWS * outputs);
-        tasks.enumerate().for_each(|(task, out)| {
-            // im2col: each window becomes one row.
-            let mut windows = Buffer::dirty(out.len() / outputs * terms);
-            for (index, copy) in (task * TASK_WINDOWS..).zip(windows.chunks_mut(terms)) {
-                let mut copies = copy.chunks_mut(map.channels);
-                map.under(window, index)
-                    .for_each(|cell| match (cell, copies.next()) {
-                        (Some(cell), Some(copy)) => copy.copy_from_slice(cell),
-                        (_, copy) => copy.unwrap_or_default().fill(0.0),
-                    });
-            }
-            multiply_block(View::new(&windows, terms), &panels, epilogue, out);
-        });
         match activation {
             Activation::ReluAndPool => Self::pool(&out, Window::POOL_2X2),
             _ => out,
@@ -98,22 +84,82 @@ impl Layers for CpuLayers {
 
     fn pool(map: &Map, window: Window) -> Map {
         let mut out = Map::dirty(map.size.map(|side| side / window.stride), map.channels);
-        let cells = out.values.par_chunks_mut(map.channels).enumerate();
-        cells.with_min_len(TASK_WINDOWS).for_each(|(index, max)| {
-            max.fill(f32::MIN);
-            for cell in map.under(window, index).flatten() {
-                max.iter_mut()
-                    .zip(cell)
-                    .for_each(|(max, value)| *max = max.max(*value));
-            }
+        let tasks = out.values.par_chunks_mut(TASK_WINDOWS * map.channels);
+        tasks.enumerate().for_each(|(task, out)| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    out.fill(f32::MIN);
+                    let corners = map.corners(window, task * TASK_WINDOWS);
+                    for (max, [left, top]) in out.chunks_exact_mut(map.channels).zip(corners) {
+                        for row in top..top + window.side {
+                            for cell in map.run(window, [left, row]).1.chunks_exact(max.len()) {
+                                for (max, &value) in max.iter_mut().zip(cell) {
+                                    *max = if value > *max { value } else { *max };
+                                }
+                            }
+                        }
+                    }
+                },
+            )
         });
         out
     }
 
     fn add_relu(mut map: Map, other: &Map) -> Map {
-        for (value, other) in map.values.iter_mut().zip(other.values.iter()) {
-            *value = (*value + other).max(0.0);
-        }
+        let tasks = map.values.par_chunks_mut(TASK_VALUES);
+        tasks
+            .zip(other.values.par_chunks(TASK_VALUES))
+            .for_each(|(values, others)| {
+                for (value, other) in values.iter_mut().zip(others) {
+                    *value = (*value + other).max(0.0);
+                }
+            });
         map
     }
+}
+
+/// A convolution by im2col: each window is copied into one row of a matrix.
+fn direct(map: &Map, window: Window, weights: &Panels, epilogue: Epilogue) -> Map {
+    let (outputs, run) = (weights.columns, window.side * map.channels);
+    let terms = window.side * run;
+    let mut out = Map::dirty(map.size.map(|side| side / window.stride), outputs);
+    let tasks = out.values.par_chunks_mut(TASK_WINDOWS * outputs);
+    tasks.enumerate().for_each(|(task, out)| {
+        let mut windows = Buffer::zeroed(out.len() / outputs * terms);
+        let corners = map.corners(window, task * TASK_WINDOWS);
+        for (copy, [left, top]) in windows.chunks_exact_mut(terms).zip(corners) {
+            for row in 0..window.side {
+                let (padding, values) = map.run(window, [left, top + row]);
+                copy[row * run + padding..][..values.len()].copy_from_slice(values);
+            }
+        }
+        multiply_block(
+            View::new(&windows, terms),
+            &weights.borrowed(),
+            epilogue,
+            out,
+        );
+    });
+    out
+}
+
+/// A convolution that reads each cell where it is, and skips its zeros and the padding.
+fn without_zeros(map: &Map, window: Window, weights: &WidePanels, epilogue: Epilogue) -> Map {
+    let mut out = Map::dirty(map.size.map(|side| side / window.stride), weights.columns());
+    let corners = Vec::from_iter(map.corners(window, 0).take(out.size[0] * out.size[1]));
+    let blocks_of = |cell| (0..map.channels / BLOCK).map(move |block| (cell, block));
+    let blocks = Vec::from_iter(pixels_of([window.side; 2]).flat_map(blocks_of));
+    let source = |row: usize, block: usize| {
+        let ([left, top], ([x, y], block)) = (corners[row], blocks[block]);
+        Some(map.cell([left + x, top + y], window.padding())?.start / BLOCK + block)
+    };
+    sparse::multiply(
+        &Sparse::new(&map.values),
+        source,
+        weights,
+        epilogue,
+        &mut out.values,
+    );
+    out
 }

@@ -1,7 +1,9 @@
 //! A channels-last feature map.
 
+use std::iter::successors;
+
 use super::buffer::Buffer;
-use crate::cloud::{Pixel, pixels_of};
+use crate::cloud::Pixel;
 use crate::nn::kernels::layers::Window;
 
 /// Values by row, column and channel.
@@ -29,12 +31,29 @@ impl Map {
         (column < self.size[0] && row < self.size[1]).then_some(start..start + self.channels)
     }
 
-    /// The cells under `window` for the output of this index, row by row.
-    #[inline]
-    pub fn under(&self, window: Window, index: usize) -> impl Iterator<Item = Option<&[f32]>> {
-        let (width, values) = (self.size[0] / window.stride, &self.values[..]);
-        let [left, top] = [index % width, index / width].map(|at| at * window.stride);
-        pixels_of([window.side; 2])
-            .map(move |[x, y]| Some(&values[self.cell([left + x, top + y], window.padding())?]))
+    /// The top left cell of `window` for each output from this one on, with the padding counted.
+    pub fn corners(&self, window: Window, first: usize) -> impl Iterator<Item = Pixel> + use<> {
+        let width = self.size[0] / window.stride;
+        let start = [first % width, first / width];
+        let next = move |&[x, y]: &Pixel| {
+            Some(if x + 1 < width {
+                [x + 1, y]
+            } else {
+                [0, y + 1]
+            })
+        };
+        successors(Some(start), next).map(move |at| at.map(|at| at * window.stride))
+    }
+
+    /// The part of one row of `window` that is on the map, and how many values of padding come before it.
+    #[inline(always)]
+    pub fn run(&self, window: Window, [left, row]: Pixel) -> (usize, &[f32]) {
+        let padding = window.padding();
+        let columns = left.max(padding)..(left + window.side).min(self.size[0] + padding);
+        self.cell([columns.start, row], padding)
+            .map_or((0, &[]), |first| {
+                let values = &self.values[first.start..][..columns.len() * self.channels];
+                ((columns.start - left) * self.channels, values)
+            })
     }
 }

@@ -12,6 +12,9 @@ pub const CHUNK_ROWS: usize = 256;
 /// The multiplications that are worth a task of their own.
 const TASK_SIZE: usize = 1 << 22;
 
+/// Larger matrices of weights are unlikely to be in the cache.
+const MAX_CACHED_WEIGHTS: usize = 1 << 15;
+
 /// The operations fused onto a product before it is stored.
 #[derive(Clone, Copy, Default)]
 pub struct Epilogue<'a> {
@@ -72,7 +75,11 @@ pub fn multiply_block_with<'a, S: Simd>(
             None => [zero; 2],
         };
         for first in (0..left.rows).step_by(tile_rows::<S>()) {
-            let sums = tile(simd, left, first, right, panel, start);
+            let sums = if left.columns * right.columns > MAX_CACHED_WEIGHTS {
+                tile::<S, true>(simd, left, first, right, panel, start)
+            } else {
+                tile::<S, false>(simd, left, first, right, panel, start)
+            };
             for (offset, &(mut pair)) in sums.iter().enumerate().take(tile_rows::<S>()) {
                 if epilogue.relu {
                     pair = [simd.max_f32s(pair[0], zero), simd.max_f32s(pair[1], zero)];

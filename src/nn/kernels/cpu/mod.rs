@@ -9,6 +9,7 @@ pub mod matmul;
 mod norm;
 mod points;
 mod pooled;
+pub mod sparse;
 pub mod tile;
 pub mod training;
 mod winograd;

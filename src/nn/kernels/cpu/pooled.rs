@@ -11,7 +11,7 @@ use itertools::izip;
 use pulp::{Arch, Simd};
 use rayon::prelude::*;
 
-use super::affine::Folded;
+use super::affine::{Folded, Weights};
 use super::buffer::{Buffer, Matrix, Values};
 use super::matmul::{
     CHUNK_ROWS, Epilogue, PartialSums, add_rows, add_scaled, multiply, multiply_panels, product,
@@ -19,7 +19,8 @@ use super::matmul::{
 };
 use super::norm::{Norm, NormGradient};
 use super::points::split_by_balls;
-use super::tile::{Panels, PanelsRef, View, store, tile, tile_rows};
+use super::sparse::{Product, Sparse, Wide, WidePanels};
+use super::tile::{Panels, View};
 use crate::nn::kernels::batch::Batch;
 use crate::nn::kernels::fused::{Gradients, RunningStats};
 
@@ -45,10 +46,12 @@ pub struct State {
 pub fn predict(input: &Values, layer: &Folded, batch: &Batch<Flex>) -> Matrix {
     let outputs = layer.bias.len();
     let mut output = Buffer::dirty(batch.balls() * outputs);
-    let (points, weights) = (View::of(input), layer.weights.borrowed());
+    let Weights::Sparse(weights) = &layer.weights else {
+        unreachable!("both networks pool a wide layer");
+    };
     let tasks = output.par_chunks_mut(TASK_BALLS * outputs).enumerate();
     tasks.for_each(|(task, output)| {
-        max_pool(points, &weights, batch, task * TASK_BALLS, output, None);
+        max_pool(input, weights, batch, task * TASK_BALLS, output, None);
         for row in output.chunks_exact_mut(outputs) {
             for (value, bias) in row.iter_mut().zip(&layer.bias) {
                 *value = (*value + bias).max(0.0);
@@ -84,16 +87,17 @@ pub fn forward(
 
     // Where the gain is negative, the smallest product gives the maximum.
     let signs: Vec<f32> = norm.gain.iter().map(|gain| gain.signum()).collect();
-    let signed = Panels::pack(View::new(&scale_columns(weights, &signs), outputs));
+    let signed = WidePanels::arrange(View::new(&scale_columns(weights, &signs), outputs), |row| {
+        row
+    });
     let [mut output, mut centred, mut argmax] =
         [(); 3].map(|()| Buffer::dirty(batch.balls() * outputs));
     let tasks = [&mut output, &mut centred, &mut argmax]
         .map(|all| all.par_chunks_mut(TASK_BALLS * outputs));
     let tasks = <(_, _, _)>::from(tasks).into_par_iter().enumerate();
-    let (points, signed) = (View::of(input), signed.borrowed());
     tasks.for_each(|(task, (output, centred, argmax))| {
         let first_ball = task * TASK_BALLS;
-        max_pool(points, &signed, batch, first_ball, centred, Some(argmax));
+        max_pool(input, &signed, batch, first_ball, centred, Some(argmax));
         let [signs, mean, gain, shift] =
             [&signs, &norm.mean, &norm.gain, &norm.shift].map(|row| &row[..outputs]);
         for (output, centred) in output
@@ -239,38 +243,54 @@ fn into_max_grads(norm: &Norm, gradient: &[f32], centred: &mut [f32], sums: &mut
 #[inline(always)]
 fn max_pool_with<'a, S: Simd>(
     simd: S,
-    input: View<'a>,
-    weights: &'a PanelsRef<'a>,
+    input: &'a Values,
+    weights: &'a WidePanels,
     batch: &'a Batch<Flex>,
     first_ball: usize,
     best: &'a mut [f32],
     argmax: Option<&'a mut [f32]>,
 ) {
-    let (outputs, zero, mut argmax) = (weights.columns, simd.splat_f32s(0.0), argmax);
-    for panel in 0..outputs / (2 * S::F32_LANES) {
-        for (ball, best) in best.chunks_exact_mut(outputs).enumerate() {
-            let points = input.rows(batch.rows_of(first_ball + ball));
-            let (mut largest, mut index) = ([simd.splat_f32s(f32::NEG_INFINITY); 2], [zero; 2]);
-            for first in (0..points.rows).step_by(tile_rows::<S>()) {
-                let sums = tile(simd, points, first, weights, panel, [zero; 2]);
-                for (offset, pair) in sums.iter().enumerate().take(tile_rows::<S>()) {
-                    for half in 0..2 {
-                        // A row that repeats the last point is never strictly larger.
-                        if argmax.is_some() {
-                            let is_larger = simd.greater_than_f32s(pair[half], largest[half]);
-                            let point = simd.splat_f32s((first + offset) as i32 as f32);
-                            index[half] = simd.select_f32s(is_larger, point, index[half]);
-                        }
-                        largest[half] = simd.max_f32s(pair[half], largest[half]);
+    let panels = weights.columns() * size_of::<f32>() / size_of::<Wide<S>>();
+    best.fill(f32::NEG_INFINITY);
+    let best: &mut [Wide<S>] = bytemuck::cast_slice_mut(best);
+    let argmax = argmax.unwrap_or_default();
+    argmax.fill(0.0);
+    let argmax: &mut [Wide<S>] = bytemuck::cast_slice_mut(argmax);
+
+    // For each row: where its ball's maxima start, and its place in that ball.
+    let mut places = Vec::with_capacity(TASK_BALLS * batch.slots());
+    for ball in 0..best.len() / panels {
+        let points = 0..batch.rows_of(first_ball + ball).len() as u32;
+        places.extend(points.map(|point| (ball * panels, point as f32)));
+    }
+    let first = batch.rows_of(first_ball).start * input.columns;
+    let product = Product {
+        left: &Sparse::new(&input[first..][..places.len() * input.columns]),
+        right: weights,
+        rows: places.len(),
+    };
+    for panel in 0..panels {
+        product.in_panel(
+            simd,
+            panel,
+            bytemuck::Zeroable::zeroed(),
+            weights.in_order(),
+            #[inline(always)]
+            |row, sums| {
+                let (start, point) = places[row];
+                let best = &mut best[start + panel];
+                if let Some(argmax) = argmax.get_mut(start + panel) {
+                    for at in 0..sums.len() {
+                        let is_larger = simd.greater_than_f32s(sums[at], best[at]);
+                        argmax[at] =
+                            simd.select_f32s(is_larger, simd.splat_f32s(point), argmax[at]);
                     }
                 }
-            }
-            store(simd, best, panel, largest);
-            if let Some(argmax) = &mut argmax {
-                let argmax = &mut argmax[ball * outputs..][..outputs];
-                store(simd, argmax, panel, index);
-            }
-        }
+                for (best, sum) in best.iter_mut().zip(sums) {
+                    *best = simd.max_f32s(sum, *best);
+                }
+            },
+        );
     }
 }
 

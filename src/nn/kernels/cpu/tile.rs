@@ -2,7 +2,7 @@
 //!
 //! Each entry is summed in the order of its terms, so no result depends on how the work is divided.
 //!
-//! Kept instead of the `gemm` crate: with a fused ReLU or max pool it is at least 1.1 times as fast (see `docs/speed.md`).
+//! Kept instead of the `gemm` crate: with a fused ReLU it is at least 1.1 times as fast (see `docs/speed.md`).
 
 use std::ops::Range;
 
@@ -13,6 +13,9 @@ use super::buffer::{Buffer, Values};
 
 /// The maximum rows of a tile. Work is best divided into multiples of it.
 pub const TILE_ROWS: usize = 8;
+
+/// The floats of a cache line, and of the widest vector.
+pub const CACHE_LINE: usize = 16;
 
 /// Up to this many columns, the rows of a matrix are near enough to each other to be read where they are.
 const UNPACKED_COLUMNS: usize = 128;
@@ -93,7 +96,12 @@ pub type PanelsRef<'a> = Panels<&'a [f32]>;
 impl Panels {
     /// Copies each panel into consecutive memory, and pads the last with zeros.
     pub fn pack(matrix: View) -> Self {
-        let width = panel_width();
+        Self::arrange(matrix, 2, |row| row)
+    }
+
+    /// [`Self::pack`] into panels of this many `vectors`, with each row moved to the one that `place` gives.
+    pub fn arrange(matrix: View, vectors: usize, place: impl Fn(usize) -> usize + Sync) -> Self {
+        let width = vectors * lanes();
         let panel_stride = matrix.rows * width;
         let mut values = Buffer::dirty(matrix.columns.div_ceil(width) * panel_stride);
         let per_task = (1_usize << 15).div_ceil(panel_stride);
@@ -106,7 +114,12 @@ impl Panels {
                 if columns.len() < width {
                     panel.fill(0.0);
                 }
-                matrix.copy_columns(columns, panel, width);
+                for row in 0..matrix.rows {
+                    let out = &mut panel[place(row) * width..][..width];
+                    matrix
+                        .rows(row..row + 1)
+                        .copy_columns(columns.clone(), out, width);
+                }
             });
         Self {
             values,
@@ -118,7 +131,7 @@ impl Panels {
 
     /// Calls `to` with `matrix` as panels, with no copy where its layout allows.
     pub fn lend<T>(matrix: View, to: impl FnOnce(&PanelsRef) -> T) -> T {
-        let (panel_stride, columns) = (panel_width(), matrix.columns);
+        let (panel_stride, columns) = (2 * lanes(), matrix.columns);
         if matrix.column_stride != 1
             || !columns.is_multiple_of(panel_stride)
             || columns > UNPACKED_COLUMNS
@@ -133,6 +146,14 @@ impl Panels {
         })
     }
 
+    pub fn width(&self) -> usize {
+        self.row_stride
+    }
+
+    pub fn panel(&self, panel: usize) -> &[f32] {
+        &self.values[panel * self.panel_stride..][..self.panel_stride]
+    }
+
     pub fn borrowed(&self) -> PanelsRef<'_> {
         Panels {
             values: &self.values,
@@ -143,10 +164,22 @@ impl Panels {
     }
 }
 
-#[pulp::with_simd(panel_width = Arch::new())]
+#[pulp::with_simd(lanes = Arch::new())]
 #[inline(always)]
-fn panel_width_with<S: Simd>(_simd: S) -> usize {
-    2 * S::F32_LANES
+fn lanes_with<S: Simd>(_simd: S) -> usize {
+    S::F32_LANES
+}
+
+/// Asks for the line at `address` to be brought into the L2 cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it accepts any address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
 }
 
 /// The rows of a tile: as many as leave half of the registers free.
@@ -160,8 +193,9 @@ pub const fn tile_rows<S: Simd>() -> usize {
 
 /// `start` plus the rows of `left` from `first_row` on, times one panel. Only the first [`tile_rows`] pairs count,
 /// and those past the end of `left` repeat its last row.
+/// With `PREFETCH`, each of four tiles fetches a quarter of the next panel.
 #[inline(always)]
-pub fn tile<S: Simd>(
+pub fn tile<S: Simd, const PREFETCH: bool>(
     simd: S,
     left: View,
     first_row: usize,
@@ -179,8 +213,17 @@ pub fn tile<S: Simd>(
         *row = row.wrapping_add((first_row + offset).min(left.rows - 1) * left.row_stride);
     }
 
+    let (quarter, step) = (first_row / tile_rows::<S>() % 4, S::F32_LANES / 2);
+    let mut next = panel
+        .as_ptr()
+        .wrapping_add(right.panel_stride + quarter * depth * step);
+
     let mut sums = [start; TILE_ROWS];
     for term in 0..depth {
+        if PREFETCH {
+            prefetch(next);
+            next = next.wrapping_add(step);
+        }
         // SAFETY: `panel` was cut to hold a pair at this offset for every term. Bounds checks in this loop would
         // take more instructions than its arithmetic.
         let pair = unsafe {

@@ -12,12 +12,12 @@ use rayon::prelude::*;
 use super::buffer::Buffer;
 use super::map::Map;
 use super::matmul::{Epilogue, multiply_block};
-use super::tile::{Panels, TILE_ROWS, View};
+use super::tile::{CACHE_LINE, Panels, TILE_ROWS, View, prefetch};
 use crate::nn::kernels::layers::{Activation, Filter, Window};
 
 const POSITIONS: usize = 36;
-/// The floats of the widest vector, and of a cache line.
-const CACHE_LINE: usize = 16;
+/// How far ahead along a row the map is fetched. The processor's own prefetcher does not follow the tiles.
+const CELLS_AHEAD: usize = 10;
 /// The matrix G, which transforms a filter.
 const FILTER_TRANSFORM: [[f32; 3]; 6] = [
     [1.0 / 4.0, 0.0, 0.0],
@@ -77,14 +77,20 @@ pub fn convolve(map: &Map, weights: &[Panels], bias: &[f32], activation: Activat
                     tiles_across,
                 };
                 input_transform(map, 4 * band * band_rows, &block, &mut transformed);
-                let planes = transformed
-                    .chunks(transformed.len() / POSITIONS)
-                    .zip(sums.chunks_mut(block_tiles * outputs + CACHE_LINE));
-                for ((transformed, sums), weights) in planes.zip(weights) {
-                    let transformed = View::new(&transformed[..block.tiles.len() * inputs], inputs);
-                    let sums = &mut sums[..block.tiles.len() * outputs];
-                    multiply_block(transformed, &weights.borrowed(), Epilogue::default(), sums);
-                }
+                // A small map has one band, so its positions are shared out too.
+                let planes = (
+                    transformed.par_chunks(transformed.len() / POSITIONS),
+                    sums.par_chunks_mut(block_tiles * outputs + CACHE_LINE),
+                    weights,
+                );
+                planes
+                    .into_par_iter()
+                    .for_each(|(transformed, sums, weights)| {
+                        let transformed =
+                            View::new(&transformed[..block.tiles.len() * inputs], inputs);
+                        let sums = &mut sums[..block.tiles.len() * outputs];
+                        multiply_block(transformed, &weights.borrowed(), Epilogue::default(), sums);
+                    });
                 output_transform(&sums, &block, bias, activation, width, out);
             }
         });
@@ -120,19 +126,33 @@ fn input_transform_with<'a, S: Simd>(
             }
         }
         for vector in 0..vectors {
-            let mut columns = [[zero; 6]; 6];
-            for (x, column) in columns.iter_mut().enumerate() {
-                for (y, value) in column.iter_mut().enumerate() {
-                    *value = cells[6 * y + x][vector];
-                }
-                *column = input_transform_1d(simd, *column);
-            }
-            for y in 0..6 {
-                let row = input_transform_1d(simd, across(&columns, y));
-                for (x, value) in row.into_iter().enumerate() {
-                    planes[(6 * y + x) * plane + index * vectors + vector] = value;
-                }
-            }
+            let columns = six(
+                #[inline(always)]
+                |x| {
+                    let line = six(
+                        #[inline(always)]
+                        |y| {
+                            let cell = cells[6 * y + x];
+                            if x < 4 {
+                                prefetch(
+                                    cell.as_ptr().wrapping_add(CELLS_AHEAD * vectors + vector),
+                                );
+                            }
+                            cell[vector]
+                        },
+                    );
+                    input_transform_1d(simd, line)
+                },
+            );
+            six(
+                #[inline(always)]
+                |y| {
+                    let row = input_transform_1d(simd, across(&columns, y));
+                    for (x, value) in row.into_iter().enumerate() {
+                        planes[(6 * y + x) * plane + index * vectors + vector] = value;
+                    }
+                },
+            );
         }
     }
 }
@@ -189,6 +209,12 @@ fn output_transform_with<'a, S: Simd>(
             }
         }
     }
+}
+
+/// An unrolled loop, which keeps its vectors in registers.
+#[inline(always)]
+fn six<T>(mut each: impl FnMut(usize) -> T) -> [T; 6] {
+    [each(0), each(1), each(2), each(3), each(4), each(5)]
 }
 
 #[inline(always)]
