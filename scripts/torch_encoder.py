@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check pointbench's image encoders against PyTorch, time both side by side, and print a Markdown table.
 
-    cargo build --release --bins --example encoder_features
+    cargo build --release --example encoder_features
     torch_encoder.py target/release WEIGHTS [--stage STAGE]... [--repeats N]
 
 WEIGHTS is the folder `weights` of pointbench's cache, or any other with timm/NAME/model.safetensors.
@@ -16,13 +16,12 @@ import sys
 import tempfile
 import zlib
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from safetensors.numpy import load_file
-from torch_peer import fastest_form, our_rate
+from torch_peer import fastest_form
 
 MODELS = {"vgg16": "vgg16.tv_in1k", "vgg16-fc": "vgg16.tv_in1k", "resnet18": "resnet18.a1_in1k"}
 VGG16 = [[0, 2], [5, 7], [10, 12, 14], [17, 19, 21], [24, 26, 28]]
@@ -82,12 +81,18 @@ def png(pixels):
     return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT" + rows) + chunk(b"IEND")
 
 
+def run_ours(stage, file, pixels, build, *folder):
+    """Writes pointbench's maps into the `folder`, or without one returns its images a second."""
+    with tempfile.TemporaryDirectory() as temporary:
+        image = Path(temporary, "image.png")
+        image.write_bytes(png(pixels))
+        return subprocess.check_output([build / "examples" / "encoder_features", stage, file, image, *folder])
+
+
 def worst_difference(stage, file, pixels, build):
     """The largest difference in any map, as a share of that map's largest value."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "image.png").write_bytes(png(pixels))
-        command = [build / "examples" / "encoder_features", stage, file, Path(folder, "image.png"), folder]
-        subprocess.run(command, check=True)
+        run_ours(stage, file, pixels, build, folder)
         theirs = [map[0].permute(1, 2, 0).numpy() for map in encoder(stage, file, pixels, torch.channels_last)()]
         ours = [np.fromfile(Path(folder, f"{index}.f32"), "f4").reshape(map.shape) for index, map in enumerate(theirs)]
     return np.max([np.abs(one - other).max() / np.abs(other).max() for one, other in zip(ours, theirs)])
@@ -95,7 +100,7 @@ def worst_difference(stage, file, pixels, build):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("build", type=Path, help="the folder of the pointbench program")
+    parser.add_argument("build", type=Path, help="Cargo's folder of release builds")
     parser.add_argument("weights", type=Path)
     parser.add_argument("--stage", choices=MODELS, action="append", help="[default: all]")
     parser.add_argument("--repeats", type=int, default=3, help="turns for each side; 0 only checks")
@@ -106,7 +111,6 @@ def main():
     random = np.random.default_rng(0)
     blocks = random.integers(0, 200, (HEIGHT // 24, WIDTH // 24, 3)).repeat(24, 0).repeat(24, 1)
     pixels = (blocks + random.integers(0, 56, blocks.shape)).astype(np.uint8)
-    ours = SimpleNamespace(binary=options.build / "pointbench", device="cpu")
 
     print(f"PyTorch {torch.__version__} on {torch.get_num_threads()} CPU threads.\n")
     print("| images/s | worst difference | fastest form | PyTorch | pointbench | ratio |")
@@ -121,7 +125,7 @@ def main():
             eager = encoder(stage, file, pixels, torch.channels_last)
             compiled = torch.compile(eager, options={"freezing": True})
             form, peer_rate = fastest_form(lambda is_compiled: compiled if is_compiled else eager, 1, torch.device("cpu"))
-            turns = [(peer_rate(), our_rate(stage, ours)) for _ in range(options.repeats)]
+            turns = [(peer_rate(), float(run_ours(stage, file, pixels, options.build))) for _ in range(options.repeats)]
             theirs, own = (statistics.median(side) for side in zip(*turns))
             cells = [form, f"{theirs:.2f}", f"{own:.2f}", f"{own / theirs:.1f}x"]
         print(f"| `{stage}` | {difference:.0e} | {' | '.join(cells)} |", flush=True)

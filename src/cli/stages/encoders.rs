@@ -11,7 +11,7 @@ use crate::support::random::generator;
 
 const SIZE: [usize; 2] = [1248, 384];
 
-/// The time does not depend on the weights, so random ones save the download.
+/// Random weights save the download. They leave fewer zeros to skip than trained ones, so `fc6` and `fc7` take longer.
 pub(super) fn encode(
     kind: EncoderKind,
     skips: Skips,
