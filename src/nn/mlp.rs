@@ -6,6 +6,7 @@ use super::kernels::adam::bias_corrected;
 use super::kernels::cpu::matmul::{Epilogue, add_rows, multiply, multiply_block};
 use super::kernels::cpu::tile::{Panels, View};
 use super::kernels::cpu::training::adam;
+use super::prediction::softmax;
 use crate::cloud::Class;
 use crate::support::random::Generator;
 
@@ -163,14 +164,6 @@ impl MlpPredictor<'_> {
         }
         activations
     }
-}
-
-fn softmax(row: &mut [f32]) {
-    let max = row.iter().copied().fold(f32::MIN, f32::max);
-    row.iter_mut()
-        .for_each(|score| *score = (*score - max).exp());
-    let sum: f32 = row.iter().sum();
-    row.iter_mut().for_each(|score| *score /= sum);
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Neural networks on burn: the devices, the two PointNets, and the network for images.
 
+mod compressed;
 mod device;
 mod error;
 pub mod fcn;
@@ -8,6 +9,7 @@ mod mlp;
 mod pointnet;
 mod prediction;
 
+pub use compressed::Compressed;
 pub use device::{Device, DeviceChoice};
 pub use error::DeviceError;
 pub use kernels::batch::{BATCH_SIZE, Example};

@@ -28,3 +28,15 @@ impl Prediction {
         }
     }
 }
+
+/// Turns the `scores` of the classes into their probabilities.
+pub(super) fn softmax(scores: &mut [f32]) {
+    // Smaller probabilities would end as subnormal gradients, which are very slow.
+    const MIN_EXPONENT: f32 = -30.0;
+    let best = scores.iter().copied().fold(f32::MIN, f32::max);
+    scores
+        .iter_mut()
+        .for_each(|score| *score = (*score - best).max(MIN_EXPONENT).exp());
+    let total: f32 = scores.iter().sum();
+    scores.iter_mut().for_each(|score| *score /= total);
+}

@@ -194,6 +194,19 @@ fn fine_tuning_gives_the_same_model_with_any_number_of_threads() {
 }
 
 #[test]
+fn fine_tuning_has_a_rate_of_its_own() {
+    let mean_f = |settings: &str| {
+        let workspace = with_own_images();
+        workspace.stdout(&format!("{RUN} {settings}"));
+        scores(&workspace, "mean_f")
+    };
+    let finetuned = "--set training=finetune --set finetune_updates=1 --set finetune_rate";
+    let frozen = mean_f("");
+    assert_eq!(mean_f(&format!("{finetuned}=0")), frozen);
+    assert_ne!(mean_f(&format!("{finetuned}=0.1")), frozen);
+}
+
+#[test]
 fn faulty_training_images_are_named_before_any_run() {
     for (file, content, cause) in [
         (

@@ -55,8 +55,10 @@ config! {
         decoder_updates: usize = 1500, range(1..=10_000_000);
         /// Further updates of the whole network, of one view each, with training=finetune
         finetune_updates: usize = 2000, range(1..=10_000_000);
-        /// Adam's learning rate
+        /// Adam's learning rate for the decoder alone
         learning_rate: f64 = 0.001, range(0.0..=1.0);
+        /// Its rate for the whole network; the paper's 0.001 destroys what a pretrained encoder has learned
+        finetune_rate: f64 = 1e-5, range(0.0..=1.0), added_later();
     }
 }
 

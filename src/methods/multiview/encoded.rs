@@ -1,6 +1,5 @@
 //! The encoder's features of a scene's views, kept for all seeds as far as memory allows.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use rayon::prelude::*;
 use super::views::Views;
 use crate::cloud::Image;
 use crate::engine::MethodError;
-use crate::nn::fcn::{Extractor, Features};
+use crate::nn::fcn::{Extractor, Features, KeptFeatures};
 use crate::support::progress::Progress;
 
 /// Views are encoded together until they have this many pixels, so that small ones keep all threads busy.
@@ -22,7 +21,7 @@ pub type SharedExtractor = Arc<Box<dyn Extractor>>;
 pub struct Encoded {
     extractor: SharedExtractor,
     /// The features of the first groups of views.
-    kept: Vec<Vec<Features>>,
+    kept: Vec<Vec<KeptFeatures>>,
 }
 
 impl Encoded {
@@ -39,11 +38,8 @@ impl Encoded {
                 break;
             }
             let features = encoded.encode(views, group)?;
-            bytes += features
-                .iter()
-                .flatten()
-                .map(|map| size_of_val(&map.values[..]))
-                .sum::<usize>();
+            let features: Vec<_> = features.par_iter().map(KeptFeatures::new).collect();
+            bytes += features.iter().map(KeptFeatures::bytes).sum::<usize>();
             progress.advance(features.len());
             encoded.kept.push(features);
         }
@@ -67,8 +63,8 @@ impl Encoded {
     ) -> Result<(), MethodError> {
         for (index, group) in groups(views).enumerate() {
             let features = match self.kept.get(index) {
-                Some(features) => Cow::Borrowed(features),
-                None => Cow::Owned(self.encode(views, group.clone())?),
+                Some(kept) => kept.par_iter().map(KeptFeatures::expanded).collect(),
+                None => self.encode(views, group.clone())?,
             };
             let pairs = group.into_par_iter().zip(&features[..]);
             let results: Vec<_> = pairs.map(|(view, features)| work(view, features)).collect();

@@ -27,6 +27,7 @@ use self::training::{Trained, Trainer};
 use self::views::Views;
 use self::votes::{Votes, winner};
 use crate::engine::{Context, Method, MethodError, Output, Setup, Task};
+use crate::nn::Compressed;
 
 /// How far a label is carried to a point without one, in multiples of the scene's radius.
 const REFILL_REACH: f32 = 2.0;
@@ -56,7 +57,7 @@ impl Method for Multiview {
             picture::draw(
                 &views(&self.0, task, context)?,
                 &found.trained,
-                &found.votes,
+                &found.votes(),
                 task.classes,
             )
         })?;
@@ -66,7 +67,16 @@ impl Method for Multiview {
 
 struct Segmentation {
     trained: Trained,
-    votes: Votes,
+    /// Often most points are out of view, and an experiment keeps these for each of its settings.
+    votes: Compressed,
+    shape: (usize, usize),
+}
+
+impl Segmentation {
+    fn votes(&self) -> Votes {
+        Votes::from_shape_vec(self.shape, self.votes.expanded())
+            .expect("the shape is that of the votes")
+    }
 }
 
 impl Multiview {
@@ -77,7 +87,7 @@ impl Multiview {
             self.segmentation(task, context)?,
         );
         let targets = (0..task.cloud.points.len()).map(|point| views.target_of(point));
-        let mut scores = found.votes.select(Axis(0), &Vec::from_iter(targets));
+        let mut scores = found.votes().select(Axis(0), &Vec::from_iter(targets));
         for mut row in scores.rows_mut() {
             row /= row.sum().max(f32::MIN_POSITIVE);
         }
@@ -127,7 +137,11 @@ impl Multiview {
                     REFILL_REACH * settings.views.radius.metres as f32,
                 )?;
             }
-            Ok(Segmentation { trained, votes })
+            Ok(Segmentation {
+                trained,
+                shape: votes.dim(),
+                votes: Compressed::new(&votes.into_flat().to_vec()),
+            })
         })
     }
 }

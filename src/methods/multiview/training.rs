@@ -122,7 +122,8 @@ impl Trainer<'_> {
             ));
         }
         let hidden = (self.settings.network.skips == Skips::Fine).then_some(HIDDEN_UNITS);
-        let schedule = self.schedule(self.settings.training.decoder_updates);
+        let training = &self.settings.training;
+        let schedule = self.schedule(training.decoder_updates, training.learning_rate);
         Ok(examples.train(
             self.task.classes.len(),
             hidden,
@@ -233,16 +234,17 @@ impl Trainer<'_> {
                 update as u64,
             ))
         };
+        let schedule = self.schedule(updates, self.settings.training.finetune_rate);
         Ok(self
             .context
             .device()
-            .finetune(encoder, decoder, self.schedule(updates), &sample)?)
+            .finetune(encoder, decoder, schedule, &sample)?)
     }
 
-    fn schedule(&self, updates: usize) -> Schedule {
+    fn schedule(&self, updates: usize, rate: f64) -> Schedule {
         Schedule {
             updates,
-            rate: self.settings.training.learning_rate as f32,
+            rate: rate as f32,
             seed: self.context.seed(),
         }
     }

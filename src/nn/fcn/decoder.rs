@@ -9,6 +9,7 @@ use super::features::{FeatureMap, Features};
 use crate::cloud::Pixel;
 use crate::nn::kernels::cpu::matmul::{Epilogue, multiply, multiply_panels};
 use crate::nn::kernels::cpu::tile::{Panels, View};
+use crate::nn::prediction::softmax;
 use crate::support::simd::vectorised;
 
 /// The pixels of one task.
@@ -145,15 +146,4 @@ impl Scorer<'_> {
 
 pub(super) fn relu(values: &mut [f32]) {
     values.iter_mut().for_each(|value| *value = value.max(0.0));
-}
-
-pub(super) fn softmax(scores: &mut [f32]) {
-    // Smaller probabilities would end as subnormal gradients, which are very slow.
-    const MIN_EXPONENT: f32 = -30.0;
-    let best = scores.iter().copied().fold(f32::MIN, f32::max);
-    scores
-        .iter_mut()
-        .for_each(|score| *score = (*score - best).max(MIN_EXPONENT).exp());
-    let total: f32 = scores.iter().sum();
-    scores.iter_mut().for_each(|score| *score /= total);
 }

@@ -1,6 +1,11 @@
 //! Feature maps, and their bilinear interpolation.
 
+use std::array::from_fn;
+
+use rayon::prelude::*;
+
 use crate::cloud::{Image, Pixel};
+use crate::nn::Compressed;
 
 /// Images are padded to a multiple of the coarsest stride.
 const MAX_STRIDE: usize = 32;
@@ -26,6 +31,32 @@ pub struct FeatureMap {
     pub(super) grid: Grid,
     /// By row, column and channel.
     pub values: Vec<f32>,
+}
+
+/// [`Features`] that are kept for later.
+#[derive(Debug)]
+pub struct KeptFeatures(Vec<(Grid, Compressed)>);
+
+impl KeptFeatures {
+    /// A copy of `features`.
+    pub fn new(features: &Features) -> Self {
+        let compress = |map: &FeatureMap| (map.grid, Compressed::new(&map.values));
+        Self(features.iter().map(compress).collect())
+    }
+
+    /// The features again.
+    pub fn expanded(&self) -> Features {
+        let expand = |(grid, values): &(Grid, Compressed)| FeatureMap {
+            grid: *grid,
+            values: values.expanded(),
+        };
+        self.0.iter().map(expand).collect()
+    }
+
+    /// The memory that they take.
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|(_, values)| values.bytes()).sum()
+    }
 }
 
 impl Grid {
@@ -66,13 +97,21 @@ impl Grid {
 /// The size and values of `image` as the encoders take it: standardised, and padded by repeating its edge.
 pub(super) fn preprocess(image: &Image) -> ([usize; 2], Vec<f32>) {
     let size = image.size.map(|side| side.next_multiple_of(MAX_STRIDE));
-    let padded = Image::from_fn(size, |pixel| {
-        let colour = image[[0, 1].map(|axis| pixel[axis].min(image.size[axis] - 1))];
-        [0, 1, 2].map(|channel| {
-            (f32::from(colour[channel]) / 255.0 - MEANS[channel]) / DEVIATIONS[channel]
-        })
+    let levels: [[f32; 256]; 3] = from_fn(|channel| {
+        from_fn(|level| (level as f32 / 255.0 - MEANS[channel]) / DEVIATIONS[channel])
     });
-    (size, padded.pixels.into_flattened())
+    let [last_column, last_row] = image.size.map(|side| side - 1);
+    let mut padded = vec![[0.0; 3]; size[0] * size[1]];
+    padded
+        .par_chunks_mut(size[0])
+        .enumerate()
+        .for_each(|(row, values)| {
+            for (column, value) in values.iter_mut().enumerate() {
+                let colour = image[[column.min(last_column), row.min(last_row)]];
+                *value = from_fn(|channel| levels[channel][usize::from(colour[channel])]);
+            }
+        });
+    (size, padded.into_flattened())
 }
 
 impl FeatureMap {

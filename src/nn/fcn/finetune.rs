@@ -49,7 +49,7 @@ pub fn finetune<F: Fused>(
         for (values, tensor) in tensors(&mut encoder, &mut decoder).zip(parameters) {
             *values = read(tensor.values.inner())?;
             if !values.iter().all(|value| value.is_finite()) {
-                let cause = "training diverged: lower `learning_rate`";
+                let cause = "training diverged: lower `finetune_rate`";
                 return Err(DeviceError::Failed(cause.to_owned()));
             }
         }

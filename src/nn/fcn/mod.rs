@@ -18,7 +18,7 @@ pub use decoder::Decoder;
 pub use encoder::{Encoder, EncoderKind, Skips};
 pub(super) use extractor::DeviceEncoder;
 pub use extractor::Extractor;
-pub use features::Features;
+pub use features::{Features, KeptFeatures};
 pub use finetune::TrainingView;
 pub(super) use finetune::finetune;
 pub use model::Fcn;

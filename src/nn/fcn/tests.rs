@@ -3,13 +3,14 @@
 use burn_flex::FlexDevice;
 use rand::Rng;
 
-use super::decoder::{Dense, relu, softmax};
+use super::decoder::{Dense, relu};
 use super::features::{FeatureMap, Grid};
 use super::training::gradients;
 use super::*;
 use crate::cloud::{Class, Image, Pixel, pixels_of};
 use crate::nn::Device;
 use crate::nn::kernels::reference::Reference;
+use crate::nn::prediction::softmax;
 use crate::support::progress::Progress;
 use crate::support::random::generator;
 

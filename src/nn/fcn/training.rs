@@ -2,14 +2,17 @@
 
 use itertools::{Itertools, izip};
 use rand::Rng;
+use rayon::prelude::*;
 
-use super::decoder::{Decoder, Dense, relu, softmax};
+use super::decoder::{Decoder, Dense, relu};
 use super::features::{FeatureMap, Features};
 use crate::cloud::{Class, Pixel};
+use crate::nn::Compressed;
 use crate::nn::kernels::adam::bias_corrected;
 use crate::nn::kernels::cpu::matmul::{add_rows, multiply, product};
 use crate::nn::kernels::cpu::tile::View;
 use crate::nn::kernels::cpu::training::adam;
+use crate::nn::prediction::softmax;
 use crate::support::progress::Progress;
 use crate::support::random::{Generator, generator};
 
@@ -35,7 +38,7 @@ pub struct Schedule {
 pub struct Examples {
     /// The channels of each map.
     widths: Vec<usize>,
-    rows: Vec<Box<[f32]>>,
+    rows: Vec<Compressed>,
     classes: Vec<Class>,
 }
 
@@ -43,15 +46,16 @@ impl Examples {
     /// Adds `pixels` of the view that has these `features`.
     pub fn add(&mut self, features: &Features, pixels: &[(Pixel, Class)]) {
         self.widths = features.iter().map(FeatureMap::channels).collect();
-        for &(pixel, class) in pixels {
+        let row = |&(pixel, _): &(Pixel, Class)| {
             let (mut row, mut start) = (vec![0.0; self.widths.iter().sum()], 0);
             for (map, width) in features.iter().zip(&self.widths) {
                 map.add_at(pixel, &mut row[start..start + width]);
                 start += width;
             }
-            self.rows.push(row.into());
-            self.classes.push(class);
-        }
+            Compressed::new(&row)
+        };
+        self.rows.par_extend(pixels.par_iter().map(row));
+        self.classes.extend(pixels.iter().map(|&(_, class)| class));
     }
 
     /// Adds `others` of the same encoder.
@@ -118,7 +122,7 @@ impl Examples {
     fn standardisation(&self) -> (Vec<f32>, Vec<f32>) {
         let mut sums = vec![[0.0_f64; 2]; self.widths.iter().sum()];
         for row in &self.rows {
-            for ([sum, squares], &value) in sums.iter_mut().zip(row) {
+            for ([sum, squares], value) in sums.iter_mut().zip(row.expanded()) {
                 *sum += f64::from(value);
                 *squares += f64::from(value).powi(2);
             }
@@ -150,7 +154,11 @@ impl Examples {
         for _ in 0..BATCH_SIZE {
             let example = random.random_range(0..self.rows.len());
             let start = inputs.len();
-            let features = izip!(&self.rows[example], &decoder.means, &decoder.scales);
+            let features = izip!(
+                self.rows[example].expanded(),
+                &decoder.means,
+                &decoder.scales
+            );
             inputs.extend(features.map(|(value, mean, scale)| (value - mean) * scale));
             let mut rest = &mut inputs[start..];
             for &width in &self.widths {
