@@ -201,7 +201,7 @@ fn fine_tuning_has_a_rate_of_its_own() {
         scores(&workspace, "mean_f")
     };
     let finetuned = "--set training=finetune --set finetune_updates=1 --set finetune_rate";
-    let frozen = mean_f("");
+    let frozen = mean_f("--set training=frozen");
     assert_eq!(mean_f(&format!("{finetuned}=0")), frozen);
     assert_ne!(mean_f(&format!("{finetuned}=0.1")), frozen);
 }
