@@ -55,6 +55,19 @@ impl Facts {
         })
     }
 
+    /// The values of `property` on `subject`.
+    pub fn objects(&self, subject: &Term, property: &Term) -> impl Iterator<Item = Term> {
+        let known = self.number(subject).zip(self.number(property));
+        let found = known.map(|(subject, property)| {
+            self.triples
+                .range([subject, property, 0]..=[subject, property, u32::MAX])
+        });
+        found
+            .into_iter()
+            .flatten()
+            .map(|triple| self.terms[triple[2] as usize].clone())
+    }
+
     /// The number of each term, or the term itself if it is new.
     fn look_up(&self, triples: Vec<Triple>) -> Vec<[Result<u32, Box<Term>>; 3]> {
         let terms = |triple: Triple| {

@@ -107,7 +107,7 @@ impl Graph {
         self.facts.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The triples about segments. Only queries and [`Graph::to_turtle`] see them.
+    /// The triples about segments, for a run to change.
     pub(super) fn facts_mut(&self) -> RwLockWriteGuard<'_, Facts> {
         self.facts.write().unwrap_or_else(PoisonError::into_inner)
     }
@@ -137,10 +137,12 @@ impl Graph {
             TermRef::BlankNode(node) => node.into(),
             TermRef::Literal(_) => return Vec::new(),
         };
+        let property: NamedNodeRef = property.into();
         let quads = self
             .store
-            .quads_for_pattern(Some(subject), Some(property.into()), None, None);
+            .quads_for_pattern(Some(subject), Some(property), None, None);
         let mut objects: Vec<_> = quads.flatten().map(|quad| quad.object).collect();
+        objects.extend(self.facts().objects(&subject.into(), &property.into()));
         objects.sort_by_cached_key(Term::to_string);
         objects
     }
