@@ -16,12 +16,13 @@ const PIXELS_TOGETHER: usize = 600_000;
 /// The features of further views are computed again each time.
 const MAX_BYTES: usize = 2 << 30;
 
-pub type SharedExtractor = Arc<Box<dyn Extractor>>;
+pub type SharedExtractor = Arc<dyn Extractor>;
 
 pub struct Encoded {
-    extractor: SharedExtractor,
-    /// The features of the first groups of views.
-    kept: Vec<Vec<KeptFeatures>>,
+    /// None once all views are kept.
+    extractor: Option<SharedExtractor>,
+    /// The features of the first views.
+    kept: Vec<KeptFeatures>,
 }
 
 impl Encoded {
@@ -35,22 +36,19 @@ impl Encoded {
         let (mut encoded, mut bytes) = (Self::lazy(extractor), 0);
         for group in groups(views) {
             if bytes > MAX_BYTES {
-                break;
-            }
-            let features = encoded.encode(views, group)?;
+                return Ok(encoded); }
+            let features = encoded.features(views, group)?;
             let features: Vec<_> = features.par_iter().map(KeptFeatures::new).collect();
             bytes += features.iter().map(KeptFeatures::bytes).sum::<usize>();
             progress.advance(features.len());
-            encoded.kept.push(features);
-        }
+            encoded.kept.extend(features); }
+encoded.extractor = None;
         Ok(encoded)
     }
 
     /// Keeps nothing.
     pub fn lazy(extractor: SharedExtractor) -> Self {
-        Self {
-            extractor,
-            kept: Vec::new(),
+        Self { extractor: Some(extractor), kept: Vec::new(),
         }
     }
 
@@ -61,11 +59,8 @@ impl Encoded {
         work: impl Fn(usize, &Features) -> T + Sync,
         mut then: impl FnMut(T),
     ) -> Result<(), MethodError> {
-        for (index, group) in groups(views).enumerate() {
-            let features = match self.kept.get(index) {
-                Some(kept) => kept.par_iter().map(KeptFeatures::expanded).collect(),
-                None => self.encode(views, group.clone())?,
-            };
+        for group in groups(views) {
+let features = self.features(views, group.clone())?;
             let pairs = group.into_par_iter().zip(&features[..]);
             let results: Vec<_> = pairs.map(|(view, features)| work(view, features)).collect();
             results.into_iter().for_each(&mut then);
@@ -74,9 +69,14 @@ impl Encoded {
     }
 
     /// The features of a `group` of views.
-    pub fn encode(&self, views: &Views, group: Range<usize>) -> Result<Vec<Features>, MethodError> {
-        let images = group.into_par_iter().map(|view| views.images(view));
-        features_of(&**self.extractor, images.collect::<Result<_, _>>()?)
+    pub fn features(&self, views: &Views, group: Range<usize>) -> Result<Vec<Features>, MethodError> {
+        match &self.extractor {
+            Some(extractor) if group.end > self.kept.len() => {
+                let images = group.into_par_iter().map(|view| views.images(view));
+                features_of(&**extractor, images.collect::<Result<_, _>>()?)
+            }
+            _ => Ok(self.kept[group].par_iter().map(KeptFeatures::expanded).collect()),
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub fn draw(
     let (mut panels, viewpoint) = (views.images(view)?, views.viewpoint(view));
     let size = viewpoint.size;
 
-    let features = trained.encoded.encode(views, view..view + 1)?;
+    let features = trained.encoded.features(views, view..view + 1)?;
     let scores = trained
         .decoder
         .scorer(&features[0])

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rand::Rng;
 use rand::seq::IndexedRandom;
@@ -43,11 +43,12 @@ impl Trainer<'_> {
     pub fn trained(&self) -> Result<Trained, MethodError> {
         let Fcn { tuned, decoder } = self.saved_or_trained()?;
         let encoded = match tuned {
-            Some(encoder) => Arc::new(Encoded::lazy(Arc::new(
-                self.context.device().extractor(&encoder)?,
-            ))),
+            Some(encoder) => Arc::new(Encoded::lazy(self.context.device().extractor(&encoder)?.into())),
             None => self.encoded()?,
         };
+        // Its features are cached now, and its weights take up to 0.7 GB.
+        let loaded = loaded(&self.settings.network, self.task.cloud, self.context)?;
+        loaded.lock().unwrap_or_else(PoisonError::into_inner).take();
         Ok(Trained { decoder, encoded })
     }
 
@@ -165,7 +166,7 @@ impl Trainer<'_> {
                     let samples = group.into_par_iter().map(sample);
                     let (views, pixels): (_, Vec<_>) =
                         samples.map(|sample| (sample.images, sample.pixels)).unzip();
-                    for (features, pixels) in features_of(&**extractor, views)?.iter().zip(&pixels)
+                    for (features, pixels) in features_of(&*extractor, views)?.iter().zip(&pixels)
                     {
                         examples.add(features, pixels);
                     }
@@ -269,7 +270,16 @@ fn extractor(
     cloud: &Cloud,
     context: &Context,
 ) -> Result<SharedExtractor, MethodError> {
-    context.cached(cloud, network.clone(), |network, _, context| {
-        Ok(context.device().extractor(&network.load()?)?)
-    })
+    let loaded = loaded(network, cloud, context)?;
+    let mut loaded = loaded.lock().unwrap_or_else(PoisonError::into_inner);
+    let extractor = match loaded.take() {
+        Some(extractor) => extractor,
+        None => context.device().extractor(&network.load()?)?.into(),
+    };
+    Ok(loaded.insert(extractor).clone())
+}
+
+/// Holds the encoder from the training images to the scene's views, so that it is loaded once for both.
+fn loaded(network: &Network, cloud: &Cloud, context: &Context) -> Result<Arc<Mutex<Option<SharedExtractor>>>, MethodError> {
+    context.cached(cloud, network.clone(), |_, _, _| Ok(Mutex::default()))
 }

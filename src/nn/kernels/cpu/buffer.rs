@@ -19,9 +19,6 @@ const MAX_POOLED: usize = 256;
 /// From this many floats on, as in the maps of an image, any larger allocation serves. So two serve a whole encoder.
 const LARGE: usize = 3 << 20;
 
-/// A larger allocation, such as the weights of VGG16's `fc6`, is not kept.
-const MAX_POOLED_BYTES: usize = 256 << 20;
-
 thread_local! {
     /// An allocation is free again once no tensor shares it. The most recently used is last.
     static POOL: RefCell<Vec<Arc<Bytes>>> = const { RefCell::new(Vec::new()) };
@@ -32,7 +29,8 @@ pub struct Buffer {
     memory: Arc<Bytes>,
     start: usize,
     length: usize,
-}
+/// Whether its memory goes back to the pool, and not to the system.
+pub is_pooled: bool, }
 
 impl Buffer {
     /// A buffer that holds whatever its last user left.
@@ -56,9 +54,7 @@ impl Buffer {
         let start = (CACHE_LINE - memory.as_ptr().addr() % CACHE_LINE) / 4;
         Self {
             memory,
-            start,
-            length,
-        }
+            start, length, is_pooled: true }
     }
 
     pub fn zeroed(length: usize) -> Self {
@@ -98,7 +94,7 @@ impl DerefMut for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.memory.len() > MAX_POOLED_BYTES {
+        if !self.is_pooled {
             return;
         }
         POOL.with_borrow_mut(|pool| {

@@ -89,6 +89,10 @@ impl WidePanels {
         Self(Panels::arrange(matrix, VECTORS, place))
     }
 
+    pub fn unpooled(self) -> Self {
+        Self(self.0.unpooled())
+    }
+
     pub fn columns(&self) -> usize {
         self.0.columns
     }

@@ -146,6 +146,12 @@ impl Panels {
         })
     }
 
+    /// For an encoder's weights, which are too large to keep once it has gone.
+    pub fn unpooled(mut self) -> Self {
+        self.values.is_pooled = false;
+        self
+    }
+
     pub fn width(&self) -> usize {
         self.row_stride
     }

@@ -44,7 +44,7 @@ pub fn transform(filter: &Filter) -> Vec<Panels> {
         let factors: [f32; 9] = std::array::from_fn(|cell| down[cell / 3] * across[cell % 3]);
         let weigh = |kernel: &[f32; 9]| zip(kernel, factors).map(|(w, factor)| w * factor).sum();
         let weights: Vec<f32> = filter.weights.as_chunks().0.iter().map(weigh).collect();
-        Panels::pack(View::new(&weights, filter.inputs).transposed())
+        Panels::pack(View::new(&weights, filter.inputs).transposed()).unpooled()
     };
     (0..POSITIONS).into_par_iter().map(at).collect()
 }
