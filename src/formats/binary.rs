@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use super::error::Result;
+use super::pipeline;
 
 /// The approximate size of a block of records.
-const BLOCK_BYTES: usize = 1 << 22;
+const BLOCK_BYTES: usize = 1 << 20;
 
 /// A numeric type, with its size in bytes: 1, 2, 4 or 8.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,7 +44,7 @@ impl Scalar {
     }
 
     /// The number that `bytes` start with.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, bytes: &[u8], is_big_endian: bool) -> f64 {
         let mut bits = match self.size() {
             1 => bytes[0].into(),
@@ -63,6 +65,60 @@ impl Scalar {
     }
 }
 
+/// One number of each of consecutive records.
+#[derive(Clone, Copy)]
+pub(super) struct Strided<'a> {
+    /// From the first number on.
+    pub bytes: &'a [u8],
+    pub stride: usize,
+    pub scalar: Scalar,
+    pub is_big_endian: bool,
+}
+
+impl Strided<'_> {
+    #[inline(always)]
+    pub fn get(self, index: usize) -> f64 {
+        self.scalar
+            .read(&self.bytes[index * self.stride..], self.is_big_endian)
+    }
+
+    /// The first `count` numbers of these `columns`, side by side.
+    pub fn gather<T: Copy + Default, const N: usize>(
+        columns: [Self; N],
+        count: usize,
+        cast: impl Fn(f64) -> T,
+    ) -> Vec<[T; N]> {
+        let (Self { scalar, stride, .. }, mut values) =
+            (columns[0], vec![[T::default(); N]; count]);
+        let is_uniform = (columns.iter()).all(|other| {
+            (other.scalar, other.stride, other.is_big_endian) == (scalar, stride, false)
+        });
+        // Each common type gets a loop of its own, in which reading a number is one load.
+        macro_rules! fill {
+            ($($known:tt)*) => {
+                for (index, row) in values.iter_mut().enumerate() {
+                    for at in 0..N {
+                        row[at] = cast(Self { $($known)* ..columns[at] }.get(index));
+                    }
+                }
+            };
+        }
+        match scalar {
+            Scalar::Float(4) if is_uniform => {
+                fill!(scalar: Scalar::Float(4), stride, is_big_endian: false,)
+            }
+            Scalar::Float(8) if is_uniform => {
+                fill!(scalar: Scalar::Float(8), stride, is_big_endian: false,)
+            }
+            Scalar::Unsigned(1) if is_uniform => {
+                fill!(scalar: Scalar::Unsigned(1), stride, is_big_endian: false,)
+            }
+            _ => fill!(),
+        }
+        values
+    }
+}
+
 /// The little-endian number of `N` bytes at `offset`. A fixed size compiles to one load.
 #[inline]
 pub(super) fn unsigned<const N: usize>(bytes: &[u8], offset: usize) -> u64 {
@@ -76,25 +132,42 @@ pub(super) fn block_records(stride: usize) -> usize {
     BLOCK_BYTES.div_ceil(stride)
 }
 
-/// Passes `count` records of `stride` bytes, from `offset` on, to `sink` a block at a time.
-pub(super) fn for_each_block(
-    path: &Path,
-    offset: u64,
-    size: (usize, usize),
-    sink: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
-    read_blocks(open_at(path, offset)?, size, sink)
+/// The indices of each block of `count` records of `stride` bytes.
+pub(super) fn block_ranges(
+    count: usize,
+    stride: usize,
+) -> impl Iterator<Item = Result<Range<usize>>> {
+    let step = block_records(stride);
+    (0..count)
+        .step_by(step)
+        .map(move |first| Ok(first..count.min(first + step)))
 }
 
-/// The same from the position of an open `file`.
+/// Reads `count` records of `stride` bytes from `offset` on. Each block is decoded on the core that read it, with the
+/// index of its first record.
+pub(super) fn for_each_block<T: Send>(
+    path: &Path,
+    offset: u64,
+    (count, stride): (usize, usize),
+    decode: impl Fn(Vec<u8>, usize) -> Result<T> + Sync,
+    sink: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let read = |records: Range<usize>| {
+        let start = offset + (records.start * stride) as u64;
+        decode(read_at(path, start, records.len() * stride)?, records.start)
+    };
+    pipeline::for_each(block_ranges(count, stride), read, sink)
+}
+
+/// Passes such records to `sink` a block at a time, from the position of an open `file`.
 pub(super) fn read_blocks(
     mut file: impl Read,
     (count, stride): (usize, usize),
     mut sink: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
     let mut block = Vec::new();
-    for first in (0..count).step_by(block_records(stride)) {
-        block.resize(block_records(stride).min(count - first) * stride, 0);
+    for records in block_ranges(count, stride) {
+        block.resize(records?.len() * stride, 0);
         file.read_exact(&mut block)?;
         sink(&block)?;
     }
@@ -108,9 +181,14 @@ pub(super) fn open_at(path: &Path, offset: u64) -> io::Result<File> {
 
 /// The `length` bytes at `offset`, which the caller has checked to be within the file.
 pub(super) fn read_at(path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; length];
-    open_at(path, offset)?.read_exact(&mut bytes)?;
-    Ok(bytes)
+    // Unlike `read_exact`, this need not clear the memory first.
+    let mut bytes = Vec::with_capacity(length);
+    open_at(path, offset)?
+        .take(length as u64)
+        .read_to_end(&mut bytes)?;
+    (bytes.len() == length)
+        .then_some(bytes)
+        .ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
 }
 
 #[cfg(test)]

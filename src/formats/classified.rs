@@ -12,7 +12,7 @@ use super::{PointFile, Ranges};
 use crate::cloud::Class;
 
 /// How many rows one thread encodes at a time.
-const CHUNK_ROWS: usize = 16_384;
+const CHUNK_ROWS: usize = 4096;
 
 /// A class and a confidence for each point of a file.
 #[derive(Clone, Copy)]

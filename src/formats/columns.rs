@@ -1,5 +1,6 @@
 //! Finds the coordinates, colour, intensity and label among a file's named columns or properties.
 
+use super::block::FilePoint;
 use super::error::{Result, invalid};
 use super::reader::{Metadata, Purpose};
 use super::rows::excerpt;
@@ -41,7 +42,7 @@ pub(super) struct Columns {
     pub label: Option<usize>,
     pub needs_labels: bool,
     /// The return number and the number of returns.
-    returns: Option<[usize; 2]>,
+    pub returns: Option<[usize; 2]>,
     has_label_field: bool,
     units: Units,
 }
@@ -88,6 +89,19 @@ impl Columns {
             } else {
                 Units::of_axes(units.map(|unit| metres_per(&unit)))
             },
+        })
+    }
+
+    /// A point from the `value` of each column.
+    #[inline(always)]
+    pub fn point<E>(&self, value: impl Fn(usize) -> Result<f64, E>) -> Result<FilePoint, E> {
+        let [x, y, z] = self.position;
+        let colour = self.colour.map(|colour| colour.read(&value));
+        Ok(FilePoint {
+            position: [value(x)?, value(y)?, value(z)?],
+            colour: colour.unwrap_or(Ok([f32::NAN; 3]))?,
+            intensity: self.intensity.map_or(Ok(f64::NAN), &value)? as f32,
+            returns: self.returns(&value),
         })
     }
 

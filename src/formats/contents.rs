@@ -1,13 +1,11 @@
 //! All the points of a file, in memory.
 
-use std::num::NonZeroU32;
-
 use indexmap::IndexSet;
-use rayon::prelude::*;
 
+use super::block::Block;
 use super::error::{Result, invalid};
-use super::ranges::Tally;
-use super::reader::{FilePoint, Metadata, checked_count};
+use super::ranges::{Tally, extend_colours};
+use super::reader::{Metadata, checked_count};
 use super::rows::{MAX_COORDINATE, RowError};
 use super::{Code, FormatError, Label, PointFile, Ranges, Record, asprs};
 
@@ -37,20 +35,88 @@ pub struct Contents {
 impl Contents {
     /// Reads `file`, which must have a valid point.
     pub fn read(file: &PointFile) -> Result<Self, FormatError> {
-        Self::try_read(file).map_err(|cause| cause.in_file(file.path()))
+        Self::try_read(file, None).map_err(|cause| cause.in_file(file.path()))
     }
 
-    fn try_read(file: &PointFile) -> Result<Self> {
-        let (mut codes, mut tally) = (Codes::default(), Tally::default());
-        let mut all = Unscaled::new(&file.metadata, file.metadata.capacity);
-        file.for_each_block(&mut |points| all.append(points, &mut codes))?;
-        all.add_to(&mut tally);
-        let ranges = checked_ranges(&tally, all.contents.hidden.len())?;
+    /// Unless the `known` factor of the colours is given, it is taken from the first of them, which saves holding all as
+    /// floats. If the whole file proves that wrong, it is read again.
+    fn try_read(file: &PointFile, known: Option<f32>) -> Result<Self> {
+        let (mut codes, mut tally, mut factor) =
+            (Codes::new(&file.metadata), Tally::default(), known);
+        let mut all = Self::with_capacity(&file.metadata, file.capacity);
+        file.for_each_block(&mut |mut block| {
+            block.mask();
+            tally.add(&block);
+            factor = factor.or(tally.colour_factor());
+            all.append(block, factor, &mut codes)
+        })?;
+        if known.is_none() && factor != tally.colour_factor() {
+            drop(all);
+            return Self::try_read(file, tally.colour_factor());
+        }
+        let ranges = checked_ranges(&tally, all.hidden.len())?;
         let (labels, merged) = codes.merge(&file.metadata);
         Ok(Self {
             labels,
-            ..all.scale(ranges, &merged)
+            ..all.finish(ranges, &merged)
         })
+    }
+
+    pub(super) fn with_capacity(metadata: &Metadata, points: usize) -> Self {
+        Self {
+            positions: Vec::with_capacity(points),
+            colours: metadata.has_colour.then(|| Vec::with_capacity(points)),
+            intensities: metadata.has_intensity.then(|| Vec::with_capacity(points)),
+            returns: metadata.has_returns.then(|| Vec::with_capacity(points)),
+            ..Self::default()
+        }
+    }
+
+    /// The `block` must be [masked](Block::mask). Its labels are indices into the `codes` until [`Contents::finish`].
+    pub(super) fn append(
+        &mut self,
+        block: Block,
+        colour_factor: Option<f32>,
+        codes: &mut Codes,
+    ) -> Result<()> {
+        let first = self.positions.len();
+        checked_count((first + block.len()) as u64, u64::MAX)?;
+        self.positions.extend(block.positions);
+        if let Some(colours) = &mut self.colours {
+            extend_colours(colours, &block.colours, colour_factor);
+        }
+        if let Some(intensities) = &mut self.intensities {
+            let or_zero = |&value: &f32| if value.is_nan() { 0.0 } else { value };
+            intensities.extend(block.intensities.iter().map(or_zero));
+        }
+        if let Some(returns) = &mut self.returns {
+            returns.extend(block.returns);
+        }
+        self.hidden.extend(
+            block
+                .hidden
+                .iter()
+                .map(|&(index, _)| (first + index) as u32),
+        );
+        for (index, code) in block.labels.into_iter().enumerate() {
+            if let Some(label) = codes.index(code)? {
+                self.set_label(first + index, label, block.lines.get(index));
+            }
+        }
+        Ok(())
+    }
+
+    /// `merged` is from [`Codes::merge`].
+    pub(super) fn finish(mut self, ranges: Ranges, merged: &[usize]) -> Self {
+        for label in &mut self.label_of {
+            *label = label.and_then(|code| Some(*merged.get(usize::from(code))? as u16));
+        }
+        Self {
+            colours: self.colours.filter(|_| ranges.has_colour()),
+            intensities: self.intensities.filter(|_| ranges.has_intensity()),
+            ranges,
+            ..self
+        }
     }
 
     /// The index into [`Contents::labels`] of the label of each point, up to the last that has one.
@@ -59,12 +125,12 @@ impl Contents {
     }
 
     /// Points must come in ascending order.
-    fn set_label(&mut self, point: usize, label: u16, line: Option<NonZeroU32>) {
+    fn set_label(&mut self, point: usize, label: u16, line: Option<&u32>) {
         self.label_of.resize(point, None);
         self.label_of.push(Some(label));
-        if let Some(line) = line {
+        if let Some(&line) = line {
             self.line_of.resize(point, 0);
-            self.line_of.push(line.get());
+            self.line_of.push(line);
         }
     }
 
@@ -95,123 +161,43 @@ impl Contents {
 }
 
 /// The distinct labels of a file, in the order in which they first appear.
-#[derive(Default)]
 pub(super) struct Codes {
     set: IndexSet<Code>,
     /// Neighbours in a file mostly have one label, and comparing is cheaper than hashing.
     last: usize,
+    are_optional: bool,
 }
 
 impl Codes {
-    /// None once there are too many.
-    fn index(&mut self, code: Code) -> Option<u16> {
+    pub fn new(metadata: &Metadata) -> Self {
+        Self {
+            set: IndexSet::new(),
+            last: 0,
+            are_optional: metadata.has_optional_labels,
+        }
+    }
+
+    #[inline]
+    pub fn index(&mut self, code: Option<Code>) -> Result<Option<u16>> {
+        let Some(code) = code else {
+            return Ok(None);
+        };
         if self.set.get_index(self.last) != Some(&code) {
-            self.last = if self.set.len() < usize::from(u16::MAX) {
-                self.set.insert_full(code).0
-            } else {
-                self.set.get_index_of(&code)?
+            self.last = match self.set.get_index_of(&code) {
+                Some(index) => index,
+                None if self.set.len() < usize::from(u16::MAX) => self.set.insert_full(code).0,
+                // The column holds the names of points, or the numbers of objects.
+                None if self.are_optional => return Ok(None),
+                None => return Err(invalid("it has more than 65535 different labels")),
             };
         }
-        Some(self.last as u16)
+        Ok(Some(self.last as u16))
     }
 
     /// The sorted labels, and the index among them of each code.
     pub fn merge(self, metadata: &Metadata) -> (Vec<Label>, Vec<usize>) {
         let labels = self.set.into_iter().map(|code| metadata.legend.label(code));
         asprs::merge(&Vec::from_iter(labels))
-    }
-}
-
-/// Points whose colours and labels are as the file has them, because their meaning depends on all its points.
-pub(super) struct Unscaled<'a> {
-    metadata: &'a Metadata,
-    pub contents: Contents,
-    pub colours: Vec<[f32; 3]>,
-    pub intensities: Vec<f32>,
-    pub returns: Vec<[u8; 2]>,
-}
-
-impl<'a> Unscaled<'a> {
-    pub fn new(metadata: &'a Metadata, points: usize) -> Self {
-        let capacity = |is_present: bool| points * usize::from(is_present);
-        Self {
-            metadata,
-            contents: Contents {
-                positions: Vec::with_capacity(points),
-                ..Contents::default()
-            },
-            colours: Vec::with_capacity(capacity(metadata.has_colour)),
-            intensities: Vec::with_capacity(capacity(metadata.has_intensity)),
-            returns: Vec::with_capacity(capacity(metadata.has_returns)),
-        }
-    }
-
-    pub fn append(&mut self, points: Vec<FilePoint>, codes: &mut Codes) -> Result<()> {
-        let Self {
-            metadata,
-            contents,
-            colours,
-            intensities,
-            returns,
-        } = self;
-        let first = contents.positions.len();
-        checked_count((first + points.len()) as u64, u64::MAX)?;
-        let all = || points.par_iter().with_min_len(4096);
-        let finite = |value: f32| if value.is_finite() { value } else { f32::NAN };
-        (contents.positions).par_extend(all().map(|point| point.position));
-        if metadata.has_colour {
-            colours.par_extend(all().map(|point| point.colour.map(finite)));
-        }
-        if metadata.has_intensity {
-            intensities.par_extend(all().map(|point| finite(point.intensity)));
-        }
-        if metadata.has_returns {
-            returns.par_extend(all().map(|point| point.returns));
-        }
-        for (point, index) in points.into_iter().zip(first..) {
-            if point.hidden.is_some() {
-                contents.hidden.push(index as u32);
-                contents.positions[index] = [f64::NAN; 3];
-                if let Some(colour) = colours.get_mut(index) {
-                    *colour = [f32::NAN; 3];
-                }
-            } else if let Some(code) = point.label {
-                match codes.index(code) {
-                    Some(label) => contents.set_label(index, label, point.line),
-                    // The column holds the names of points, or the numbers of objects.
-                    None if metadata.has_optional_labels => (),
-                    None => return Err(invalid("it has more than 65535 different labels")),
-                }
-            }
-        }
-        Ok(())
-    }
-
-    pub fn add_to(&self, tally: &mut Tally) {
-        tally.add(
-            &self.contents.positions,
-            &self.colours,
-            &self.intensities,
-            &self.returns,
-        );
-    }
-
-    /// `merged` is from [`Codes::merge`].
-    pub fn scale(mut self, ranges: Ranges, merged: &[usize]) -> Contents {
-        let to_u8 = |colour| ranges.colour_u8(colour);
-        let or_zero = |value: &mut f32| *value = if value.is_nan() { 0.0 } else { *value };
-        self.intensities.iter_mut().for_each(or_zero);
-        for label in &mut self.contents.label_of {
-            *label = label.and_then(|code| Some(*merged.get(usize::from(code))? as u16));
-        }
-        Contents {
-            colours: (ranges.has_colour())
-                .then(|| self.colours.into_par_iter().map(to_u8).collect()),
-            intensities: ranges.has_intensity().then_some(self.intensities),
-            returns: self.metadata.has_returns.then_some(self.returns),
-            ranges,
-            ..self.contents
-        }
     }
 }
 

@@ -19,10 +19,12 @@ pub enum Code {
 impl Code {
     /// Names are normalised to NFKC and lower case, so that neither tells labels apart.
     pub fn parse(label: &str) -> Self {
-        label.parse().map_or_else(
-            |_| Self::Word(label.nfkc().collect::<String>().to_lowercase()),
-            Self::Number,
-        )
+        match label.parse() {
+            Ok(number) => Self::Number(number),
+            // ASCII is its own normal form, and far quicker.
+            Err(_) if label.is_ascii() => Self::Word(label.to_ascii_lowercase()),
+            Err(_) => Self::Word(label.nfkc().collect::<String>().to_lowercase()),
+        }
     }
 }
 

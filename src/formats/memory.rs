@@ -1,14 +1,14 @@
 //! Points in memory, read as if they were a file.
 
+use std::ops::Range;
 use std::path::Path;
 
-use rayon::prelude::*;
-
+use super::block::Block;
 use super::error::Result;
 use super::label::Code;
-use super::reader::{FilePoint, Metadata, PointReader, Sink};
+use super::reader::{Metadata, PointReader, Sink};
 
-const BLOCK_POINTS: usize = 1 << 16;
+const BLOCK_POINTS: usize = 1 << 14;
 
 /// An array for each attribute. All have one length.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -41,39 +41,34 @@ impl PointReader for Reader {
             has_colour: points.colours.is_some(),
             has_intensity: points.intensities.is_some(),
             has_returns: points.returns.is_some(),
-            capacity: points.positions.len(),
+
             count: Some(points.positions.len()),
             ..Metadata::default()
         }
     }
 
     fn for_each_block(&self, _: &Path, sink: Sink) -> Result<()> {
-        let (Self(points, labels), missing) = (self, FilePoint::INVALID);
-        let label = |index: usize| {
-            let PointLabels { names, numbers } = labels.as_ref()?;
-            Some(names[usize::try_from(numbers[index]).ok()?].clone())
-        };
-        let point = |index: usize| FilePoint {
-            position: points.positions[index],
-            colour: points
-                .colours
-                .as_ref()
-                .map_or(missing.colour, |values| values[index]),
-            intensity: points
-                .intensities
-                .as_ref()
-                .map_or(missing.intensity, |values| values[index]),
-            returns: points
-                .returns
-                .as_ref()
-                .map_or(missing.returns, |values| values[index]),
-            label: label(index),
-            ..FilePoint::INVALID
-        };
-        let count = points.positions.len();
+        let (Self(points, labels), count) = (self, self.0.positions.len());
         (0..count).step_by(BLOCK_POINTS).try_for_each(|first| {
-            let block = first..count.min(first + BLOCK_POINTS);
-            sink(block.into_par_iter().map(point).collect())
+            let range = first..count.min(first + BLOCK_POINTS);
+            let codes = labels.iter().flat_map(|PointLabels { names, numbers }| {
+                let code = |&number: &i32| Some(names[usize::try_from(number).ok()?].clone());
+                numbers[range.clone()].iter().map(code)
+            });
+            sink(Block {
+                positions: points.positions[range.clone()].to_vec(),
+                colours: part(&points.colours, &range),
+                intensities: part(&points.intensities, &range),
+                returns: part(&points.returns, &range),
+                labels: codes.collect(),
+                ..Block::default()
+            })
         })
     }
+}
+
+fn part<T: Clone>(values: &Option<Vec<T>>, range: &Range<usize>) -> Vec<T> {
+    values
+        .as_ref()
+        .map_or(Vec::new(), |values| values[range.clone()].to_vec())
 }

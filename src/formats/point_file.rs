@@ -14,6 +14,7 @@ use super::{detect, las, text, velodyne};
 use crate::cloud::Frame;
 
 const HEAD_BYTES: u64 = 1 << 20;
+const SHORTEST_LINE: usize = "0 0 0\n".len();
 pub(super) const CHANGED: &str = "it was changed while it was in use";
 
 /// A point cloud file whose header has been checked.
@@ -22,6 +23,8 @@ pub struct PointFile {
     stamp: Stamp,
     reader: Box<dyn PointReader>,
     pub(super) metadata: Metadata,
+    /// How many points to reserve memory for. It is in proportion to the file, whatever its header says.
+    pub(super) capacity: usize,
 }
 
 /// A file's length and modification time.
@@ -43,14 +46,25 @@ impl PointFile {
             length,
             purpose,
         })?;
+        let metadata = Metadata {
+            has_optional_labels: matches!(purpose, Purpose::AnyLabels(_)),
+            ..reader.metadata()
+        };
+        let capacity = match metadata.count {
+            Some(count) => count.min(length as usize),
+            // Later lines may be shorter.
+            None => {
+                let lines = memchr::memchr_iter(b'\n', &head).count();
+                let line_bytes = (head.len() / (lines + 1)).max(SHORTEST_LINE);
+                length as usize / line_bytes * 9 / 8
+            }
+        };
         Ok(Self {
             path: path.to_owned(),
             stamp,
-            metadata: Metadata {
-                has_optional_labels: matches!(purpose, Purpose::AnyLabels(_)),
-                ..reader.metadata()
-            },
             reader,
+            metadata,
+            capacity,
         })
     }
 
@@ -61,6 +75,7 @@ impl PointFile {
             path: name.to_owned(),
             stamp: (0, None),
             metadata: reader.metadata(),
+            capacity: reader.0.positions.len(),
             reader: Box::new(reader),
         }
     }
@@ -123,7 +138,6 @@ impl PointFile {
 
     /// The most points that it can have.
     pub fn max_points(&self) -> usize {
-        const SHORTEST_LINE: usize = "0 0 0\n".len();
         (self.metadata.count).unwrap_or((self.stamp.0 as usize).div_ceil(SHORTEST_LINE))
     }
 
@@ -171,8 +185,11 @@ impl PointFile {
         let (mut positions, mut first) = (vec![[f64::NAN; 3]; indices.len()], 0);
         self.for_each_block(&mut |points| {
             for (position, index) in positions.iter_mut().zip(indices) {
-                if let Some(point) = index.checked_sub(first).and_then(|index| points.get(index)) {
-                    *position = point.position;
+                if let Some(point) = index
+                    .checked_sub(first)
+                    .and_then(|index| points.positions.get(index))
+                {
+                    *position = *point;
                 }
             }
             first += points.len();

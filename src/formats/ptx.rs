@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::block::FilePoint;
 use super::error::{Cause, Result, ensure};
-use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count};
+use super::reader::{Input, Metadata, PointReader, Sink, checked_count};
 use super::rows::{self, RowError};
 
 /// Columns, rows, the scanner's position, its three axes, and the four rows of the transformation.
@@ -53,7 +54,8 @@ impl PointReader for Reader {
                 } else {
                     let points;
                     (points, rows) = rows.split_at(scan.remaining.min(rows.len() as u64) as usize);
-                    sink(rows::parse_block(points, |line| scan.point(line))?)?;
+                    let parsed = rows::parse_block(points, |line| scan.point(line))?;
+                    sink(parsed.into_iter().collect())?;
                     scan.remaining -= points.len() as u64;
                     found += points.len() as u64;
                 }

@@ -2,10 +2,10 @@
 
 use std::any::Any;
 use std::io::Read;
-use std::num::NonZeroU32;
+
 use std::path::Path;
 
-use super::asprs::NOISE_CODES;
+use super::block::Block;
 use super::error::{Result, invalid};
 use super::label::{Code, Legend};
 use super::rows::decoded;
@@ -62,45 +62,6 @@ pub struct Record {
     pub returns: Option<[u8; 2]>,
 }
 
-/// A point with its attributes in the file's own units. A missing attribute is NaN.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct FilePoint {
-    /// Not finite for the invalid points of an organised cloud.
-    pub position: [f64; 3],
-    pub colour: [f32; 3],
-    pub intensity: f32,
-    /// The return number and the number of returns, or zeros.
-    pub returns: [u8; 2],
-    pub label: Option<Code>,
-    /// The line number, in a text file.
-    pub line: Option<NonZeroU32>,
-    /// The class code of a LAS point that is withheld or noise. Such a point has no `label`.
-    pub hidden: Option<u8>,
-}
-
-impl FilePoint {
-    pub const INVALID: Self = Self {
-        position: [f64::NAN; 3],
-        colour: [f32::NAN; 3],
-        intensity: f32::NAN,
-        returns: [0; 2],
-        label: None,
-        line: None,
-        hidden: None,
-    };
-
-    /// The code that a noise point keeps in any output.
-    pub fn noise_code(&self) -> Option<u8> {
-        self.hidden.filter(|code| NOISE_CODES.contains(code))
-    }
-}
-
-impl Default for FilePoint {
-    fn default() -> Self {
-        Self::INVALID
-    }
-}
-
 /// Whether `position` is finite. Organised clouds mark a missing return with NaN.
 pub fn is_valid(position: &[f64; 3]) -> bool {
     position.iter().all(|value| value.is_finite())
@@ -124,8 +85,7 @@ pub(super) struct Metadata {
     pub has_z_up: bool,
     pub legend: Legend,
     pub remark: Option<String>,
-    /// How many points to reserve memory for. It is 0 unless the file's length confirms the count.
-    pub capacity: usize,
+
     /// How many points it has, if its header says.
     pub count: Option<usize>,
 }
@@ -140,7 +100,7 @@ pub(super) struct Input<'a> {
 }
 
 /// Receives blocks of points in file order.
-pub(super) type Sink<'a, Point = FilePoint> = &'a mut dyn FnMut(Vec<Point>) -> Result<()>;
+pub(super) type Sink<'a, Points = Block> = &'a mut dyn FnMut(Points) -> Result<()>;
 
 /// The reader of one format, once the header has been checked.
 pub(super) trait PointReader: Any + Send + Sync {

@@ -1,4 +1,4 @@
-//! Text with one record per line, read in blocks so that memory does not grow with the file.
+//! Text with one record per line: its rows, their fields, and what can be wrong with them.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,13 +9,14 @@ use rayon::prelude::*;
 
 use super::error::{Cause, FormatError, Result};
 use super::label::Code;
+use super::lines::{self, Lines, Row};
 use crate::support::files::FileError;
 
 /// Beyond any map projection, and far within what squared `f32` distances can hold.
 pub const MAX_COORDINATE: f64 = 1e9;
 
-/// Also the limit on the length of a line.
-const BLOCK_BYTES: usize = 1 << 20;
+/// Filtering can leave a float colour slightly below 0, but not as low as this.
+pub(super) const MIN_CHANNEL: f32 = -1.0;
 
 const SEPARATORS: [char; 4] = [' ', '\t', ',', ';'];
 
@@ -23,14 +24,6 @@ const SEPARATORS: [char; 4] = [' ', '\t', ',', ';'];
 pub(super) const SPREADSHEET_ERRORS: [&str; 7] = [
     "#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
 ];
-
-/// A line of a file.
-#[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
-    /// Counting from 1.
-    pub line: usize,
-    pub bytes: &'a [u8],
-}
 
 /// What is wrong with a row.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -61,8 +54,7 @@ pub(super) enum RowError {
         "this is either a comment or a point of the class `{0}`; delete the line, or put the class in quotes"
     )]
     CommentOrClass(String),
-    #[error("the line is longer than {BLOCK_BYTES} bytes; is this a text file?")]
-    LongLine,
+
     #[error("the label is not UTF-8 text; save the file as UTF-8")]
     Encoding,
 }
@@ -95,48 +87,18 @@ pub(super) fn open_text(path: &Path) -> io::Result<impl Read> {
 pub(super) fn for_each_block(
     text: impl Read,
     header_lines: usize,
-    sink: impl FnMut(&[Row]) -> Result<()>,
-) -> Result<()> {
-    let keep = |row: Row| row.line > header_lines && holds_record(row.bytes);
-    for_each_block_where(text, keep, sink)
-}
-
-/// The same for the lines that `keep` accepts, be they empty or comments.
-pub(super) fn for_each_block_where(
-    mut text: impl Read,
-    keep: impl Fn(Row) -> bool,
     mut sink: impl FnMut(&[Row]) -> Result<()>,
 ) -> Result<()> {
-    let (mut block, mut line, mut follows_return) = (Vec::with_capacity(BLOCK_BYTES), 1, false);
-    loop {
-        let free = (BLOCK_BYTES - block.len()) as u64;
-        text.by_ref().take(free).read_to_end(&mut block)?;
-        let is_last = block.len() < BLOCK_BYTES;
-        if is_last {
-            block.push(b'\n');
-        }
-        let (mut rows, mut start) = (Vec::new(), 0);
-        for end in memchr::memchr2_iter(b'\n', b'\r', &block) {
-            let bytes = &block[start..end];
-            let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-            if keep(Row { line, bytes }) {
-                rows.push(Row { line, bytes });
-            }
-            line += usize::from(!(follows_return && start == end && block[end] == b'\n'));
-            (follows_return, start) = (block[end] == b'\r', end + 1);
-        }
-        if start == 0 {
-            return Err(Cause::Line(line, RowError::LongLine.to_string()));
-        }
-        sink(&rows)?;
-        if is_last {
-            return Ok(());
-        }
-        block.drain(..start);
-    }
+    lines::blocks(text).try_for_each(|lines| sink(&Vec::from_iter(records(&lines?, header_lines))))
+}
+
+/// The `lines` that follow the `header_lines` of their file and hold a record.
+pub(super) fn records(lines: &Lines, header_lines: usize) -> impl Iterator<Item = Row<'_>> {
+    (lines.rows()).filter(move |row| row.line > header_lines && holds_record(row.bytes))
 }
 
 /// Whether `line` is neither empty nor a comment.
+#[inline]
 pub(super) fn holds_record(line: &[u8]) -> bool {
     let first = (line.iter()).position(|&byte| !SEPARATORS.contains(&char::from(byte)));
     first.is_some_and(|first| {
@@ -145,41 +107,36 @@ pub(super) fn holds_record(line: &[u8]) -> bool {
     })
 }
 
+/// Parses the text of `row`. An error gets its line.
+pub(super) fn parse_row<T>(row: Row, parse: impl FnOnce(&str) -> Result<T, RowError>) -> Result<T> {
+    // Validating is much faster than a lossy conversion that finds nothing to replace.
+    let parsed = match str::from_utf8(row.bytes) {
+        Ok(line) => parse(line),
+        Err(_) => parse(&String::from_utf8_lossy(row.bytes)),
+    };
+    parsed.map_err(|error| Cause::Line(row.line, error.to_string()))
+}
+
 /// Parses `rows` on all cores. The error is that of the first invalid row.
 pub(super) fn parse_block<T: Default + Send>(
     rows: &[Row],
     parse: impl Fn(&str) -> Result<T, RowError> + Sync,
 ) -> Result<Vec<T>> {
-    // Validating is much faster than a lossy conversion that finds nothing to replace.
-    let parse = |row: &Row| match str::from_utf8(row.bytes) {
-        Ok(line) => parse(line),
-        Err(_) => parse(&String::from_utf8_lossy(row.bytes)),
-    };
-    try_collect(rows.par_iter(), parse)
-        .map_err(|(index, error)| Cause::Line(rows[index].line, error.to_string()))
-}
-
-/// All the parsed `items`, or else the first error with its index. Rayon's collection of `Result`s would copy each
-/// item once more, on one thread.
-pub(super) fn try_collect<Item, T: Default + Send>(
-    items: impl IndexedParallelIterator<Item = Item>,
-    parse: impl Fn(Item) -> Result<T, RowError> + Sync,
-) -> Result<Vec<T>, (usize, RowError)> {
-    let first = Mutex::new(None::<(usize, RowError)>);
-    let or_default = |(index, item)| {
-        parse(item).unwrap_or_else(|error| {
+    // Rayon's collection of `Result`s would copy each item once more, on one thread.
+    let first = Mutex::new(None::<(usize, Cause)>);
+    let or_default = |&row: &Row| {
+        parse_row(row, &parse).unwrap_or_else(|error| {
             let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
             // Threads find errors in any order.
-            if first.as_ref().is_none_or(|first| index < first.0) {
-                *first = Some((index, error));
+            if first.as_ref().is_none_or(|first| row.line < first.0) {
+                *first = Some((row.line, error));
             }
             T::default()
         })
     };
-    let items = items.enumerate().with_min_len(512);
-    let parsed = items.map(or_default).collect();
+    let parsed = rows.par_iter().with_min_len(512).map(or_default).collect();
     let first = first.into_inner().unwrap_or_else(PoisonError::into_inner);
-    first.map_or(Ok(parsed), Err)
+    first.map_or(Ok(parsed), |(_, error)| Err(error))
 }
 
 /// Parses every row of `text`, which errors call `path`.
@@ -237,8 +194,7 @@ pub(super) fn channel(field: &str) -> Result<f32, RowError> {
     // Integers are the usual case, and are much faster to parse.
     let fast = field.parse::<u16>().map(f32::from);
     match fast.or_else(|_| field.parse()) {
-        // Filtering can leave a float colour slightly below 0.
-        Ok(value) if value > -1.0 => Ok(value),
+        Ok(value) if value > MIN_CHANNEL => Ok(value),
         _ if is_missing(field) => Ok(f32::NAN),
         _ => Err(RowError::Channel(excerpt(field))),
     }
@@ -259,13 +215,17 @@ pub(super) fn packed_colour(field: &str) -> Option<f64> {
             .ok()
             .map(f64::from);
     }
-    let value = field.parse::<f64>().ok()?;
-    let is_integer = value.fract() == 0.0 && value.abs() <= u32::MAX.into();
-    Some(if is_integer {
+    field.parse().ok().map(packed_bits)
+}
+
+/// The same for a field that is the number `value`.
+pub(super) fn packed_bits(value: f64) -> f64 {
+    let is_integer = value as i64 as f64 == value && value.abs() <= u32::MAX.into();
+    if is_integer {
         value
     } else {
         (value as f32).to_bits().into()
-    })
+    }
 }
 
 pub(super) fn code(field: &str) -> Result<u32, RowError> {
@@ -314,7 +274,7 @@ mod tests {
     #[test]
     fn lines_are_whole_and_counted_wherever_a_block_ends() {
         for shift in 0..4 {
-            let comment = "#".repeat(BLOCK_BYTES - 8 + shift);
+            let comment = "#".repeat(lines::BLOCK_BYTES - 8 + shift);
             let text = format!("{comment}\r\n123\r\n4.0\r\n");
             assert_eq!(codes(&text).unwrap(), [123, 4]);
             let message = codes(&format!("{text}\n4.5")).unwrap_err();

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::path::Path;
 
 use super::error::Result;
-use super::rows::{self, Row, RowError};
+use super::lines::Row;
+use super::rows::{self, RowError};
 use super::{FormatError, Record};
 use crate::support::random::mix;
 

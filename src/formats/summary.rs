@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::contents::{Codes, Unscaled, checked_ranges};
+use super::contents::{Codes, checked_ranges};
 use super::error::{Result, ensure, invalid};
 use super::point_file::CHANGED;
 use super::ranges::Tally;
 use super::reader::checked_count;
 use super::{Contents, FormatError, Label, PointFile, Ranges, is_valid};
 use crate::support::files::FileError;
+
+/// Enough for a sink to share among all cores.
+const MIN_BLOCK_POINTS: usize = 1 << 17;
 
 /// What [`Contents`] has besides its points.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -77,16 +80,16 @@ impl Summary {
     }
 
     fn try_read(file: &PointFile, visit: &mut dyn FnMut(&mut [[f64; 3]])) -> Result<Self> {
-        let (mut codes, mut tally, mut sizes) = (Codes::default(), Tally::default(), Vec::new());
+        let (mut codes, mut tally, mut sizes) =
+            (Codes::new(&file.metadata), Tally::default(), Vec::new());
         let (mut colours, mut intensities, mut returns) =
             (Values::default(), Values::default(), Values::default());
         let (mut count, mut valid, mut hidden) = (0, 0, 0);
-        file.for_each_block(&mut |points| {
-            count = checked_count((count + points.len()) as u64, u64::MAX)?;
-            let mut block = Unscaled::new(&file.metadata, points.len());
-            block.append(points, &mut codes)?;
-            block.add_to(&mut tally);
-            let positions = &block.contents.positions;
+        file.for_each_block(&mut |mut block| {
+            count = checked_count((count + block.len()) as u64, u64::MAX)?;
+            block.mask();
+            tally.add(&block);
+            let positions = &block.positions;
             let bits = |value: f32| if value.is_nan() { 0 } else { value.to_bits() };
             colours.add(
                 block.colours.iter().map(|colour| colour.map(bits)),
@@ -95,16 +98,16 @@ impl Summary {
             intensities.add(block.intensities.iter().copied().map(bits), positions);
             returns.add(block.returns.iter().copied(), positions);
             valid += positions.iter().filter(|at| is_valid(at)).count();
-            hidden += block.contents.hidden.len();
-            for (_, code) in block
-                .contents
-                .labelled()
-                .filter(|&(at, _)| is_valid(&positions[at]))
-            {
-                sizes.resize(sizes.len().max(code + 1), 0);
-                sizes[code] += 1;
+            hidden += block.hidden.len();
+            for (code, position) in block.labels.into_iter().zip(positions) {
+                if let Some(code) = codes.index(code)?.map(usize::from)
+                    && is_valid(position)
+                {
+                    sizes.resize(sizes.len().max(code + 1), 0);
+                    sizes[code] += 1;
+                }
             }
-            visit(&mut block.contents.positions);
+            visit(&mut block.positions);
             Ok(())
         })?;
         let ranges = checked_ranges(&tally, hidden)?;
@@ -136,13 +139,20 @@ impl Summary {
         file: &PointFile,
         sink: &mut dyn FnMut(usize, Contents) -> Result<(), FileError>,
     ) -> Result<(), FormatError> {
-        let (mut codes, mut first, mut failure) = (Codes::default(), 0, None);
-        let reading = file.for_each_block(&mut |points| {
-            let (count, mut block) = (points.len(), Unscaled::new(&file.metadata, points.len()));
-            block.append(points, &mut codes)?;
-            sink(first, block.scale(self.ranges, &self.merged))
-                .map_err(|error| invalid(failure.insert(error)))?;
-            first += count;
+        let (mut codes, mut first, mut failure) = (Codes::new(&file.metadata), 0, None);
+        let empty =
+            || Contents::with_capacity(&file.metadata, self.count.min(2 * MIN_BLOCK_POINTS));
+        let mut points = empty();
+        let reading = file.for_each_block(&mut |mut block| {
+            block.mask();
+            points.append(block, self.ranges.colour_factor, &mut codes)?;
+            let count = points.positions.len();
+            if count >= MIN_BLOCK_POINTS || (count > 0 && first + count >= self.count) {
+                let full = std::mem::replace(&mut points, empty());
+                sink(first, full.finish(self.ranges, &self.merged))
+                    .map_err(|error| invalid(failure.insert(error)))?;
+                first += count;
+            }
             Ok(())
         });
         if let Some(failure) = failure {

@@ -1,18 +1,20 @@
 //! Reads points that are rows of typed numbers, in text or binary, as in PLY, PCD and NPY.
 
+use std::convert::Infallible;
 use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
-use rayon::prelude::*;
-
-use super::binary::{self, Scalar};
+use super::binary::{self, Scalar, Strided};
+use super::block::{Block, FilePoint};
 use super::columns::{Colour, Columns};
 use super::error::{Result, invalid};
-use super::label::Legend;
-use super::lzf;
-use super::reader::{FilePoint, Input, Metadata, PointReader, Sink, checked_count, lenient};
+use super::label::{Code, Legend};
+use super::lines::{self, Lines};
+use super::plain::PlainRows;
+use super::reader::{Input, Metadata, PointReader, Sink, checked_count, lenient};
 use super::rows::{self, RowError};
+use super::{lzf, pipeline};
 
 /// How the rows are stored.
 pub(super) enum Encoding {
@@ -101,27 +103,92 @@ impl Table {
         })
     }
 
-    /// Hand-written: for columns chosen at run time, serde-ply takes a fifth longer on one thread and cannot use more.
-    fn decode(&self, rows: &[u8]) -> Result<Vec<FilePoint>> {
-        let is_big_endian = matches!(
-            self.encoding,
-            Encoding::Rows {
-                is_big_endian: true
-            } | Encoding::Columns {
-                is_big_endian: true
-            }
-        );
-        let point = |row: &[u8]| {
-            self.point(|column| {
-                let (scalar, offset) = self.cells[column];
-                Ok(scalar.read(&row[offset..], is_big_endian))
-            })
+    /// Decodes `count` points. `locate` gives the bytes of a column from its first value on, and their stride.
+    /// Hand-written: for columns chosen at run time, serde-ply is several times as slow and cannot use all cores.
+    fn decode<'a>(
+        &self,
+        count: usize,
+        locate: impl Fn(usize) -> (&'a [u8], usize),
+    ) -> Result<Block> {
+        let is_big_endian = match self.encoding {
+            Encoding::Rows { is_big_endian } | Encoding::Columns { is_big_endian } => is_big_endian,
+            _ => false,
         };
-        rows::try_collect(rows.par_chunks_exact(self.stride), point)
-            .map_err(|(_, error)| invalid(error))
+        let column = |column: usize| {
+            let ((bytes, stride), scalar) = (locate(column), self.cells[column].0);
+            Strided {
+                bytes,
+                stride,
+                scalar,
+                is_big_endian,
+            }
+        };
+        let mut block = Block {
+            positions: Strided::gather(self.columns.position.map(column), count, |value| value),
+            ..Block::default()
+        };
+        let single = |value| value as f32;
+        block.colours = match self.columns.colour {
+            None => Vec::new(),
+            Some(Colour::Channels(channels)) => {
+                Strided::gather(channels.map(column), count, single)
+            }
+            Some(colour) => Vec::from_iter((0..count).map(|point| {
+                let Ok(colour) = colour.read(|at| Ok::<_, Infallible>(column(at).get(point)));
+                colour
+            })),
+        };
+        if let Some(intensity) = self.columns.intensity {
+            block.intensities =
+                Strided::gather([column(intensity)], count, single).into_flattened();
+        }
+        if let Some(returns) = self.columns.returns {
+            block.returns = Strided::gather(returns.map(column), count, |value| value as u8);
+        }
+        if let Some(labels) = self.columns.label.map(column) {
+            let labels = (0..count).map(|point| self.label(Ok(labels.get(point))));
+            block.labels = labels.collect::<Result<_, _>>().map_err(invalid)?;
+        }
+        Ok(block)
     }
 
-    fn parse(&self, line: &str) -> Result<FilePoint, RowError> {
+    fn label(&self, value: Result<f64, RowError>) -> Result<Option<Code>, RowError> {
+        lenient(
+            value.and_then(rows::numeric_label),
+            self.columns.needs_labels,
+        )
+    }
+
+    /// The points of those `records` among the `lines`.
+    fn parse_lines(
+        &self,
+        lines: &Lines,
+        header_lines: usize,
+        records: Range<usize>,
+    ) -> Result<Block> {
+        let mut plain = PlainRows::new(&self.columns, self.names.len(), ' ');
+        let mut block = Block::with_capacity(records.len());
+        for row in rows::records(lines, header_lines)
+            .take(records.end)
+            .skip(records.start)
+        {
+            let quick = plain
+                .read(row.bytes)
+                .and_then(|(point, label)| match label {
+                    Some(label) => Some((point, self.label(Ok(label.parse().ok()?)).ok()?)),
+                    None => Some((point, None)),
+                });
+            let (point, label) =
+                quick.map_or_else(|| rows::parse_row(row, |line| self.parse(line)), Ok)?;
+            block.push(point);
+            if self.columns.label.is_some() {
+                block.labels.push(label);
+            }
+        }
+        Ok(block)
+    }
+
+    fn parse(&self, line: &str) -> Result<(FilePoint, Option<Code>), RowError> {
         let fields: Vec<_> = line.split_ascii_whitespace().collect();
         if fields.len() != self.names.len() {
             let layout = self.names.join(" ");
@@ -131,7 +198,7 @@ impl Table {
                 self.names.len(),
             ));
         }
-        self.point(|column| {
+        let value = |column: usize| {
             let field = fields[column];
             let value = if self.columns.colour == Some(Colour::Packed(column)) {
                 rows::packed_colour(field)
@@ -139,54 +206,30 @@ impl Table {
                 field.parse().ok()
             };
             value.ok_or_else(|| RowError::Column(rows::excerpt(field), self.names[column].clone()))
-        })
-    }
-
-    #[inline]
-    fn point(&self, value: impl Fn(usize) -> Result<f64, RowError>) -> Result<FilePoint, RowError> {
-        let [x, y, z] = self.columns.position;
-        let colour = self.columns.colour.map(|colour| colour.read(&value));
-        let label = |column| {
-            lenient(
-                value(column).and_then(rows::numeric_label),
-                self.columns.needs_labels,
-            )
         };
-        Ok(FilePoint {
-            position: [value(x)?, value(y)?, value(z)?],
-            colour: colour.unwrap_or(Ok([f32::NAN; 3]))?,
-            intensity: self.columns.intensity.map_or(Ok(f64::NAN), &value)? as f32,
-            returns: self.columns.returns(&value),
-            label: self.columns.label.map_or(Ok(None), label)?,
-            ..FilePoint::INVALID
-        })
+        let label = |column| self.label(value(column));
+        Ok((
+            self.columns.point(value)?,
+            self.columns.label.map_or(Ok(None), label)?,
+        ))
     }
 
-    /// The rows of some `points` from data that is stored field by field.
-    fn transpose(&self, by_field: &[u8], field_sizes: &[usize], points: Range<usize>) -> Vec<u8> {
-        let (mut rows, count) = (
-            vec![0; points.len() * self.stride],
-            by_field.len() / self.stride,
-        );
-        let slots = rows.par_chunks_exact_mut(self.stride).zip(points);
-        slots.for_each(|(row, point)| {
-            let mut start = 0;
-            for &size in field_sizes {
-                let value = &by_field[count * start + point * size..][..size];
-                row[start..][..size].copy_from_slice(value);
-                start += size;
+    /// For each column of data that is stored field by field: the offset of its first value, and its stride.
+    fn locations(&self, field_sizes: &[usize]) -> Vec<(usize, usize)> {
+        let (mut sizes, mut field) = (field_sizes.iter(), 0..0);
+        Vec::from_iter(self.cells.iter().map(|&(_, offset)| {
+            while offset >= field.end
+                && let Some(size) = sizes.next()
+            {
+                field = field.end..field.end + size;
             }
-        });
-        rows
+            (self.count * field.start + offset - field.start, field.len())
+        }))
     }
 }
 
 impl PointReader for Table {
     fn metadata(&self) -> Metadata {
-        let is_binary = matches!(
-            self.encoding,
-            Encoding::Rows { .. } | Encoding::Columns { .. }
-        );
         let has_own_labels =
             (self.columns.label).is_none_or(|column| self.names[column] == "label");
         Metadata {
@@ -198,25 +241,32 @@ impl PointReader for Table {
             },
             remark: self.remark.clone(),
             count: Some(self.count),
-            capacity: if is_binary { self.count } else { 0 },
+
             ..self.columns.metadata()
         }
     }
 
     fn for_each_block(&self, path: &Path, sink: Sink) -> Result<()> {
-        let (count, stride, step) = (self.count, self.stride, binary::block_records(self.stride));
+        let (count, stride) = (self.count, self.stride);
         match self.encoding {
             Encoding::Text {
                 header_lines,
                 mut skipped,
             } => {
                 let mut found = 0;
-                rows::for_each_block(File::open(path)?, header_lines, |rows| {
-                    let start = skipped.min(rows.len() as u64) as usize;
-                    let rows = &rows[start..rows.len().min(start + count - found)];
-                    (skipped, found) = (skipped - start as u64, found + rows.len());
-                    sink(rows::parse_block(rows, |line| self.parse(line))?)
-                })?;
+                let mut blocks = lines::blocks(File::open(path)?);
+                let parts = std::iter::from_fn(|| {
+                    let lines = (found < count).then(|| blocks.next())??;
+                    Some(lines.map(|lines| {
+                        let rows = rows::records(&lines, header_lines).count();
+                        let start = skipped.min(rows as u64) as usize;
+                        let records = start..rows.min(start + count - found);
+                        (skipped, found) = (skipped - start as u64, found + records.len());
+                        (lines, records)
+                    }))
+                });
+                let parse = |(lines, records)| self.parse_lines(&lines, header_lines, records);
+                pipeline::for_each(parts, parse, sink)?;
                 checked_count(count as u64, found as u64).map(drop)
             }
             Encoding::Compressed {
@@ -227,24 +277,36 @@ impl PointReader for Table {
                 let compressed = binary::read_at(path, self.offset, compressed_bytes)?;
                 let by_field = lzf::decompress(&compressed, count * stride)
                     .ok_or_else(|| invalid("its compressed points are damaged"))?;
-                (0..count).step_by(step).try_for_each(|first| {
-                    let points = first..count.min(first + step);
-                    sink(self.decode(&self.transpose(&by_field, field_sizes, points))?)
-                })
+                let locations = self.locations(field_sizes);
+                let decode = |points: Range<usize>| {
+                    self.decode(points.len(), |column| {
+                        let (start, size) = locations[column];
+                        (&by_field[start + points.start * size..], size)
+                    })
+                };
+                pipeline::for_each(binary::block_ranges(count, stride), decode, sink)
             }
-            Encoding::Columns { .. } => (0..count).step_by(step).try_for_each(|first| {
-                let (points, mut by_field) = (step.min(count - first), Vec::new());
-                let sizes = Vec::from_iter(self.cells.iter().map(|cell| cell.0.size()));
-                for (size, (_, start)) in sizes.iter().zip(&self.cells) {
-                    let offset = self.offset + (count * start + first * size) as u64;
-                    by_field.extend(binary::read_at(path, offset, points * size)?);
-                }
-                sink(self.decode(&self.transpose(&by_field, &sizes, 0..points))?)
-            }),
+            Encoding::Columns { .. } => {
+                let decode = |points: Range<usize>| {
+                    let read = |&(scalar, start): &(Scalar, usize)| {
+                        let offset =
+                            self.offset + (count * start + points.start * scalar.size()) as u64;
+                        binary::read_at(path, offset, points.len() * scalar.size())
+                    };
+                    let columns = self.cells.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+                    self.decode(points.len(), |column| {
+                        (&columns[column], self.cells[column].0.size())
+                    })
+                };
+                pipeline::for_each(binary::block_ranges(count, stride), decode, sink)
+            }
             Encoding::Rows { .. } => {
-                binary::for_each_block(path, self.offset, (count, stride), |rows| {
-                    sink(self.decode(rows)?)
-                })
+                let decode = |rows: Vec<u8>, _| {
+                    self.decode(rows.len() / stride, |column| {
+                        (&rows[self.cells[column].1..], stride)
+                    })
+                };
+                binary::for_each_block(path, self.offset, (count, stride), decode, sink)
             }
         }
     }

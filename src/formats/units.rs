@@ -161,8 +161,11 @@ impl Transform {
     }
 }
 
-/// The metres per unit of a `name` such as `ft` or `US survey foot`.
+/// The metres per unit of a `name` such as `ft`, `US survey foot` or `0.201168 m`.
 pub(super) fn metres_per(name: &str) -> Option<f64> {
+    if let Some(Ok(metres)) = name.strip_suffix(" m").map(str::parse) {
+        return Some(metres);
+    }
     let name = name
         .to_lowercase()
         .replace(|c: char| !c.is_alphanumeric(), "");
@@ -170,13 +173,16 @@ pub(super) fn metres_per(name: &str) -> Option<f64> {
     (LENGTHS.iter()).find_map(|&(names, metres)| has_name(names).then_some(metres))
 }
 
+/// The usual short name of the unit that is so many `metres` long.
+pub(super) fn unit_name(metres: f64) -> Option<&'static str> {
+    let known = (LENGTHS.iter()).find(|(_, length)| (metres / length - 1.0).abs() < 1e-7);
+    known?.0.split(' ').next()
+}
+
 /// Names the units with these `scales`, for a message.
 pub fn describe_units(scales: [f64; 3]) -> String {
-    let [x, y, z] = scales.map(|scale| {
-        let known = (LENGTHS.iter()).find(|(_, metres)| (scale / metres - 1.0).abs() < 1e-7);
-        let name = known.and_then(|(names, _)| names.split(' ').next());
-        name.map_or_else(|| format!("units of {scale} m"), str::to_owned)
-    });
+    let [x, y, z] = scales
+        .map(|scale| unit_name(scale).map_or_else(|| format!("units of {scale} m"), str::to_owned));
     if x == y && y == z {
         x
     } else {

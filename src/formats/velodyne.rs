@@ -1,12 +1,12 @@
 //! One scan of KITTI as a cloud: a `.bin` file of `x y z intensity` as `f32`, and perhaps a `.label` file.
 
-use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::binary::{self, open_at, read_at};
+use super::binary::{self, read_at};
+use super::block::Block;
 use super::error::{Result, ensure, invalid};
 use super::label::Code;
-use super::reader::{FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count};
+use super::reader::{Input, Metadata, PointReader, Purpose, Sink, checked_count};
 use super::units::Units;
 
 /// The format has no header, so other data is recognised by values that no scan has.
@@ -85,7 +85,7 @@ impl PointReader for Reader {
     fn metadata(&self) -> Metadata {
         Metadata {
             has_intensity: true,
-            capacity: self.count,
+
             count: Some(self.count),
             units: Units::Lengths([1.0; 3]),
             has_z_up: true,
@@ -94,26 +94,23 @@ impl PointReader for Reader {
     }
 
     fn for_each_block(&self, _: &Path, sink: Sink) -> Result<()> {
-        let labels = self.labels.as_ref().map(|path| open_at(path, 0));
-        let mut labels = labels.transpose()?.map(BufReader::new);
-        binary::for_each_block(&self.scan, 0, (self.count, self.stride), |records| {
-            let mut points = Vec::with_capacity(records.len() / self.stride);
-            for record in records.chunks(self.stride) {
-                let ([x, y, z, intensity], mut label) = (values(record), [0; 4]);
-                if let Some(labels) = &mut labels {
-                    labels.read_exact(&mut label)?;
-                }
+        let decode = |records: Vec<u8>, first: usize| {
+            let mut block = Block::default();
+            (block.positions, block.intensities) = (records.chunks(self.stride).map(values))
+                .map(|[x, y, z, intensity]| ([x, y, z].map(f64::from), intensity))
+                .unzip();
+            if let Some(path) = &self.labels {
                 // The high half numbers the object, and class 0 is "unlabelled".
-                let class = u32::from_le_bytes(label) & 0xffff;
-                points.push(FilePoint {
-                    position: [x, y, z].map(f64::from),
-                    intensity,
-                    label: (class > 0).then_some(Code::Number(class)),
-                    ..FilePoint::INVALID
-                });
+                let code = |&[low, high, ..]: &[u8; 4]| {
+                    let class = u16::from_le_bytes([low, high]);
+                    (class > 0).then_some(Code::Number(class.into()))
+                };
+                let labels = read_at(path, 4 * first as u64, 4 * block.len())?;
+                block.labels = labels.as_chunks().0.iter().map(code).collect();
             }
-            sink(points)
-        })
+            Ok(block)
+        };
+        binary::for_each_block(&self.scan, 0, (self.count, self.stride), decode, sink)
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::escape::{guarded, record};
 use crate::formats::classified::Prediction;
 use crate::formats::error::{Cause, Result};
+use crate::formats::units::unit_name;
 use crate::formats::{Classified, FormatError, PointFile, Purpose, is_valid, text};
 use crate::support::files::write_atomically;
 
@@ -52,12 +53,9 @@ pub fn write_points(path: &Path, source: &PointFile, indices: &[usize]) -> Resul
 
 pub(in crate::formats) fn write_csv(classified: &Classified, out: &mut impl Write) -> Result<()> {
     let Classified { source, ranges, .. } = *classified;
-    let (text, has_colour) = (source.reader::<text::Reader>(), ranges.has_colour());
-    let mut header = match text {
-        Some(reader) => record(reader.output_columns()),
-        None if has_colour => record(["x", "y", "z", "r", "g", "b"]),
-        None => record(["x", "y", "z"]),
-    };
+    let (text, has_returns) = (source.reader::<text::Reader>(), ranges.has_later_returns());
+    let mut header =
+        record(text.map_or_else(|| column_names(classified), text::Reader::output_columns));
     header.extend(b",label,confidence\n");
     out.write_all(&header).map_err(Cause::Write)?;
 
@@ -81,20 +79,60 @@ pub(in crate::formats) fn write_csv(classified: &Classified, out: &mut impl Writ
     // Hand-written: numbers need no quotes, and the csv crate would add over a third to the time.
     source.for_each_block(&mut |points| {
         writer.write(points.len(), |row, index, prediction| {
-            let point = &points[index];
+            let point = points.point(index);
             push_position(row, point.position);
-            if has_colour {
-                for channel in ranges.colour_u8(point.colour) {
-                    row.push(b',');
-                    row.extend(itoa::Buffer::new().format(channel).as_bytes());
-                }
+            if ranges.has_colour() {
+                ranges
+                    .colour_u8(point.colour)
+                    .into_iter()
+                    .for_each(|channel| push_cell(row, channel));
             }
-            match point.noise_code() {
+            match point.intensity {
+                _ if !ranges.has_intensity() => (),
+                missing if !missing.is_finite() => row.push(b','),
+                whole if whole as i32 as f32 == whole => push_cell(row, whole as i32),
+                other => write!(row, ",{other}").unwrap_or_default(),
+            }
+            if has_returns {
+                point
+                    .returns
+                    .into_iter()
+                    .for_each(|number| push_cell(row, number));
+            }
+            match points.noise_code(index) {
                 Some(code) => row.extend(format!(",{code},0.0000\n").bytes()),
                 None => push_prediction(row, prediction),
             }
         })
     })
+}
+
+/// The columns that points from another format get. Units other than metres are named, or they would be taken for metres.
+fn column_names(Classified { source, ranges, .. }: &Classified) -> Vec<String> {
+    let mut names = Vec::from(["x", "y", "z"].map(str::to_owned));
+    for (name, scale) in names
+        .iter_mut()
+        .zip(source.units().non_metric().into_iter().flatten())
+    {
+        *name +=
+            &unit_name(scale).map_or_else(|| format!(" ({scale} m)"), |unit| format!(" ({unit})"));
+    }
+    for (is_present, columns) in [
+        (ranges.has_colour(), "r g b"),
+        (ranges.has_intensity(), "intensity"),
+        (
+            ranges.has_later_returns(),
+            "return_number number_of_returns",
+        ),
+    ] {
+        names.extend(columns.split(' ').filter(|_| is_present).map(str::to_owned));
+    }
+    names
+}
+
+fn push_cell(row: &mut Vec<u8>, number: impl itoa::Integer) {
+    row.push(b',');
+    row.extend(itoa::Buffer::new().format(number).as_bytes());
 }
 
 /// Eight decimals drop the rounding error of a scaled integer or a widened float. Trailing zeros are left out.

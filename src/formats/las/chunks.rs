@@ -7,13 +7,13 @@ use laz::laszip::ChunkTable;
 use laz::record::{
     LayeredPointRecordDecompressor, RecordDecompressor, SequentialPointRecordDecompressor,
 };
-use laz::{LazItem, LazItemRecordBuilder, LazItemType, LazVlr};
-use rayon::prelude::*;
+use laz::{DecompressionSelection, LazItem, LazItemRecordBuilder, LazItemType, LazVlr};
 
 use super::header::Header;
 use super::{fields, vlr};
 use crate::formats::binary::{block_records, open_at, read_at, unsigned};
 use crate::formats::error::{Cause, Result, invalid};
+use crate::formats::pipeline;
 use crate::formats::reader::{Input, checked_count};
 use crate::support::panics;
 
@@ -71,27 +71,34 @@ impl Chunks {
         })
     }
 
-    /// Decompresses the chunks on all cores, and passes their records to `sink` in order.
+    /// Decompresses the chunks on all cores, and passes their records to `sink` in order. From point format 6 on,
+    /// only these `layers` are decompressed, and the other fields are meaningless.
     pub fn for_each_block(
         &self,
         path: &Path,
+        layers: DecompressionSelection,
         mut sink: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let is_large = |chunk: &Chunk| chunk.points * self.record_length as u64 > LARGE_CHUNK_BYTES;
         let whole = |chunk| {
-            let mut records = Vec::new();
-            self.decompress(path, chunk, &mut |block| {
-                records.extend(block);
+            let mut blocks = Vec::new();
+            self.decompress(path, layers, chunk, &mut |block| {
+                blocks.push(block);
                 Ok(())
             })?;
-            Ok(records)
+            Ok(blocks)
         };
-        for group in self.list.chunks(4 * rayon::current_num_threads()) {
-            if group.iter().any(is_large) {
-                (group.iter()).try_for_each(|chunk| self.decompress(path, chunk, &mut sink))?;
+        let mut sink = |records: Vec<u8>| sink(&records);
+        for group in self
+            .list
+            .chunk_by(|one, next| !is_large(one) && !is_large(next))
+        {
+            if is_large(&group[0]) {
+                self.decompress(path, layers, &group[0], &mut sink)?;
             } else {
-                let chunks: Result<Vec<Vec<u8>>> = group.par_iter().map(whole).collect();
-                chunks?.iter().try_for_each(|records| sink(records))?;
+                pipeline::for_each(group.iter().map(Ok), whole, |blocks| {
+                    blocks.into_iter().try_for_each(&mut sink)
+                })?;
             }
         }
         Ok(())
@@ -100,8 +107,9 @@ impl Chunks {
     fn decompress(
         &self,
         path: &Path,
+        layers: DecompressionSelection,
         chunk: &Chunk,
-        sink: &mut dyn FnMut(&[u8]) -> Result<()>,
+        sink: &mut dyn FnMut(Vec<u8>) -> Result<()>,
     ) -> Result<()> {
         let incomplete = || damaged("a chunk does not hold what the header promises");
         let data = Cursor::new(read_at(path, chunk.start, chunk.bytes as usize)?);
@@ -111,11 +119,12 @@ impl Chunks {
             _ => Box::new(LayeredPointRecordDecompressor::new(data)),
         };
         decoder.set_fields_from(&self.items).map_err(damaged)?;
+        decoder.set_selection(layers);
         let (points, step) = (chunk.points as usize, block_records(self.record_length));
         for first in (0..points).step_by(step) {
             let mut records = vec![0; step.min(points - first) * self.record_length];
             match panics::quietly(|| decoder.decompress_many(&mut records)) {
-                Ok(Ok(())) => sink(&records)?,
+                Ok(Ok(())) => sink(records)?,
                 _ => return Err(incomplete()),
             }
         }

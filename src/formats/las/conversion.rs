@@ -3,9 +3,9 @@
 use super::fields::{self, Field, PointFormat, put};
 use super::header::Header;
 use super::vlr::{self, Vlr};
+use crate::formats::block::FilePoint;
 use crate::formats::crs::wkt;
 use crate::formats::ranges::MAX_RETURNS;
-use crate::formats::reader::FilePoint;
 use crate::formats::{Classified, Ranges, is_valid};
 
 /// The bit of the global encoding that point formats from 6 on require.

@@ -52,6 +52,10 @@ impl Decoded {
         };
     }
 
+    pub(super) fn is_wanted(&self) -> bool {
+        self.state().folder.is_some()
+    }
+
     /// Passes `count` records of `stride` bytes to `sink`, from the copy or else from `decode`.
     pub(super) fn for_each_block(
         &self,

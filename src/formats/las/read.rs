@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
+use laz::DecompressionSelection;
 
 use super::chunks::Chunks;
 use super::decoded::Decoded;
@@ -11,12 +11,11 @@ use super::header::Header;
 use super::{extra_bytes, vlr};
 use crate::formats::asprs::NOISE_CODES;
 use crate::formats::binary::{self, Scalar, unsigned};
+use crate::formats::block::Block;
 use crate::formats::crs::{geotiff, wkt};
 use crate::formats::error::{Result, invalid};
 use crate::formats::label::{Code, Legend};
-use crate::formats::reader::{
-    FilePoint, Input, Metadata, PointReader, Purpose, Sink, checked_count, lenient,
-};
+use crate::formats::reader::{Input, Metadata, PointReader, Purpose, Sink, checked_count, lenient};
 use crate::formats::rows;
 use crate::formats::units::Units;
 
@@ -79,40 +78,97 @@ impl Reader {
             || self.is_noise[usize::from(record[class_at] & class_bits)]
     }
 
-    #[inline(always)]
-    fn point(&self, record: &[u8], (scales, offsets): &([f64; 3], [f64; 3])) -> FilePoint {
-        let word = |at| f32::from(unsigned::<2>(record, at) as u16);
-        let coordinate = |axis: usize| {
-            f64::from(unsigned::<4>(record, 4 * axis) as i32) * scales[axis] + offsets[axis]
+    fn decode(&self, records: &[u8]) -> Result<Block> {
+        let (scales, offsets) = self.header.scales_and_offsets();
+        let all = || records.chunks_exact(self.header.record_length());
+        let word = |record: &[u8], at| f32::from(unsigned::<2>(record, at) as u16);
+        let position = |record: &[u8]| {
+            std::array::from_fn(|axis| {
+                f64::from(unsigned::<4>(record, 4 * axis) as i32) * scales[axis] + offsets[axis]
+            })
+        };
+        let colours = |at| {
+            Vec::from_iter(
+                all().map(|record| [word(record, at), word(record, at + 2), word(record, at + 4)]),
+            )
         };
         let (class_at, class_bits) = self.format.class();
-        let (class, is_hidden) = (record[class_at] & class_bits, self.is_hidden(record));
-        let is_label = !is_hidden && self.min_label.is_some_and(|min| class >= min);
-        FilePoint {
-            position: [coordinate(0), coordinate(1), coordinate(2)],
-            colour: (self.format.colour())
-                .map_or([f32::NAN; 3], |at| [word(at), word(at + 2), word(at + 4)]),
-            intensity: word(fields::INTENSITY),
-            returns: self.format.returns(record[fields::RETURNS]),
-            label: is_label.then(|| Code::Number(class.into())),
-            line: None,
-            hidden: is_hidden.then_some(class),
+        let class = |record: &[u8]| record[class_at] & class_bits;
+        let labels = match (self.label_field, self.min_label) {
+            (Some((scalar, offset)), _) => {
+                let labels =
+                    all().map(|record| rows::numeric_label(scalar.read(&record[offset..], false)));
+                let labels = labels.map(|label| lenient(label, self.needs_labels));
+                labels.collect::<Result<_, _>>().map_err(invalid)?
+            }
+            (None, Some(min)) => {
+                let label = |class: u8| (class >= min).then(|| Code::Number(class.into()));
+                all().map(class).map(label).collect()
+            }
+            (None, None) => Vec::new(),
+        };
+        let hidden = all()
+            .enumerate()
+            .filter(|(_, record)| self.is_hidden(record));
+        Ok(Block {
+            positions: all().map(position).collect(),
+            colours: self.format.colour().map_or(Vec::new(), colours),
+            intensities: all()
+                .map(|record| word(record, fields::INTENSITY))
+                .collect(),
+            returns: all()
+                .map(|record| self.format.returns(record[fields::RETURNS]))
+                .collect(),
+            labels,
+            lines: Vec::new(),
+            hidden: hidden
+                .map(|(index, record)| (index, class(record)))
+                .collect(),
+        })
+    }
+
+    /// The layers of a LAZ file that [`Reader::decode`] looks at.
+    fn needed_layers(&self) -> DecompressionSelection {
+        let layers = DecompressionSelection::base()
+            .decompress_z()
+            .decompress_classification()
+            .decompress_flags()
+            .decompress_intensity()
+            .decompress_rgb();
+        match self.label_field {
+            Some(_) => layers.decompress_user_data().decompress_extra_bytes(),
+            None => layers,
         }
+    }
+
+    fn size(&self) -> (usize, usize) {
+        (
+            self.header.point_count() as usize,
+            self.header.record_length(),
+        )
     }
 
     /// Passes the uncompressed records to `sink` a block at a time.
     pub(super) fn for_each_raw_block(
         &self,
         path: &Path,
-        sink: impl FnMut(&[u8]) -> Result<()>,
+        mut sink: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        let header = &self.header;
-        let size = (header.point_count() as usize, header.record_length());
+        let (start, all) = (
+            self.header.get(fields::POINTS_START),
+            DecompressionSelection::all(),
+        );
         match &self.chunks {
-            Some(chunks) => {
-                (self.decoded).for_each_block(size, sink, |sink| chunks.for_each_block(path, sink))
-            }
-            None => binary::for_each_block(path, header.get(fields::POINTS_START), size, sink),
+            Some(chunks) => (self.decoded).for_each_block(self.size(), sink, |sink| {
+                chunks.for_each_block(path, all, sink)
+            }),
+            None => binary::for_each_block(
+                path,
+                start,
+                self.size(),
+                |records, _| Ok(records),
+                |records| sink(&records),
+            ),
         }
     }
 }
@@ -130,30 +186,23 @@ impl PointReader for Reader {
             legend: self.label_field.map_or(legend, |_| Legend::default()),
             has_z_up: true,
             count: Some(count),
-            capacity: if self.chunks.is_none() { count } else { 0 },
+
             ..Metadata::default()
         }
     }
 
     fn for_each_block(&self, path: &Path, sink: Sink) -> Result<()> {
-        let transform = self.header.scales_and_offsets();
-        let point = |record: &[u8]| self.point(record, &transform);
-        self.for_each_raw_block(path, |records| {
-            let records = records.par_chunks_exact(self.header.record_length());
-            let Some((scalar, offset)) = self.label_field else {
-                return sink(records.map(point).collect());
-            };
-            let labelled = |record: &[u8]| {
-                let label = rows::numeric_label(scalar.read(&record[offset..], false));
-                let label = lenient(label, self.needs_labels)?;
-                let label = label.filter(|_| !self.is_hidden(record));
-                Ok(FilePoint {
-                    label,
-                    ..point(record)
-                })
-            };
-            sink(rows::try_collect(records, labelled).map_err(|(_, error)| invalid(error))?)
-        })
+        let Some(chunks) = &self.chunks else {
+            let decode = |records: Vec<u8>, _| self.decode(&records);
+            let start = self.header.get(fields::POINTS_START);
+            return binary::for_each_block(path, start, self.size(), decode, sink);
+        };
+        let sink = |records: &[u8]| sink(self.decode(records)?);
+        if self.decoded.is_wanted() {
+            self.for_each_raw_block(path, sink)
+        } else {
+            chunks.for_each_block(path, self.needed_layers(), sink)
+        }
     }
 }
 

@@ -133,7 +133,7 @@ fn write_records(
     source.for_each_block(&mut |points| {
         let first = writer.written;
         writer.write(points.len(), |bytes, index, prediction| {
-            let point = &points[index];
+            let point = &points.point(index);
             let start = bytes.len();
             bytes.resize(start + length, 0);
             let record = &mut bytes[start..];

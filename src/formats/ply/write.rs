@@ -15,7 +15,7 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
     if let Some(reader) = source.reader::<Reader>() {
         return copy(reader, classified, out);
     }
-    let has_returns = ranges.later_returns.iter().any(|&count| count > 0);
+    let has_returns = ranges.has_later_returns();
     let mut properties = Vec::new();
     for (is_present, scalar, names) in [
         (true, Scalar::Float(8), &["x", "y", "z"][..]),
@@ -63,7 +63,7 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
     source.for_each_block(&mut |points| {
         let first = writer.written;
         writer.write(points.len(), |bytes, index, prediction| {
-            let point = &points[index];
+            let point = points.point(index);
             bytes.extend(point.position.map(f64::to_le_bytes).as_flattened());
             if ranges.has_colour() {
                 bytes.extend(ranges.colour_u8(point.colour));
@@ -78,7 +78,7 @@ pub(in crate::formats) fn write_ply(classified: &Classified, out: &mut impl Writ
                 bytes.extend(truth.to_le_bytes());
                 bytes.push(is_given.into());
             }
-            match point.noise_code() {
+            match points.noise_code(index) {
                 Some(code) => bytes.extend([i32::from(code).to_le_bytes(), [0; 4]].as_flattened()),
                 None => push_prediction(bytes, classified, prediction),
             }

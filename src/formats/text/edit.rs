@@ -5,9 +5,10 @@ use std::io::Read;
 use std::path::Path;
 
 use super::fields::split_raw;
-use super::{FIXED_RADIUS, Line, Reader};
+use super::{Counts, FIXED_RADIUS, Reader};
 use crate::formats::csv::guarded;
 use crate::formats::error::{Result, ensure};
+use crate::formats::rows::RowError;
 use crate::formats::{Code, FormatError, Purpose, rows};
 
 const BOM: &str = "\u{feff}";
@@ -64,6 +65,15 @@ impl Changes {
         } else {
             ""
         });
+
+        let above = if header.line == 0 {
+            header.skipped.min(lines.len())
+        } else {
+            0
+        };
+        for (line, ending) in &lines[..above] {
+            out.extend([*line, *ending].concat());
+        }
         if header.line == 0 {
             // What is inferred about the columns could change with the rows.
             let names = header
@@ -78,6 +88,7 @@ impl Changes {
         for (&(line, own_ending), number) in lines
             .iter()
             .zip(1..)
+            .skip(above)
             .filter(|(_, number)| !self.removed.contains(number))
         {
             let is_changed = widens || self.relabelled.contains(&number);
@@ -142,12 +153,7 @@ impl Changes {
 /// Whether some row of `content`, which is that of the file at `path`, may have a label. It must be text.
 pub fn has_labels(content: &[u8], path: &Path, field: Option<&str>) -> Result<bool, FormatError> {
     let (text, reader) = open(content, field).map_err(|cause| cause.in_file(path))?;
-    let is_unlabelled = |line| {
-        let parsed = reader.line(&String::from_utf8_lossy(line), |fields| {
-            reader.point(fields)
-        });
-        parsed.is_ok_and(|line| !matches!(line, Line::Point(point) if point.label.is_some()))
-    };
+    let is_unlabelled = |line| matches!(reader.label_in(line), Ok(None));
     let mut rows = lines(&text).into_iter().zip(1..);
     Ok(rows.any(|((line, _), number)| reader.is_row(line, number) && !is_unlabelled(line)))
 }
@@ -156,10 +162,7 @@ pub fn has_labels(content: &[u8], path: &Path, field: Option<&str>) -> Result<bo
 pub fn class_named(name: &str) -> Option<Code> {
     let reader = Reader::open("x,y,z,label", Purpose::Labels(None)).ok()?;
     let row = format!("0,0,0,{}", quoted(name.trim(), ','));
-    match reader.line(&row, |fields| reader.point(fields)) {
-        Ok(Line::Point(point)) => point.label,
-        _ => None,
-    }
+    reader.label_in(row.as_bytes()).ok()?
 }
 
 /// `content` without a byte-order mark and not in UTF-16, and its columns. If it is empty it gets a header.
@@ -175,8 +178,26 @@ fn open(content: &[u8], field: Option<&str>) -> Result<(Vec<u8>, Reader)> {
 
 impl Reader {
     fn is_point(&self, line: &[u8], number: usize) -> bool {
-        let parse = || self.line(&String::from_utf8_lossy(line), |_| Ok(()));
-        self.is_row(line, number) && matches!(parse(), Ok(Line::Point(())))
+        let parse = || {
+            self.line(
+                &String::from_utf8_lossy(line),
+                &mut Counts::default(),
+                |_| Ok(()),
+            )
+        };
+        self.is_row(line, number) && parse() == Ok(Some(()))
+    }
+
+    /// The label of `line`, if it is a point and has one.
+    fn label_in(&self, line: &[u8]) -> Result<Option<Code>, RowError> {
+        let parse = |fields: &[&str]| Ok(self.labelled(fields)?.1);
+        Ok(self
+            .line(
+                &String::from_utf8_lossy(line),
+                &mut Counts::default(),
+                parse,
+            )?
+            .flatten())
     }
 }
 
@@ -251,6 +272,10 @@ mod tests {
         assert_eq!(
             edited(b"", [0, 0], None),
             b"x,y,z,label\n7.5,8,9,low wall\n"
+        );
+        assert_eq!(
+            edited(b"Site\ncar,1.5,2,3\n", [0, 2], None),
+            b"Site\nlabel,x,y,z\nlow wall,1.5,2,3\nlow wall,7.5,8,9\n"
         );
         let after = "label x y z fixed_radius\ncar 1.5 2 3 nan\n\"low wall\" 7.5 8 9 2\n";
         assert_eq!(

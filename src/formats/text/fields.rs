@@ -2,13 +2,24 @@
 
 use std::borrow::Cow;
 
-/// With any other separator, a comma is the decimal mark.
+/// `field` as Rust parses numbers. With any other separator, a comma is the decimal mark. In some languages
+/// spreadsheets write a true minus sign, and a no-break space between thousands.
 pub(super) fn number(field: &str, separator: char) -> Cow<'_, str> {
-    if separator != ',' && field.contains(',') {
-        field.replace(',', ".").into()
-    } else {
-        field.into()
+    let has_decimal_comma = separator != ',' && field.contains(',');
+    if field.is_ascii() && !has_decimal_comma {
+        return field.into();
     }
+    let plain = field.chars().filter_map(|character| match character {
+        ',' if has_decimal_comma => Some('.'),
+        '\u{2212}' => Some('-'),
+        '\u{a0}' | '\u{202f}' => None,
+        other => Some(other),
+    });
+    plain.collect()
+}
+
+pub(super) fn is_numeric(field: &str, separator: char) -> bool {
+    number(field, separator).parse::<f64>().is_ok()
 }
 
 /// The fields of one line as they are written. Consecutive spaces are one separator.

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::fields::{number, split};
-use crate::formats::columns::{has_axes, looks_like_colour};
+use super::fields::{is_numeric, number, split};
+use crate::formats::columns::{has_axes, looks_like_colour, split_unit};
 use crate::formats::error::{Cause, Result, ensure, invalid};
 use crate::formats::reader::{FORMATS, Purpose};
 use crate::formats::rows;
@@ -18,6 +18,8 @@ const NUMBERED: &str = "each point has a number of its own and no class; name th
 pub(super) struct Header {
     /// 0 if the file has none.
     pub line: usize,
+    /// How many lines come before the rows: titles, the header and its row of units.
+    pub skipped: usize,
     pub separator: char,
     /// In lower case.
     pub names: Vec<String>,
@@ -33,8 +35,10 @@ impl Header {
         let lines = lines.map(|line| line.trim_start_matches('\u{feff}'));
         let lines: Vec<_> = lines.take(HEAD_LINES).collect();
         let named = Self::named(&lines);
-        let below = &lines[named.as_ref().map_or(0, |header| header.line)..];
-        let mut rows: Vec<_> = below.to_vec();
+        let skipped = named
+            .as_ref()
+            .map_or_else(|| titles(&lines), |header| header.skipped);
+        let mut rows = lines[skipped..].to_vec();
         rows.retain(|line| rows::holds_record(line.as_bytes()));
         let is_counted = rows.first().is_some_and(|row| count(row).is_some());
         rows.retain(|row| count(row).is_none());
@@ -47,7 +51,10 @@ impl Header {
             None if lines.iter().any(|line| line.contains(is_binary)) => Err(invalid(format!(
                 "its format is unknown; the known formats are {FORMATS}; if it is text, save it as UTF-8"
             ))),
-            None => Self::inferred(&rows, is_counted, purpose),
+            None => Ok(Self {
+                skipped,
+                ..Self::inferred(&rows, is_counted, purpose)?
+            }),
         }
     }
 
@@ -57,6 +64,7 @@ impl Header {
             let text = text.trim_start_matches(['/', '#', ' ']).to_lowercase();
             SEPARATORS.map(|separator| Self {
                 line,
+                skipped: line,
                 separator,
                 names: names(&text, separator),
                 is_counted: false,
@@ -65,17 +73,35 @@ impl Header {
         });
         let mut header = candidates.find(|header| has_axes(&header.names))?;
         while header.names.pop_if(|name| name.is_empty()).is_some() {}
+        if let Some(below) = lines.get(header.line) {
+            header.take_units(below);
+        }
         Some(header)
+    }
+
+    /// Moves the units into the names, if `row` has no number, and a unit for each axis or only dashes.
+    fn take_units(&mut self, row: &str) {
+        let fields =
+            split(row, self.separator).map(|field| field.trim_matches(['(', ')', '[', ']']));
+        let fields = Vec::from_iter(fields);
+        let with_unit = |(name, unit): (&String, &&str)| {
+            let named = format!("{name} ({})", unit.to_lowercase());
+            Some(named).filter(|named| !split_unit(named).1.is_empty())
+        };
+        let named = Vec::from_iter(self.names.iter().zip(&fields).map(with_unit));
+        let has_units = has_axes(&Vec::from_iter(named.iter().flatten().cloned()))
+            && !has_number(row, self.separator);
+        if has_units || fields.iter().all(|&field| field == "-") {
+            for (name, named) in self.names.iter_mut().zip(named) {
+                named.into_iter().for_each(|named| *name = named);
+            }
+            self.skipped += 1;
+        }
     }
 
     fn inferred(rows: &[&str], is_counted: bool, purpose: Purpose) -> Result<Self> {
         let first = rows.first().unwrap_or(&"");
-        let has_point = |separator: &char| {
-            let fields: Vec<_> = split(first, *separator).take(4).collect();
-            let is_number = |field: &&str| number(field, *separator).parse::<f64>().is_ok();
-            fields.windows(3).any(|three| three.iter().all(is_number))
-        };
-        let separator = (SEPARATORS.into_iter().find(has_point)).ok_or_else(|| {
+        let separator = separator_of(first).ok_or_else(|| {
             let first = rows::excerpt(first);
             invalid(format!("there is no header that names the columns `x`, `y` and `z`, and the first row, `{first}`, is not a point; if its format is another, the known ones are {FORMATS}"))
         })?;
@@ -120,12 +146,44 @@ impl Header {
         names.extend((names.len()..width).map(|column| format!("column{}", column + 1)));
         Ok(Self {
             line: 0,
+            skipped: 0,
             separator,
             names,
             is_counted,
             has_unnamed,
         })
     }
+}
+
+/// The separator of `row`, if it is a point.
+fn separator_of(row: &str) -> Option<char> {
+    SEPARATORS.into_iter().find(|&separator| {
+        let fields: Vec<_> = split(row, separator).take(4).collect();
+        fields
+            .windows(3)
+            .any(|three| three.iter().all(|field| is_numeric(field, separator)))
+    })
+}
+
+fn has_number(row: &str, separator: char) -> bool {
+    split(row, separator).any(|field| is_numeric(field, separator))
+}
+
+/// How many of the `lines` of a file without a header are titles. These have no number, and too few fields to be a
+/// header with unknown names, whose axes may be in any order.
+fn titles(lines: &[&str]) -> usize {
+    let first = lines
+        .iter()
+        .enumerate()
+        .find_map(|(index, line)| Some((index, separator_of(line)?)));
+    first.map_or(0, |(index, separator)| {
+        let is_title = |line: &&&str| {
+            let fields = split(line, separator).filter(|field| !field.is_empty());
+            !rows::holds_record(line.as_bytes())
+                || (fields.count() < 3 && !has_number(line, separator))
+        };
+        lines[..index].iter().take_while(is_title).count()
+    })
 }
 
 /// The names in a header line. A unit in brackets belongs to the name before it, even if spaces separate the names.

@@ -7,17 +7,20 @@ mod header;
 mod tests;
 
 use std::borrow::Cow;
-use std::num::NonZeroU32;
+
 use std::path::Path;
 
-use self::fields::{number, split};
+use self::fields::{is_numeric, number, split};
 use self::header::Header;
-use super::Code;
+use super::block::{Block, FilePoint};
 use super::columns::{self, Colour, Columns};
 use super::csv::escape;
 use super::error::Result;
-use super::reader::{FilePoint, Metadata, PointReader, Purpose, Sink, checked_count, lenient};
-use super::rows::{self, Row, RowError};
+use super::lines::{self, Lines, Row};
+use super::plain::PlainRows;
+use super::reader::{Metadata, PointReader, Purpose, Sink, checked_count, lenient};
+use super::rows::{self, RowError};
+use super::{Code, pipeline};
 
 /// The column of a clicks file that makes a row fix the class of all points within that distance.
 const FIXED_RADIUS: &str = "fixed_radius";
@@ -27,14 +30,11 @@ pub(super) struct Reader {
     columns: Columns,
 }
 
-/// What a line below the header holds.
+/// How many points some lines declare, as in PTS, and how many they hold.
 #[derive(Default)]
-enum Line<T> {
-    Point(T),
-    /// The number of points in the scan that follows.
-    Count(u64),
-    #[default]
-    Nothing,
+struct Counts {
+    declared: u64,
+    found: u64,
 }
 
 impl PointReader for Reader {
@@ -51,10 +51,7 @@ impl PointReader for Reader {
     }
 
     fn for_each_block(&self, path: &Path, sink: Sink) -> Result<()> {
-        let set_line = |point: &mut FilePoint, line| {
-            point.line = u32::try_from(line).ok().and_then(NonZeroU32::new)
-        };
-        self.for_each_parsed(path, |fields| self.point(fields), set_line, sink)
+        self.for_each_part(path, |lines, counts| self.block(lines, counts), sink)
     }
 }
 
@@ -88,7 +85,7 @@ impl Reader {
         let mut found = false;
         let has_values =
             |fields: &[&str]| Ok(fields.iter().skip(width).any(|field| !field.is_empty()));
-        self.for_each_parsed(path, has_values, |_, _| (), &mut |rows| {
+        self.for_each_parsed(path, has_values, &mut |rows| {
             found |= rows.contains(&true);
             Ok(())
         })?;
@@ -104,7 +101,7 @@ impl Reader {
                 field => rows::number(&number(field, self.header.separator))
                     .map_err(|_| RowError::Column(rows::excerpt(field), name.to_owned())),
             };
-            self.for_each_parsed(path, parse, |_, _| (), &mut |block| {
+            self.for_each_parsed(path, parse, &mut |block| {
                 numbers.extend(block);
                 Ok(())
             })?;
@@ -113,13 +110,13 @@ impl Reader {
     }
 
     /// Yields each point as a CSV record, with all its columns but those that labelling replaces.
-    pub fn for_each_csv_block(&self, path: &Path, sink: Sink<Vec<u8>>) -> Result<()> {
+    pub fn for_each_csv_block(&self, path: &Path, sink: Sink<Vec<Vec<u8>>>) -> Result<()> {
         let kept = self.kept_columns();
         let record = |fields: &[&str]| {
             let cells = kept.iter().map(|&column| self.cell(fields[column]));
             Ok(escape::record(cells))
         };
-        self.for_each_parsed(path, record, |_, _| (), sink)
+        self.for_each_parsed(path, record, sink)
     }
 
     fn kept_columns(&self) -> Vec<usize> {
@@ -136,30 +133,85 @@ impl Reader {
         }
     }
 
-    /// Yields the result of `parse` for the fields of each point, after `set_line` has given it its line number.
+    /// Yields the result of `parse` for the fields of each point.
     fn for_each_parsed<T: Send>(
         &self,
         path: &Path,
         parse: impl Fn(&[&str]) -> Result<T, RowError> + Sync,
-        set_line: impl Fn(&mut T, usize),
+        sink: Sink<Vec<T>>,
+    ) -> Result<()> {
+        let parse_all = |lines: &Lines, counts: &mut Counts| {
+            let parse = |row| self.parse_row(row, counts, &parse).transpose();
+            lines.rows().filter_map(parse).collect()
+        };
+        self.for_each_part(path, parse_all, sink)
+    }
+
+    /// Yields the result of `parse` for each block of lines, and checks that no declared point is missing.
+    fn for_each_part<T: Send>(
+        &self,
+        path: &Path,
+        parse: impl Fn(&Lines, &mut Counts) -> Result<T> + Sync,
         sink: Sink<T>,
     ) -> Result<()> {
         let (mut declared, mut found) = (0_u64, 0);
-        let keep = |row: Row| self.is_row(row.bytes, row.line);
-        rows::for_each_block_where(rows::open_text(path)?, keep, |rows| {
-            let lines = rows::parse_block(rows, |line| self.line(line, &parse))?;
-            let mut points = Vec::with_capacity(rows.len());
-            for (row, line) in rows.iter().zip(lines) {
-                match line {
-                    Line::Point(point) => set_line(points.push_mut(point), row.line),
-                    Line::Count(count) => declared = declared.saturating_add(count),
-                    Line::Nothing => (),
-                }
-            }
-            found += points.len() as u64;
-            sink(points)
-        })?;
+        let parse = |lines| {
+            let mut counts = Counts::default();
+            Ok((parse(&lines, &mut counts)?, counts))
+        };
+        pipeline::for_each(
+            lines::blocks(rows::open_text(path)?),
+            parse,
+            |(part, counts)| {
+                declared = declared.saturating_add(counts.declared);
+                found += counts.found;
+                sink(part)
+            },
+        )?;
         checked_count(declared, found).map(drop)
+    }
+
+    fn block(&self, lines: &Lines, counts: &mut Counts) -> Result<Block> {
+        let Header {
+            names, separator, ..
+        } = &self.header;
+        let mut plain = PlainRows::new(&self.columns, names.len(), *separator);
+        let mut block = Block::with_capacity(lines.count());
+        for row in lines.rows() {
+            let is_record = row.line > self.header.skipped && rows::holds_record(row.bytes);
+            let (point, label) = if is_record
+                && let Some((point, label)) = plain.read(row.bytes)
+                && let Ok(label) = label.map_or(Ok(None), |label| self.label(label))
+            {
+                counts.found += 1;
+                (point, label)
+            } else if let Some(parsed) =
+                self.parse_row(row, counts, |fields| self.labelled(fields))?
+            {
+                parsed
+            } else {
+                continue;
+            };
+            block.push(point);
+            if self.columns.label.is_some() {
+                block.labels.push(label);
+                block.lines.push(row.line.try_into().unwrap_or(u32::MAX));
+            }
+        }
+        Ok(block)
+    }
+
+    /// The result of `parse` for the fields of `row`, if it is a point.
+    fn parse_row<T>(
+        &self,
+        row: Row,
+        counts: &mut Counts,
+        parse: impl Fn(&[&str]) -> Result<T, RowError>,
+    ) -> Result<Option<T>> {
+        if !self.is_row(row.bytes, row.line) {
+            return Ok(None);
+        }
+        rows::parse_row(row, |line| self.line(line, counts, parse))
     }
 
     /// Whether the line with this `number` is below the header, and could be more than a comment.
@@ -167,7 +219,7 @@ impl Reader {
         // A `#` may start a class or a point's name, but not a coordinate or a suggestion's index.
         let may_start_row =
             || !self.columns.position.contains(&0) && self.header.names[0] != "index";
-        number > self.header.line
+        number > self.header.skipped
             && (rows::holds_record(line)
                 || may_start_row() && line.trim_ascii_start().starts_with(b"#"))
     }
@@ -175,43 +227,58 @@ impl Reader {
     fn line<T>(
         &self,
         line: &str,
+        counts: &mut Counts,
         parse: impl Fn(&[&str]) -> Result<T, RowError>,
-    ) -> Result<Line<T>, RowError> {
+    ) -> Result<Option<T>, RowError> {
         let names = &self.header.names;
         if self.header.is_counted
             && let Some(count) = header::count(line)
         {
-            return Ok(Line::Count(count));
+            counts.declared = counts.declared.saturating_add(count);
+            return Ok(None);
         }
         let mut fields = Vec::with_capacity(names.len());
         fields.extend(split(line, self.header.separator));
         // Concatenated files repeat their header.
         let is_name = |(field, name): (&&str, &String)| field.eq_ignore_ascii_case(name);
         if fields.iter().all(|field| field.is_empty()) || fields.iter().zip(names).all(is_name) {
-            return Ok(Line::Nothing);
+            return Ok(None);
         }
         let width = names.len();
         let has_width =
             fields.len() >= width && fields[width..].iter().all(|field| field.is_empty());
         if !rows::holds_record(line.as_bytes()) {
-            let is_number = |&column: &usize| {
-                number(fields[column], self.header.separator)
-                    .parse::<f64>()
-                    .is_ok()
-            };
+            let is_number = |&column: &usize| is_numeric(fields[column], self.header.separator);
             let is_point = has_width && self.columns.position.iter().all(is_number);
             match (is_point, fields[0].starts_with("# ")) {
                 (true, false) => (),
                 (true, true) if self.columns.label == Some(0) && self.columns.needs_labels => {
                     return Err(RowError::CommentOrClass(rows::excerpt(fields[0])));
                 }
-                _ => return Ok(Line::Nothing),
+                _ => return Ok(None),
             }
         }
         if !has_width {
             return Err(RowError::field_count(&names.join(" "), fields.len(), width));
         }
-        parse(&fields).map(Line::Point)
+        counts.found += 1;
+        parse(&fields).map(Some)
+    }
+
+    fn labelled(&self, fields: &[&str]) -> Result<(FilePoint, Option<Code>), RowError> {
+        let label = self
+            .columns
+            .label
+            .map_or(Ok(None), |column| self.label(fields[column]))?;
+        Ok((self.point(fields)?, label))
+    }
+
+    fn label(&self, field: &str) -> Result<Option<Code>, RowError> {
+        let label = match number(field, self.header.separator).parse::<f64>() {
+            Ok(number) if !number.is_infinite() => rows::numeric_label(number),
+            _ => word(field),
+        };
+        lenient(label, self.columns.needs_labels)
     }
 
     fn point(&self, fields: &[&str]) -> Result<FilePoint, RowError> {
@@ -226,13 +293,7 @@ impl Reader {
             }),
         };
         let mut point = FilePoint::INVALID;
-        if let Some(column) = self.columns.label {
-            let label = match text(column).parse::<f64>() {
-                Ok(number) if !number.is_infinite() => rows::numeric_label(number),
-                _ => word(fields[column]),
-            };
-            point.label = lenient(label, self.columns.needs_labels)?;
-        }
+
         let [x, y, z] = self.columns.position;
         let axes = [&*text(x), &*text(y), &*text(z)];
         if axes.iter().all(|axis| axis.eq_ignore_ascii_case("nan")) {

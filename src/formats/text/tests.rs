@@ -1,4 +1,8 @@
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
 use crate::formats::{Contents, PointFile, Purpose};
+use crate::support::random::generator;
 
 const LABELS: Purpose = Purpose::Labels(None);
 
@@ -21,6 +25,9 @@ fn files_as_people_save_them_give_the_same_points() {
         "Easting (m),Northing (m),Height (m),Label\n1.5,2,3,low wall\n7,8,9,2\n",
         "x,y,z,label\n1.5,2,3,low wall\nx,y,z,label\n7,8,9,2\n",
         "low wall,1.500000,2.000000,3.000000\n2,7.000000,8.000000,9.000000\n",
+        "sep=,\nSite 4, north,,\n\nlow wall,1.5,2.0,3.0\n2,7.0,8.0,9.0\n",
+        "x,y,z,label\n[m],[m],[m],\n1.5,2,3,low wall\n7,8,9,2\n",
+        "x,y,z,label\n-,-,-,-\n1.5,2,3,low wall\n7,8,9,2\n",
     ] {
         let contents = read(text, LABELS).unwrap();
         let point = |(point, label): (usize, usize)| {
@@ -35,6 +42,22 @@ fn files_as_people_save_them_give_the_same_points() {
             "{text:?}"
         );
     }
+}
+
+#[test]
+fn a_row_of_units_declares_them_and_local_numbers_are_read() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        "X;Y;Z;Intensity\nft;ft;M;dB\n\u{2212}1\u{a0}870,25;2;3;4",
+    )
+    .unwrap();
+    let file = PointFile::open(file.path(), Purpose::Points).unwrap();
+    assert_eq!(file.units().scales(), Some([0.3048, 0.3048, 1.0]));
+    assert_eq!(
+        Contents::read(&file).unwrap().positions,
+        [[-1870.25, 2.0, 3.0]]
+    );
 }
 
 #[test]
@@ -115,6 +138,44 @@ fn a_stray_bright_value_is_clamped_and_darkens_nothing() {
         Purpose::Points,
     );
     assert_eq!(mostly_black.unwrap().colours.unwrap()[100], [128, 0, 0]);
+}
+
+#[test]
+fn a_dark_start_does_not_decide_the_range_of_the_colours() {
+    let note = "n".repeat(1000);
+    let rows = |colour, count| format!("0,0,0,{colour},{note}\n").repeat(count);
+    let text = format!(
+        "x,y,z,r,g,b,note\n{}{}",
+        rows("255,1,1", 1100),
+        rows("32768,32768,65535", 300)
+    );
+    let colours = read(&text, Purpose::Points).unwrap().colours.unwrap();
+    assert_eq!([colours[0], colours[1399]], [[0; 3], [128, 128, 255]]);
+}
+
+/// Quotes around one field take a row off the fast path.
+#[test]
+fn the_fast_path_reads_and_refuses_what_the_general_one_does() {
+    let odd = [
+        "", " 7 ", "+.5", "1e2", "1e", "-1", "-0.5", "1e10", "1e39", "nan", "inf", "1,5", "1 2",
+        "a", "é", "#", "\t", "0x1",
+    ];
+    let mut random = generator(0, "text test", 0);
+    for round in 0..600 {
+        let separator = [",", ";", " ", "\t"][round % 4];
+        let mut fields = [
+            "1.25", "-2", "3", "a", "10", "20", "30", "4.5", "Wall", "1", "2",
+        ];
+        fields[random.random_range(1..11)] = odd.choose(&mut random).unwrap();
+        let header =
+            "x y z note r g b intensity label return_num num_returns".replace(' ', separator);
+        let [bare, quoted] = ["1.25", "\"1.25\""].map(|x| {
+            fields[0] = x;
+            let text = format!("{header}\n{}\n", fields.join(separator));
+            read(&text, LABELS).map_err(|error| error.split_once(", line").unwrap().1.to_owned())
+        });
+        assert_eq!(bare, quoted, "{fields:?} with {separator:?}");
+    }
 }
 
 #[test]

@@ -1,18 +1,26 @@
 //! Files that are damaged, or that promise more than they hold.
 
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use pointbench::internals::cloud::Image;
 use pointbench::internals::formats::{
-    Classified, Contents, FormatError, OutputFormat, PointFile, Purpose, is_valid,
+    Changes, Classified, Contents, FormatError, OutputFormat, PointFile, Purpose, Transform,
+    cameras, has_labels, image, is_valid,
 };
-use pointbench::internals::support::random::{Generator, generator};
-use rand::Rng;
+use pointbench::internals::support::random::generator;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{samples, workspace};
+use crate::mutations::{mutated, rounds};
 use crate::support::assert_contains;
 
+const CLICKS: &str = "Site 4\r\nClass;X (ft);Y;Z;rgb;fixed_radius\r\n# note\r\n\"a;b\";1,5;2;3;#ff8000;\r\n#1 lot;4;5;6;255;0,5\r\n2;7;8;9;;\r\n";
 const E57_PAGE: usize = 1024;
+/// The fixed buffers of the readers. The samples have a few kB.
+const MAX_BYTES: u64 = 16 << 20;
 
 fn read(path: &Path, purpose: Purpose) -> Result<(PointFile, Contents), FormatError> {
     let file = PointFile::open(path, purpose)?;
@@ -162,31 +170,21 @@ fn a_file_that_is_cut_off_is_refused() {
     }
 }
 
-fn mutate(file: &mut Vec<u8>, random: &mut Generator) {
-    // Half of the changes go to the header.
-    let end = if random.random() {
-        file.len().min(600)
-    } else {
-        file.len()
-    };
-    let at = random.random_range(0..end);
-    let run = at..file.len().min(at + (1 << random.random_range(0..4)));
-    match random.random_range(0..8) {
-        0 => file[run].fill(0),
-        1 => file[run].fill(0xff),
-        2 => file[run].fill(b'9'),
-        3 => drop(file.drain(run)),
-        4 => file.insert(at, b" \n\"-,9"[random.random_range(0..6)]),
-        5 => file[at] = random.random(),
-        _ => file[at] ^= 1 << random.random_range(0..8),
-    }
+/// Does `work` on one thread, so that all its allocations are counted, and checks its time and peak memory.
+fn bounded<T: Send>(case: &str, work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<ThreadPool> =
+        LazyLock::new(|| ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+    POOL.install(|| {
+        let (start, mut result) = (Instant::now(), None);
+        let bytes = allocation_counter::measure(|| result = Some(work())).bytes_max;
+        assert!(bytes < MAX_BYTES, "{case}: {bytes} bytes");
+        assert!(start.elapsed() < Duration::from_secs(10), "{case}");
+        result.unwrap()
+    })
 }
 
-/// `POINTBENCH_FUZZ_ROUNDS` makes it longer.
 #[test]
 fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
-    let rounds =
-        std::env::var("POINTBENCH_FUZZ_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     let workspace = workspace();
     let [scan, labels] = samples::kitti();
     workspace.write("scan.label", &labels);
@@ -200,6 +198,11 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
     let keys = [1_u16, 1, 0, 2, 3072, 0, 1, 2263, 4096, 0, 1, 5703].map(u16::to_le_bytes);
     let others = [
         ("scan.bin", scan),
+        ("clicks.csv", CLICKS.into()),
+        (
+            "bare.xyz",
+            samples::pts().split_once('\n').unwrap().1.into(),
+        ),
         ("utf16.txt", samples::utf16(&samples::csv(true))),
         (
             "wkt.las",
@@ -211,9 +214,8 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
         ("keys.las", with_crs(34735, keys.as_flattened())),
     ];
     for (name, original) in samples::all().into_iter().chain(others) {
-        for round in 0..rounds {
-            let (mut bytes, mut random) = (original.clone(), generator(0, name, round));
-            (0..random.random_range(1..4)).for_each(|_| mutate(&mut bytes, &mut random));
+        for round in 0..rounds() {
+            let bytes = mutated(&original, &mut generator(0, name, round));
             workspace.write(
                 name,
                 &if name.ends_with("e57") {
@@ -222,12 +224,13 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
                     bytes
                 },
             );
-            let purpose = if round % 4 == 0 {
-                Purpose::Labels(None)
-            } else {
-                Purpose::Points
-            };
-            match read(&workspace.path(name), purpose) {
+            let purpose = [
+                Purpose::Labels(None),
+                Purpose::Points,
+                Purpose::AnyLabels(Some("user_data")),
+            ][round as usize % 3];
+            let (path, case) = (workspace.path(name), format!("{name}, round {round}"));
+            match bounded(&case, || read(&path, purpose)) {
                 Err(error) => assert_contains(&error.to_string(), &[name]),
                 Ok((source, contents)) if round % 5 == 0 => {
                     let points = contents.positions.len();
@@ -244,10 +247,11 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
                     if let Err(error) =
                         classified.write(&output, OutputFormat::of(&output).unwrap())
                     {
-                        // Only this copies the elements and properties that reading skips.
+                        // Only these copy the elements, properties and layers that reading skips.
+                        let is_ply = output.ends_with("out.ply") && name.ends_with("ply");
                         assert!(
-                            name.ends_with("ply") && output.ends_with("out.ply"),
-                            "{error}"
+                            is_ply || (name == "new.laz" && round / 5 % 4 < 2),
+                            "{case}: {error}"
                         );
                         assert_contains(&error.to_string(), &[name]);
                         continue;
@@ -255,13 +259,67 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
                     let (_, again) = read(&output, Purpose::Labels(None)).unwrap();
                     let is_visible = |point: &usize| is_valid(&contents.positions[*point]);
                     let mut visible = (0..points).filter(is_visible);
-                    assert_eq!(again.positions.len(), points, "{name}, round {round}");
+                    assert_eq!(again.positions.len(), points, "{case}");
                     assert!(
                         visible.all(|point| again.label_of(point).is_some()),
-                        "{name}, round {round}"
+                        "{case}"
                     );
                 }
                 Ok(_) => (),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_mutated_file_of_clicks_is_refused_by_name_or_can_be_edited() {
+    let changes = Changes {
+        removed: [5].into(),
+        relabelled: [4].into(),
+        added: vec![([7.5, 8.0, 9.0], Some(1.0))],
+        is_set_apart: false,
+        label: "low wall".to_owned(),
+    };
+    let path = Path::new("clicks.csv");
+    for (name, original) in [
+        ("spreadsheet", CLICKS),
+        ("bare", "car 1.5 2 3\n".repeat(6).as_str()),
+    ] {
+        for round in 0..rounds() {
+            let bytes = mutated(original.as_bytes(), &mut generator(0, name, round));
+            match bounded(&format!("{name}, round {round}"), || {
+                changes.apply(&bytes, path, None)
+            }) {
+                Ok(edited) => assert!(
+                    has_labels(&edited, path, None).unwrap(),
+                    "{name}, round {round}"
+                ),
+                Err(error) => assert_contains(&error.to_string(), &["clicks.csv"]),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_mutated_camera_or_photograph_is_refused_by_name_or_decoded() {
+    let workspace = workspace();
+    let camera = "[[camera]]\nimage = 'photo.png'\nfocal = [9, 9]\ncentre = [4, 2]\ndistortion = [0.1, 0, 0, 0, 0]\n\
+                  position = [1, 2, 3]\nrotation = [[1, 0, 0], [0, 0, 1], [0, -1, 0]]\n";
+    let photo = image::encode(&Image::from_fn([8, 4], |[x, y]| [x as u8, y as u8, 9])).unwrap();
+    let (path, files) = (
+        workspace.path("cameras.toml"),
+        [("cameras.toml", camera.as_bytes()), ("photo.png", &photo)],
+    );
+    for (name, original) in files {
+        for (name, original) in files {
+            workspace.write(name, &original);
+        }
+        for round in 0..rounds() {
+            workspace.write(name, &mutated(original, &mut generator(0, name, round)));
+            let decode = || image::decode(&cameras::read(&path, Transform::IDENTITY)?[0].photo);
+            match bounded(&format!("{name}, round {round}"), decode) {
+                Ok(image) => assert_eq!(image.pixels.len(), 8 * 4),
+                Err(error) => assert_contains(&error.to_string(), &[name]),
             }
         }
     }

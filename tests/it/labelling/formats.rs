@@ -47,6 +47,62 @@ fn every_point_comes_back_in_order_with_its_colour_and_a_class() {
 }
 
 #[test]
+fn intensity_and_returns_come_back_in_every_format() {
+    let workspace = workspace();
+    workspace.write(
+        "in.laz",
+        &samples::las(samples::las_header(4, 8, true), |_| 1),
+    );
+    for name in OUTPUTS {
+        try_label(&workspace, ["in.laz", "clicks.csv", name]).unwrap();
+        let record = read(&workspace, name).record(7);
+        assert_eq!(
+            (record.intensity, record.returns),
+            (Some(21.0), Some([2, 2])),
+            "{name}"
+        );
+    }
+}
+
+/// Long rows make each file several blocks.
+#[test]
+fn blocks_are_joined_in_order() {
+    let (workspace, count, padding) = (workspace(), 300_u16, 2000);
+    let header = |data| {
+        format!("FIELDS x pad y z label\nSIZE 2 2 2 2 2\nTYPE U U U U U\nCOUNT 1 {padding} 1 1 1\nPOINTS {count}\nDATA {data}\n").into_bytes()
+    };
+    let fields = |point| {
+        [
+            vec![point],
+            vec![9; padding],
+            vec![point + 1],
+            vec![point + 2],
+            vec![point % 7],
+        ]
+    };
+    let bytes = |field: Vec<u16>| field.into_iter().flat_map(u16::to_le_bytes);
+    let by_point = Vec::from_iter((0..count).flat_map(fields).flat_map(bytes));
+    let by_field =
+        (0..5).flat_map(|field| (0..count).map(move |point| fields(point)[field].clone()));
+    let packed = samples::lzf(&Vec::from_iter(by_field.flat_map(bytes)));
+    let pad = " 9".repeat(padding);
+    let lines = (0..count)
+        .map(|point| format!("{point}{pad} {} {} {}\r\n", point + 1, point + 2, point % 7));
+    for (data, body) in [
+        ("binary", by_point),
+        ("binary_compressed", packed),
+        ("ascii", String::from_iter(lines).into()),
+    ] {
+        workspace.write("in.pcd", &[header(data), body].concat());
+        let contents = read(&workspace, "in.pcd");
+        for (point, x) in (0..count).map(|point| (usize::from(point), f64::from(point))) {
+            assert_eq!(contents.positions[point], [x, x + 1.0, x + 2.0], "{data}");
+            assert_eq!(contents.label_of(point), Some(point % 7), "{data}");
+        }
+    }
+}
+
+#[test]
 fn invalid_points_keep_their_places_and_get_no_class() {
     let (workspace, invalid) = (workspace(), [0, 1, 60, POINTS - 1]);
     workspace.write("grid.pcd", &samples::pcd("binary", &invalid));

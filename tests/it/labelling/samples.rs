@@ -128,16 +128,26 @@ pub fn pcd(encoding: &str, invalid: &[usize]) -> Vec<u8> {
         "binary" => (0..5 * POINTS)
             .flat_map(|at| cell(at / 5, at % 5))
             .collect(),
-        _ => {
-            let plain =
-                Vec::from_iter((0..5 * POINTS).flat_map(|at| cell(at % POINTS, at / POINTS)));
-            let literal = |run: &[u8]| [&[run.len() as u8 - 1], run].concat();
-            let packed = Vec::from_iter(plain.chunks(32).flat_map(literal));
-            let sizes = [&packed, &plain].map(|bytes| (bytes.len() as u32).to_le_bytes());
-            [sizes.as_flattened(), &packed].concat()
-        }
+        _ => lzf(&Vec::from_iter(
+            (0..5 * POINTS).flat_map(|at| cell(at % POINTS, at / POINTS)),
+        )),
     };
     [header.into_bytes(), body].concat()
+}
+
+/// The body of a compressed PCD file. A run that repeats the one before is a match.
+pub fn lzf(plain: &[u8]) -> Vec<u8> {
+    let (mut packed, mut last) = (Vec::new(), &[][..]);
+    for run in plain.chunks(32) {
+        if std::mem::replace(&mut last, run) == run {
+            packed.extend([7 << 5, 32 - 9, 32 - 1]);
+        } else {
+            packed.push(run.len() as u8 - 1);
+            packed.extend(run);
+        }
+    }
+    let sizes = [packed.len(), plain.len()].map(|size| (size as u32).to_le_bytes());
+    [sizes.as_flattened(), &packed].concat()
 }
 
 /// Two scans, of which the second is rotated by 180°.

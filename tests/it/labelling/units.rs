@@ -46,6 +46,11 @@ fn declared_units_are_converted_and_the_output_keeps_them() {
         ("code.las", las_with_code(2263), [US_FOOT; 2]),
         ("compound.las", las_with_crs(2112, compound), [1.0, 0.3048]),
         (
+            "link.las",
+            las_with_crs(2112, br#"PROJCS["",UNIT["link",0.201168]]"#),
+            [0.201168; 2],
+        ),
+        (
             "header.csv",
             header("X (ft),Y (ft),Z (ft)").into(),
             [0.3048; 2],
@@ -53,8 +58,7 @@ fn declared_units_are_converted_and_the_output_keeps_them() {
         ("spaced.txt", spaced.into(), [0.001; 2]),
     ] {
         workspace.write(name, &bytes);
-        let mut carriers = vec![name, "out.las", "out.ply"];
-        carriers.extend((!name.ends_with("las")).then_some("out.csv"));
+        let carriers = [name, "out.las", "out.ply", "out.csv"];
         for output in ["out.las", "out.ply", "out.csv"] {
             try_label(&workspace, [name, "clicks.csv", output]).unwrap();
             assert_contains(
