@@ -1,6 +1,5 @@
 //! The fast path for text: a row of bare numbers is parsed in one pass. Any other row is left to the format's reader.
 
-use super::binary::unsigned;
 use super::block::FilePoint;
 use super::columns::{Colour, Columns};
 use super::rows::{self, MAX_COORDINATE, MIN_CHANNEL};
@@ -78,58 +77,39 @@ impl<'a> PlainRows<'a> {
 }
 
 /// The number that starts at `at`, and where it ends.
-#[inline(never)]
 fn any_number(line: &[u8], at: usize) -> Option<(f64, usize)> {
     let (value, length) = fast_float2::parse_partial(&line[at..]).ok()?;
     Some((value, at + length))
 }
 
-/// The same for up to 7 digits and 8 decimals, without a branch for each digit. It is exact, as both sides of the
+/// The same for up to 15 digits without an exponent, in two thirds of the time. It is exact, as both sides of the
 /// division are.
 #[inline(always)]
 fn short_decimal(line: &[u8], mut at: usize) -> Option<(f64, usize)> {
-    const POWERS: [i64; 9] = [
-        1,
-        10,
-        100,
-        1_000,
-        10_000,
-        100_000,
-        1_000_000,
-        10_000_000,
-        100_000_000,
+    const POWERS: [f64; 15] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
     ];
     let is_negative = *line.get(at)? == b'-';
     at += usize::from(is_negative);
-    let (whole, length) = digits(line, at).filter(|(_, length)| (1..8).contains(length))?;
-    at += length;
-    let mut value = whole as f64;
-    if line.get(at) == Some(&b'.') {
-        let (fraction, places) = digits(line, at + 1)?;
-        value = (whole * POWERS[places] + fraction) as f64 / POWERS[places] as f64;
-        at += 1 + places;
-    }
-    let goes_on = line.get(at).is_some_and(u8::is_ascii_alphanumeric);
-    let sign = u64::from(is_negative) << 63;
-    (!goes_on).then_some((f64::from_bits(value.to_bits() | sign), at))
-}
-
-/// The value and the number of up to 8 digits from `at` on, all at once. None if the line is shorter than that.
-#[inline(always)]
-fn digits(line: &[u8], at: usize) -> Option<(i64, usize)> {
-    const BYTES: u64 = u64::MAX / 255;
-    let start = at.min(line.len().checked_sub(8)?);
-    let word = unsigned::<8>(line, start).unbounded_shr(8 * (at - start) as u32);
-    let word = word ^ (0x30 * BYTES);
-    // Adding 0x76 sets the high bit of a byte above 9.
-    let length = ((word.wrapping_add(0x76 * BYTES) | word) & (0x80 * BYTES)).trailing_zeros() / 8;
-    let ones = word.unbounded_shl(64 - 8 * length);
-    let twos = (ones.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((
-        (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64,
-        length as usize,
-    ))
+    let (start, mut digits) = (at, 0_i64);
+    let mut take_digits = |at: &mut usize| {
+        let first = *at;
+        while let Some(digit @ 0..10) = line.get(*at).map(|byte| byte.wrapping_sub(b'0')) {
+            digits = digits.wrapping_mul(10).wrapping_add(digit.into());
+            *at += 1;
+        }
+        *at - first
+    };
+    (take_digits(&mut at) > 0).then_some(())?;
+    let value = if line.get(at) == Some(&b'.') {
+        at += 1;
+        let places = take_digits(&mut at);
+        digits as f64 / POWERS.get(places)?
+    } else {
+        digits as f64
+    };
+    let is_short = at - start <= POWERS.len() && !matches!(line.get(at), Some(b'e' | b'E'));
+    is_short.then_some((if is_negative { -value } else { value }, at))
 }
 
 #[cfg(test)]
@@ -143,7 +123,7 @@ mod tests {
     fn a_short_decimal_has_the_bits_that_the_standard_library_gives() {
         let (mut random, mut short) = (generator(0, "plain test", 0), 0);
         for _ in 0..20_000 {
-            let length = random.random_range(8..24);
+            let length = random.random_range(1..24);
             let mut byte = || b"01234567890123456789...--,,e/:"[random.random_range(0..30)];
             let line = Vec::from_iter((0..length).map(|_| byte()));
             let at = random.random_range(0..=length);
