@@ -41,7 +41,6 @@ impl PointReader for Reader {
             has_colour: points.colours.is_some(),
             has_intensity: points.intensities.is_some(),
             has_returns: points.returns.is_some(),
-
             count: Some(points.positions.len()),
             ..Metadata::default()
         }

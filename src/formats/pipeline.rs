@@ -9,6 +9,8 @@ use super::error::Result;
 
 /// Enough to even out their times, and few enough to stay in the cache.
 const PARTS_PER_THREAD: usize = 4;
+/// The most parts of a batch beyond one for each thread. It bounds the memory on many cores.
+const MAX_SPARE_PARTS: usize = 32;
 
 /// Decodes the `parts` on all cores, and passes the results to `sink` in order, up to the first error. While one batch
 /// of parts is decoded, the next is fetched and the last is consumed.
@@ -17,7 +19,8 @@ pub(super) fn for_each<Part: Send, Decoded: Send>(
     decode: impl Fn(Part) -> Result<Decoded> + Sync,
     mut sink: impl FnMut(Decoded) -> Result<()>,
 ) -> Result<()> {
-    let size = PARTS_PER_THREAD * rayon::current_num_threads();
+    let threads = rayon::current_num_threads();
+    let size = (PARTS_PER_THREAD * threads).min(threads + MAX_SPARE_PARTS);
     let mut parts = parts.take_while_inclusive(Result::is_ok).fuse();
     let mut fetch = || Vec::from_iter(parts.by_ref().take(size));
     let (mut fetched, mut decoded) = (fetch(), Vec::new());

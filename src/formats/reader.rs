@@ -85,7 +85,6 @@ pub(super) struct Metadata {
     pub has_z_up: bool,
     pub legend: Legend,
     pub remark: Option<String>,
-
     /// How many points it has, if its header says.
     pub count: Option<usize>,
 }

@@ -241,7 +241,6 @@ impl PointReader for Table {
             },
             remark: self.remark.clone(),
             count: Some(self.count),
-
             ..self.columns.metadata()
         }
     }

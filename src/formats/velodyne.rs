@@ -85,7 +85,6 @@ impl PointReader for Reader {
     fn metadata(&self) -> Metadata {
         Metadata {
             has_intensity: true,
-
             count: Some(self.count),
             units: Units::Lengths([1.0; 3]),
             has_z_up: true,

@@ -186,7 +186,6 @@ impl PointReader for Reader {
             legend: self.label_field.map_or(legend, |_| Legend::default()),
             has_z_up: true,
             count: Some(count),
-
             ..Metadata::default()
         }
     }

@@ -339,6 +339,78 @@ fn each_e57_scan_is_scaled_by_its_own_intensity_limits() {
 }
 
 #[test]
+fn a_spherical_e57_scan_is_read_as_the_crate_itself_converts_it() {
+    use e57::RecordValue::{Double, Integer};
+    use e57::{
+        CartesianCoordinate, E57Reader, E57Writer, Quaternion, Record, Transform, Translation,
+    };
+
+    let workspace = workspace();
+    let path = workspace.path("in.e57");
+    let mut writer = E57Writer::from_file(&path, "file").unwrap();
+    let prototype = vec![
+        Record::COLOR_BLUE_U8,
+        Record::COLOR_GREEN_U8,
+        Record::COLOR_RED_U8,
+        Record {
+            name: e57::RecordName::IsColorInvalid,
+            data_type: e57::RecordDataType::Integer { min: 0, max: 1 },
+        },
+        Record::SPHERICAL_INVALID_STATE,
+        Record::SPHERICAL_ELEVATION_F64,
+        Record::SPHERICAL_AZIMUTH_F64,
+        Record::SPHERICAL_RANGE_F64,
+    ];
+    let mut scan = writer.add_pointcloud("scan", prototype).unwrap();
+    scan.set_transform(Some(Transform {
+        rotation: Quaternion {
+            w: 0.8,
+            x: 0.2,
+            y: -0.4,
+            z: 0.4,
+        },
+        translation: Translation {
+            x: 10.0,
+            y: 20.0,
+            z: 30.0,
+        },
+    }));
+    // More than one block.
+    for point in 0..9000 {
+        let numbers = [point % 256, point % 251, point % 241, point % 2, point % 3];
+        let spherical =
+            [point % 7 - 3, point % 11 - 5, point].map(|value| Double(value as f64 / 2.0));
+        scan.add_point(numbers.map(Integer).into_iter().chain(spherical).collect())
+            .unwrap();
+    }
+    scan.finalize().unwrap();
+    writer.finalize().unwrap();
+    drop(writer);
+
+    let contents = Contents::read(&PointFile::open(&path, Purpose::Points).unwrap()).unwrap();
+    assert_eq!(contents.positions.len(), 9000);
+    let mut reader = E57Reader::from_file(&path).unwrap();
+    let scans = reader.pointclouds();
+    for (index, point) in reader.pointcloud_simple(&scans[0]).unwrap().enumerate() {
+        let (expected, found) = (point.unwrap(), contents.record(index));
+        match expected.cartesian {
+            CartesianCoordinate::Valid { x, y, z } => assert!(
+                glam::dvec3(x, y, z).abs_diff_eq(found.position.into(), 1e-9),
+                "{index}"
+            ),
+            _ => assert!(!is_valid(&found.position), "{index}"),
+        }
+        let colour = expected
+            .color
+            .map_or([0.0; 3], |colour| [colour.red, colour.green, colour.blue]);
+        assert_eq!(
+            found.colour,
+            Some(colour.map(|channel| (255.0 * channel).round() as u8))
+        );
+    }
+}
+
+#[test]
 fn an_unknown_format_is_named_as_such() {
     let workspace = workspace();
     let noise = Vec::from_iter((0..1600_u32).map(|at| (at * at * 7 + 3) as u8));
