@@ -36,19 +36,23 @@ impl Encoded {
         let (mut encoded, mut bytes) = (Self::lazy(extractor), 0);
         for group in groups(views) {
             if bytes > MAX_BYTES {
-                return Ok(encoded); }
+                return Ok(encoded);
+            }
             let features = encoded.features(views, group)?;
             let features: Vec<_> = features.par_iter().map(KeptFeatures::new).collect();
             bytes += features.iter().map(KeptFeatures::bytes).sum::<usize>();
             progress.advance(features.len());
-            encoded.kept.extend(features); }
-encoded.extractor = None;
+            encoded.kept.extend(features);
+        }
+        encoded.extractor = None;
         Ok(encoded)
     }
 
     /// Keeps nothing.
     pub fn lazy(extractor: SharedExtractor) -> Self {
-        Self { extractor: Some(extractor), kept: Vec::new(),
+        Self {
+            extractor: Some(extractor),
+            kept: Vec::new(),
         }
     }
 
@@ -60,7 +64,7 @@ encoded.extractor = None;
         mut then: impl FnMut(T),
     ) -> Result<(), MethodError> {
         for group in groups(views) {
-let features = self.features(views, group.clone())?;
+            let features = self.features(views, group.clone())?;
             let pairs = group.into_par_iter().zip(&features[..]);
             let results: Vec<_> = pairs.map(|(view, features)| work(view, features)).collect();
             results.into_iter().for_each(&mut then);
@@ -69,13 +73,20 @@ let features = self.features(views, group.clone())?;
     }
 
     /// The features of a `group` of views.
-    pub fn features(&self, views: &Views, group: Range<usize>) -> Result<Vec<Features>, MethodError> {
+    pub fn features(
+        &self,
+        views: &Views,
+        group: Range<usize>,
+    ) -> Result<Vec<Features>, MethodError> {
         match &self.extractor {
             Some(extractor) if group.end > self.kept.len() => {
                 let images = group.into_par_iter().map(|view| views.images(view));
                 features_of(&**extractor, images.collect::<Result<_, _>>()?)
             }
-            _ => Ok(self.kept[group].par_iter().map(KeptFeatures::expanded).collect()),
+            _ => Ok(self.kept[group]
+                .par_iter()
+                .map(KeptFeatures::expanded)
+                .collect()),
         }
     }
 }

@@ -43,7 +43,9 @@ impl Trainer<'_> {
     pub fn trained(&self) -> Result<Trained, MethodError> {
         let Fcn { tuned, decoder } = self.saved_or_trained()?;
         let encoded = match tuned {
-            Some(encoder) => Arc::new(Encoded::lazy(self.context.device().extractor(&encoder)?.into())),
+            Some(encoder) => Arc::new(Encoded::lazy(
+                self.context.device().extractor(&encoder)?.into(),
+            )),
             None => self.encoded()?,
         };
         // Its features are cached now, and its weights take up to 0.7 GB.
@@ -166,8 +168,7 @@ impl Trainer<'_> {
                     let samples = group.into_par_iter().map(sample);
                     let (views, pixels): (_, Vec<_>) =
                         samples.map(|sample| (sample.images, sample.pixels)).unzip();
-                    for (features, pixels) in features_of(&*extractor, views)?.iter().zip(&pixels)
-                    {
+                    for (features, pixels) in features_of(&*extractor, views)?.iter().zip(&pixels) {
                         examples.add(features, pixels);
                     }
                     context.progress().advance(pixels.len());
@@ -280,6 +281,10 @@ fn extractor(
 }
 
 /// Holds the encoder from the training images to the scene's views, so that it is loaded once for both.
-fn loaded(network: &Network, cloud: &Cloud, context: &Context) -> Result<Arc<Mutex<Option<SharedExtractor>>>, MethodError> {
+fn loaded(
+    network: &Network,
+    cloud: &Cloud,
+    context: &Context,
+) -> Result<Arc<Mutex<Option<SharedExtractor>>>, MethodError> {
     context.cached(cloud, network.clone(), |_, _, _| Ok(Mutex::default()))
 }

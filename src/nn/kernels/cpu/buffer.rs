@@ -29,8 +29,9 @@ pub struct Buffer {
     memory: Arc<Bytes>,
     start: usize,
     length: usize,
-/// Whether its memory goes back to the pool, and not to the system.
-pub is_pooled: bool, }
+    /// Whether its memory goes back to the pool, and not to the system.
+    pub is_pooled: bool,
+}
 
 impl Buffer {
     /// A buffer that holds whatever its last user left.
@@ -54,7 +55,10 @@ impl Buffer {
         let start = (CACHE_LINE - memory.as_ptr().addr() % CACHE_LINE) / 4;
         Self {
             memory,
-            start, length, is_pooled: true }
+            start,
+            length,
+            is_pooled: true,
+        }
     }
 
     pub fn zeroed(length: usize) -> Self {

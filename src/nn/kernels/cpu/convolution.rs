@@ -47,9 +47,15 @@ impl Layers for CpuLayers {
         let weights = if winograd::supports(filter) {
             Weights::Winograd(winograd::transform(filter))
         } else if inputs.is_multiple_of(BLOCK) && WidePanels::fit(matrix) {
-            Weights::Sparse(filter.window, WidePanels::arrange(matrix, by_cell).unpooled())
+            Weights::Sparse(
+                filter.window,
+                WidePanels::arrange(matrix, by_cell).unpooled(),
+            )
         } else {
-            Weights::Direct(filter.window, Panels::arrange(matrix, 2, by_cell).unpooled())
+            Weights::Direct(
+                filter.window,
+                Panels::arrange(matrix, 2, by_cell).unpooled(),
+            )
         };
         Packed {
             weights,
