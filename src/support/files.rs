@@ -73,16 +73,49 @@ impl Draft {
         path: &Path,
         fill: impl FnOnce(&mut fs::File) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let mut draft = draft_of(path)?;
-        fill(draft.as_file_mut())?;
-        draft
-            .as_file()
-            .sync_all()
-            .map_err(FileError::writing(path))?;
-        Ok(Self {
+        let complete = |file: &mut fs::File| {
+            fill(file)?;
+            Ok::<_, Error>(file.sync_all().map_err(FileError::writing(path))?)
+        };
+        let draft = |content| Self {
             path: path.to_owned(),
-            content: draft.into_temp_path(),
-        })
+            content,
+        };
+        #[cfg(target_os = "linux")]
+        if let Ok(mut file) = unnamed::create(folder_of(path)) {
+            complete(&mut file)?;
+            let content = unnamed::link(&file, folder_of(path));
+            return Ok(draft(content.map_err(FileError::writing(path))?));
+        }
+        let (mut file, content) = draft_of(path)?.into_parts();
+        complete(&mut file)?;
+        Ok(draft(content))
+    }
+}
+
+/// Files that get a name only when they are complete, so that a kill leaves no part of one behind.
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::fs::File;
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::path::Path;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
+
+    /// It fails where such a file cannot be made or named, as on NFS or without `/proc`.
+    pub fn create(folder: &Path) -> io::Result<File> {
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        let new = || open(folder, flags, Mode::from(0o666)).map(File::from);
+        link(&new()?, folder)?;
+        Ok(new()?)
+    }
+
+    pub fn link(file: &File, folder: &Path) -> io::Result<tempfile::TempPath> {
+        let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
+        let link = |name: &Path| Ok(linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+        let named = tempfile::Builder::new().make_in(folder, link)?;
+        Ok(named.into_temp_path())
     }
 }
 

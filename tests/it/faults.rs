@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use walkdir::WalkDir;
 
@@ -15,17 +15,20 @@ const TRIAL: &str = "datasets = ['street']\nmethods = ['forest']\nseeds = 8\nren
                      [set]\nscene_points = 5000\nlabels = 2";
 const RUN: &str = "run trial.toml --device cpu --threads 1";
 
-/// The errors of a command for which a write fails once a file has so many blocks of 512 bytes.
-fn on_a_full_disk(workspace: &Workspace, blocks: usize, arguments: &str) -> String {
-    let exit = Command::new("sh")
-        .args([
-            "-c",
-            &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {arguments}"),
-        ])
+/// Runs a command after the shell's commands in `limits`.
+fn limited(workspace: &Workspace, limits: &str, arguments: &str) -> Output {
+    Command::new("sh")
+        .args(["-c", &format!("{limits}; exec \"$0\" {arguments}")])
         .arg(env!("CARGO_BIN_EXE_pointbench"))
         .current_dir(workspace.path(""))
         .output()
-        .unwrap();
+        .unwrap()
+}
+
+/// The errors of a command for which a write fails once a file has so many blocks of 512 bytes.
+fn on_a_full_disk(workspace: &Workspace, blocks: usize, arguments: &str) -> String {
+    let limits = format!("trap '' XFSZ; ulimit -f {blocks}");
+    let exit = limited(workspace, &limits, arguments);
     let errors = String::from_utf8(exit.stderr).unwrap();
     assert_eq!(exit.status.code(), Some(1), "{errors}");
     errors
@@ -80,7 +83,7 @@ fn a_full_disk_costs_no_finished_run_and_no_report() {
 }
 
 #[test]
-fn a_full_disk_leaves_the_earlier_output_of_label() {
+fn a_full_disk_or_a_kill_during_the_write_leaves_the_earlier_output_of_label() {
     let workspace = Workspace::new("");
     let point = |index: u32| format!("{},{},{}\n", index % 20, index / 20, index / 200 * 9);
     workspace.write(
@@ -96,6 +99,11 @@ fn a_full_disk_leaves_the_earlier_output_of_label() {
             &on_a_full_disk(&workspace, 1, &label),
             &["cannot write", out],
         );
+        if cfg!(target_os = "linux") {
+            // Without the trap, the write that passes the limit kills it.
+            let exit = limited(&workspace, "ulimit -c 0; ulimit -f 1", &label);
+            assert_eq!(exit.status.code(), None);
+        }
         assert!(files(&workspace, "") == before, "{out}");
     }
 }
