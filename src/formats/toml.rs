@@ -1,17 +1,26 @@
 //! TOML, for catalogues and experiments.
 
-use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use super::FormatError;
+use super::{FormatError, rows};
 use crate::support::files::FileError;
 use crate::support::names::UnknownName;
 
+/// It leaves room for the cameras of 100,000 photographs.
+const MAX_BYTES: u64 = 64 << 20;
+
 /// Reads the file at `path`.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, FormatError> {
-    let text = fs::read_to_string(path).map_err(FileError::reading(path))?;
+    if path.metadata().is_ok_and(|found| found.len() > MAX_BYTES) {
+        let cause = format!("a TOML file may have {} MiB", MAX_BYTES >> 20);
+        return Err(FormatError::content(path, cause));
+    }
+    let mut text = String::new();
+    let read = rows::open_text(path).and_then(|mut file| file.read_to_string(&mut text));
+    read.map_err(FileError::reading(path))?;
     parse(&text, &path.display().to_string())
 }
 
