@@ -22,6 +22,8 @@ use crate::support::files::FileError;
 
 /// Calls `segment`, `fit` or `predict` in the user's file, and speaks the protocol for it.
 const RUNNER: &str = include_str!("runner.py");
+/// Python's installer for Windows makes no `python3`.
+const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 /// Stands for a fingerprint. Raise it when a change to the protocol can change a method's labels.
 const PROTOCOL_VERSION: &str = "external-1";
 
@@ -93,7 +95,7 @@ impl External {
                     method: self.clone(),
                     code,
                     params: setup.settings.clone(),
-                    python: setup.resources.python.clone().unwrap_or("python3".into()),
+                    python: setup.resources.python.clone().unwrap_or(PYTHON.into()),
                     config: *config,
                 })
             },
