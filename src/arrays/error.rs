@@ -103,10 +103,11 @@ impl From<LabelError> for ArrayError {
             LabelError::NoClicks(method) => {
                 Self::Invalid(format!("method `{method}` needs a few labelled points"))
             }
-            LabelError::Method(_, MethodError::Absent(_)) => {
-                Self::File(io::ErrorKind::NotFound, message)
-            }
-            LabelError::Method(_, MethodError::Failed(_)) => Self::Failed(message),
+            LabelError::Method { cause, .. } => match cause {
+                MethodError::Absent(_) => Self::File(io::ErrorKind::NotFound, message),
+                MethodError::Failed(_) => Self::Failed(message),
+                MethodError::Unsuitable(_) => Self::Invalid(message),
+            },
             _ => Self::Invalid(message),
         }
     }

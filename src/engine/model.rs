@@ -1,5 +1,6 @@
 //! A trained method that outlives its scene, and its file. docs/models.md has the format.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,8 @@ const ENVELOPE: Envelope = Envelope {
     format: 1,
 };
 const MAX_BYTES: u64 = 4 << 30;
+/// Of the line of JSON.
+const MAX_HEADER_BYTES: usize = 1 << 20;
 /// A model refuses a cloud that is this many times denser or sparser than all that it was trained on.
 const MAX_DENSITY_RATIO: f32 = 8.0;
 
@@ -96,14 +99,10 @@ impl Model {
             .weights
             .to_safetensors()
             .map_err(|error| damaged(error.to_string()))?;
-        let content = [header, vec![b'\n'], weights].concat();
-        if content.len() as u64 >= MAX_BYTES {
-            return Err(damaged(format!(
-                "it is larger than the limit of {} GiB",
-                MAX_BYTES >> 30
-            )));
-        }
-        Ok(write_atomically(path, &ENVELOPE.seal(&content))?)
+        check_header_size(&header).map_err(damaged)?;
+        let bytes = ENVELOPE.seal(&[header, vec![b'\n'], weights].concat());
+        check_size(bytes.len() as u64).map_err(damaged)?;
+        Ok(write_atomically(path, &bytes)?)
     }
 
     /// Reads it, and checks its format version and its checksum.
@@ -133,6 +132,7 @@ impl Model {
             .read_to_end(&mut bytes)
             .map_err(FileError::reading(path))?;
         ENVELOPE.check_start(&bytes).map_err(refuse)?;
+        check_size(file.metadata().map_err(FileError::reading(path))?.len()).map_err(damaged)?;
         file.take(MAX_BYTES)
             .read_to_end(&mut bytes)
             .map_err(FileError::reading(path))?;
@@ -142,7 +142,9 @@ impl Model {
     fn parse(content: &[u8]) -> Result<Self, String> {
         let mut parts = content.splitn(2, |&byte| byte == b'\n');
         let mut next = || parts.next().unwrap_or_default();
-        let mut model: Self = serde_json::from_slice(next()).map_err(|error| error.to_string())?;
+        let header = next();
+        check_header_size(header)?;
+        let mut model: Self = serde_json::from_slice(header).map_err(|error| error.to_string())?;
         model.weights = Weights::from_safetensors(next()).map_err(|error| error.to_string())?;
         model.validate().map(|()| model)
     }
@@ -151,6 +153,8 @@ impl Model {
         let (classes, codes) = (self.classes.len(), self.codes.len());
         if !(1..=MAX_CLASSES).contains(&classes) || ![0, classes].contains(&codes) {
             Err(format!("it has {classes} classes and {codes} codes"))
+        } else if BTreeSet::from_iter(&self.classes).len() < classes {
+            Err("two of its classes have the same name".to_owned())
         } else if !(0.0..f32::INFINITY).contains(&self.margin) {
             Err(format!("its margin is {}", self.margin))
         } else {
@@ -189,4 +193,17 @@ impl Model {
             rounded(trained)
         )))
     }
+}
+
+fn check_size(bytes: u64) -> Result<(), String> {
+    let cause = || format!("it is larger than the limit of {} GiB", MAX_BYTES >> 30);
+    (bytes <= MAX_BYTES).then_some(()).ok_or_else(cause)
+}
+
+fn check_header_size(header: &[u8]) -> Result<(), String> {
+    let limit = MAX_HEADER_BYTES >> 20;
+    let cause = || format!("its settings and classes are longer than the limit of {limit} MiB");
+    (header.len() <= MAX_HEADER_BYTES)
+        .then_some(())
+        .ok_or_else(cause)
 }

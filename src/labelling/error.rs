@@ -18,8 +18,15 @@ pub enum LabelError {
     #[error("--set, for method `{0}`: {1}")]
     Setting(String, ParameterError),
     /// The method gave no labels.
-    #[error("method `{0}`: {1}")]
-    Method(String, MethodError),
+    #[error("method `{method}`{}: {cause}", .model.as_ref().map_or(String::new(), |path| format!(" with {}", path.display())))]
+    Method {
+        /// Its name.
+        method: String,
+        /// The file of its model.
+        model: Option<PathBuf>,
+        /// Why.
+        cause: MethodError,
+    },
     /// The method learns from labelled points, and was given none.
     #[error(
         "method `{0}` needs a few labelled points: give --labels a CSV file of `x,y,z,label`, or a cloud in which some points have a class"

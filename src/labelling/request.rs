@@ -119,8 +119,14 @@ impl<'a> Request<'a> {
             .collect()
     }
 
-    pub(super) fn failed(&self, error: MethodError) -> LabelError {
-        LabelError::Method(self.method.name.clone(), error)
+    pub(super) fn failed(&self, cause: MethodError) -> LabelError {
+        // A model that is only in memory has an empty path.
+        let file = self.model.filter(|file| file.path != Path::new(""));
+        LabelError::Method {
+            method: self.method.name.clone(),
+            model: file.map(|file| file.path.clone()),
+            cause,
+        }
     }
 
     /// A cloud's own classes are read to be preserved and counted. `label_field` is that of the clicks, if there are any.

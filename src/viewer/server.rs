@@ -16,7 +16,7 @@ use super::{ViewerError, assets};
 
 /// A scan that is refused within this time gets no address and no browser window.
 const PATIENCE: Duration = Duration::from_secs(1);
-const MAX_BODY_BYTES: u64 = 8 << 20;
+const MAX_BODY_BYTES: usize = 8 << 20;
 /// Any port is allowed with them, because `ssh -L` may change it.
 const HOSTS: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 const HEADERS: [(&str, &str); 5] = [
@@ -178,9 +178,14 @@ impl<S: Site> Server<'_, S> {
             (Method::Post, _) => {
                 let read = request
                     .as_reader()
-                    .take(MAX_BODY_BYTES)
+                    .take(MAX_BODY_BYTES as u64 + 1)
                     .read_to_end(&mut body);
-                read.map_err(serde_json::Error::io)?;
+                if read.map_err(serde_json::Error::io)? > MAX_BODY_BYTES {
+                    return Err(ViewerError::Refused(format!(
+                        "the request is larger than the limit of {} MiB",
+                        MAX_BODY_BYTES >> 20
+                    )));
+                }
                 Some(&body[..])
             }
             _ => return Err(ViewerError::NotFound),

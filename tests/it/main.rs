@@ -22,6 +22,7 @@ mod missing_scenes;
 mod models;
 mod multiscale;
 mod multiview;
+mod mutations;
 mod networks;
 mod oakland;
 mod outputs;

@@ -4,7 +4,9 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
 use pointbench::internals::formats::array;
+use pointbench::internals::support::random::generator;
 
+use crate::mutations::{mutated, rounds};
 use crate::support::{Workspace, assert_contains};
 
 const RUN: &str = "run trial.toml --catalogue catalogue.toml";
@@ -69,6 +71,7 @@ fn each_fault_of_a_command_is_a_row_with_its_cause() {
         ),
         (copy("stray.npy"), "the label 2;"),
         (copy("nan.npy"), "not finite"),
+        (copy("long.npy"), "too many for 80 points"),
         (copy("catalogue.toml"), "not a .npy file"),
     ];
     let commands = cases
@@ -81,6 +84,7 @@ fn each_fault_of_a_command_is_a_row_with_its_cause() {
         String::from_iter(commands)
     ));
     workspace.write("short.npy", &array::encode("u1", &[79], &[0; 79]));
+    workspace.write("long.npy", &array::encode("u1", &[70_000], &[0; 70_000]));
     workspace.write("stray.npy", &array::encode("u1", &[80], &[2; 80]));
     workspace.write(
         "nan.npy",
@@ -91,6 +95,33 @@ fn each_fault_of_a_command_is_a_row_with_its_cause() {
     assert_eq!(statuses.len(), cases.len());
     for (status, (_, cause)) in statuses.iter().zip(cases) {
         assert_contains(status, &["failed: ", cause]);
+    }
+}
+
+#[test]
+fn a_mutated_answer_is_scored_or_refused_with_its_cause() {
+    let workspace = Workspace::new(&format!(
+        "{YARD}methods = ['mine']\n[command.mine]\nrun = ['sh', 'mine.sh']"
+    ));
+    workspace.write(
+        "mine.sh",
+        r#"cp answers/$(sed 's/.*"seed":\([0-9]*\).*/\1/' "$1/task.json") "$1/answer.npy""#,
+    );
+    let originals = [
+        array::encode("i8", &[80], bytemuck::cast_slice(&[1_i64; 80])),
+        array::encode("f4", &[80, 2], bytemuck::cast_slice(&[0.5_f32; 160])),
+        array::encode("f8", &[80, 2], bytemuck::cast_slice(&[-7_f64; 160])),
+    ];
+    for (round, original) in (0..rounds()).zip(originals.iter().cycle()) {
+        let answer = mutated(original, &mut generator(0, "answer", round));
+        workspace.write(&format!("answers/{round}"), &answer);
+    }
+    workspace.command(&format!("{RUN} --seeds {}", rounds()));
+    let statuses = workspace.column("scores.csv", "status");
+    let (scored, refused): (Vec<_>, Vec<_>) = statuses.iter().partition(|status| *status == "ok");
+    assert!(!scored.is_empty() && !refused.is_empty());
+    for status in refused {
+        assert!(status.starts_with("failed: its answer "), "{status}");
     }
 }
 

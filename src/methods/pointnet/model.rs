@@ -64,7 +64,8 @@ pub fn predict(
     context: &Context,
 ) -> Result<Output, MethodError> {
     let mut learner = Learner::new(config, colour, Sampling::Uniform, task, context)?;
-    if !learner.set_parameters(&weights.get(ARRAY)?)? {
+    let values = weights.get::<f32>(ARRAY)?;
+    if !values.iter().all(|value| value.is_finite()) || !learner.set_parameters(&values)? {
         return Err(Weights::invalid(ARRAY));
     }
     learner.label_all(task, context)

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use pointbench::internals::formats::{
     Classified, Contents, FormatError, OutputFormat, PointFile, Purpose, is_valid,
 };
-use pointbench::internals::support::random::{Generator, generator};
-use rand::Rng;
+use pointbench::internals::support::random::generator;
 
 use super::{samples, workspace};
+use crate::mutations::{mutated, rounds};
 use crate::support::assert_contains;
 
 const E57_PAGE: usize = 1024;
@@ -162,31 +162,8 @@ fn a_file_that_is_cut_off_is_refused() {
     }
 }
 
-fn mutate(file: &mut Vec<u8>, random: &mut Generator) {
-    // Half of the changes go to the header.
-    let end = if random.random() {
-        file.len().min(600)
-    } else {
-        file.len()
-    };
-    let at = random.random_range(0..end);
-    let run = at..file.len().min(at + (1 << random.random_range(0..4)));
-    match random.random_range(0..8) {
-        0 => file[run].fill(0),
-        1 => file[run].fill(0xff),
-        2 => file[run].fill(b'9'),
-        3 => drop(file.drain(run)),
-        4 => file.insert(at, b" \n\"-,9"[random.random_range(0..6)]),
-        5 => file[at] = random.random(),
-        _ => file[at] ^= 1 << random.random_range(0..8),
-    }
-}
-
-/// `POINTBENCH_FUZZ_ROUNDS` makes it longer.
 #[test]
 fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
-    let rounds =
-        std::env::var("POINTBENCH_FUZZ_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     let workspace = workspace();
     let [scan, labels] = samples::kitti();
     workspace.write("scan.label", &labels);
@@ -211,9 +188,8 @@ fn a_mutated_file_is_refused_by_name_or_can_be_written_again() {
         ("keys.las", with_crs(34735, keys.as_flattened())),
     ];
     for (name, original) in samples::all().into_iter().chain(others) {
-        for round in 0..rounds {
-            let (mut bytes, mut random) = (original.clone(), generator(0, name, round));
-            (0..random.random_range(1..4)).for_each(|_| mutate(&mut bytes, &mut random));
+        for round in 0..rounds() {
+            let bytes = mutated(&original, &mut generator(0, name, round));
             workspace.write(
                 name,
                 &if name.ends_with("e57") {

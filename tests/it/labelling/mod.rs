@@ -3,7 +3,9 @@
 mod clicks;
 mod commands;
 mod damage;
+mod damaged_models;
 mod formats;
+mod kills;
 mod las_files;
 mod models;
 mod samples;

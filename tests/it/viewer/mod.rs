@@ -1,8 +1,10 @@
 //! The server of `annotate`, as the page uses it. `web/tests/` drives the page itself.
 
+mod faults;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
@@ -51,28 +53,17 @@ impl Server {
 
     /// The status and the body of the answer to a request that starts with `head`.
     fn send(&self, head: &str, body: &str) -> (u16, String) {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.host).unwrap(), String::new());
-        write!(
-            stream,
-            "{head}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
-            body.len()
-        )
-        .unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        (
-            answer[9..12].parse().unwrap(),
-            answer.split_once("\r\n\r\n").unwrap().1.to_owned(),
-        )
+        exchange(&self.host, &request(head, body.as_bytes())).unwrap()
+    }
+
+    /// The start of the page's request for `path`.
+    fn head(&self, method: &str, path: &str) -> String {
+        let Self { secret, host, .. } = self;
+        format!("{method} /{secret}/{path} HTTP/1.1\r\nHost: {host}")
     }
 
     fn post(&self, path: &str, body: &Value) -> Result<Value, String> {
-        match self.send(
-            &format!(
-                "POST /{}/{path} HTTP/1.1\r\nHost: {}",
-                self.secret, self.host
-            ),
-            &body.to_string(),
-        ) {
+        match self.send(&self.head("POST", path), &body.to_string()) {
             (200, answer) => Ok(serde_json::from_str(&answer).unwrap()),
             (_, message) => Err(message),
         }
@@ -108,6 +99,23 @@ impl Drop for Server {
         self.child.kill().ok();
         self.child.wait().ok();
     }
+}
+
+fn request(head: &str, body: &[u8]) -> Vec<u8> {
+    let length = body.len();
+    let head = format!("{head}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n");
+    [head.as_bytes(), body].concat()
+}
+
+/// The status and the body of the answer to a `request`, if one comes.
+fn exchange(host: &str, request: &[u8]) -> Option<(u16, String)> {
+    let (mut stream, mut answer) = (TcpStream::connect(host).ok()?, Vec::new());
+    stream.write_all(request).ok()?;
+    stream.shutdown(Shutdown::Write).ok()?;
+    stream.read_to_end(&mut answer).ok()?;
+    let answer = String::from_utf8_lossy(&answer);
+    let (head, body) = answer.split_once("\r\n\r\n")?;
+    Some((head[9..12].parse().unwrap(), body.to_owned()))
 }
 
 /// 31 by 31 points one unit apart. Those with x over 20 are 6 higher.
