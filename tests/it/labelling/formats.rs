@@ -47,6 +47,62 @@ fn every_point_comes_back_in_order_with_its_colour_and_a_class() {
 }
 
 #[test]
+fn intensity_and_returns_come_back_in_every_format() {
+    let workspace = workspace();
+    workspace.write(
+        "in.laz",
+        &samples::las(samples::las_header(4, 8, true), |_| 1),
+    );
+    for name in OUTPUTS {
+        try_label(&workspace, ["in.laz", "clicks.csv", name]).unwrap();
+        let record = read(&workspace, name).record(7);
+        assert_eq!(
+            (record.intensity, record.returns),
+            (Some(21.0), Some([2, 2])),
+            "{name}"
+        );
+    }
+}
+
+/// Long rows make each file several blocks.
+#[test]
+fn blocks_are_joined_in_order() {
+    let (workspace, count, padding) = (workspace(), 300_u16, 2000);
+    let header = |data| {
+        format!("FIELDS x pad y z label\nSIZE 2 2 2 2 2\nTYPE U U U U U\nCOUNT 1 {padding} 1 1 1\nPOINTS {count}\nDATA {data}\n").into_bytes()
+    };
+    let fields = |point| {
+        [
+            vec![point],
+            vec![9; padding],
+            vec![point + 1],
+            vec![point + 2],
+            vec![point % 7],
+        ]
+    };
+    let bytes = |field: Vec<u16>| field.into_iter().flat_map(u16::to_le_bytes);
+    let by_point = Vec::from_iter((0..count).flat_map(fields).flat_map(bytes));
+    let by_field =
+        (0..5).flat_map(|field| (0..count).map(move |point| fields(point)[field].clone()));
+    let packed = samples::lzf(&Vec::from_iter(by_field.flat_map(bytes)));
+    let pad = " 9".repeat(padding);
+    let lines = (0..count)
+        .map(|point| format!("{point}{pad} {} {} {}\r\n", point + 1, point + 2, point % 7));
+    for (data, body) in [
+        ("binary", by_point),
+        ("binary_compressed", packed),
+        ("ascii", String::from_iter(lines).into()),
+    ] {
+        workspace.write("in.pcd", &[header(data), body].concat());
+        let contents = read(&workspace, "in.pcd");
+        for (point, x) in (0..count).map(|point| (usize::from(point), f64::from(point))) {
+            assert_eq!(contents.positions[point], [x, x + 1.0, x + 2.0], "{data}");
+            assert_eq!(contents.label_of(point), Some(point % 7), "{data}");
+        }
+    }
+}
+
+#[test]
 fn invalid_points_keep_their_places_and_get_no_class() {
     let (workspace, invalid) = (workspace(), [0, 1, 60, POINTS - 1]);
     workspace.write("grid.pcd", &samples::pcd("binary", &invalid));
@@ -280,6 +336,78 @@ fn each_e57_scan_is_scaled_by_its_own_intensity_limits() {
     }
     writer.finalize().unwrap();
     assert_eq!(points(&workspace, "in.e57").intensities.unwrap(), [0.25; 3]);
+}
+
+#[test]
+fn a_spherical_e57_scan_is_read_as_the_crate_itself_converts_it() {
+    use e57::RecordValue::{Double, Integer};
+    use e57::{
+        CartesianCoordinate, E57Reader, E57Writer, Quaternion, Record, Transform, Translation,
+    };
+
+    let workspace = workspace();
+    let path = workspace.path("in.e57");
+    let mut writer = E57Writer::from_file(&path, "file").unwrap();
+    let prototype = vec![
+        Record::COLOR_BLUE_U8,
+        Record::COLOR_GREEN_U8,
+        Record::COLOR_RED_U8,
+        Record {
+            name: e57::RecordName::IsColorInvalid,
+            data_type: e57::RecordDataType::Integer { min: 0, max: 1 },
+        },
+        Record::SPHERICAL_INVALID_STATE,
+        Record::SPHERICAL_ELEVATION_F64,
+        Record::SPHERICAL_AZIMUTH_F64,
+        Record::SPHERICAL_RANGE_F64,
+    ];
+    let mut scan = writer.add_pointcloud("scan", prototype).unwrap();
+    scan.set_transform(Some(Transform {
+        rotation: Quaternion {
+            w: 0.8,
+            x: 0.2,
+            y: -0.4,
+            z: 0.4,
+        },
+        translation: Translation {
+            x: 10.0,
+            y: 20.0,
+            z: 30.0,
+        },
+    }));
+    // More than one block.
+    for point in 0..9000 {
+        let numbers = [point % 256, point % 251, point % 241, point % 2, point % 3];
+        let spherical =
+            [point % 7 - 3, point % 11 - 5, point].map(|value| Double(value as f64 / 2.0));
+        scan.add_point(numbers.map(Integer).into_iter().chain(spherical).collect())
+            .unwrap();
+    }
+    scan.finalize().unwrap();
+    writer.finalize().unwrap();
+    drop(writer);
+
+    let contents = Contents::read(&PointFile::open(&path, Purpose::Points).unwrap()).unwrap();
+    assert_eq!(contents.positions.len(), 9000);
+    let mut reader = E57Reader::from_file(&path).unwrap();
+    let scans = reader.pointclouds();
+    for (index, point) in reader.pointcloud_simple(&scans[0]).unwrap().enumerate() {
+        let (expected, found) = (point.unwrap(), contents.record(index));
+        match expected.cartesian {
+            CartesianCoordinate::Valid { x, y, z } => assert!(
+                glam::dvec3(x, y, z).abs_diff_eq(found.position.into(), 1e-9),
+                "{index}"
+            ),
+            _ => assert!(!is_valid(&found.position), "{index}"),
+        }
+        let colour = expected
+            .color
+            .map_or([0.0; 3], |colour| [colour.red, colour.green, colour.blue]);
+        assert_eq!(
+            found.colour,
+            Some(colour.map(|channel| (255.0 * channel).round() as u8))
+        );
+    }
 }
 
 #[test]
