@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use oxigraph::model::{NamedNode, NamedOrBlankNode, NamedOrBlankNodeRef, Term, Triple};
 use oxigraph::store::{StorageError, Store};
 use rayon::prelude::*;
-use spareval::{InternalQuad, QueryableDataset};
+use spareval::{ExpressionTerm, InternalQuad, QueryableDataset};
 
 use super::terms::SEGMENT;
 
@@ -199,7 +199,8 @@ impl<'a> QueryableDataset<'a> for Union<'a> {
     }
 
     fn internalize_term(&self, term: Term) -> Result<Id, StorageError> {
-        Ok(self.id(term))
+        // As in the store, a number has one form: 0.5e0 is 0.5.
+        Ok(self.id(ExpressionTerm::from(term).into()))
     }
 
     fn externalize_term(&self, id: Id) -> Result<Term, StorageError> {
