@@ -1,14 +1,15 @@
 //! From the records of an E57 scan to points.
 
 use e57::RecordName::{self, *};
-use e57::{PointCloud, RecordDataType, RecordValue, Transform};
+use e57::{PointCloud, Record, RecordDataType, RecordValue, Transform};
 use glam::{DAffine3, DQuat, DVec3, DVec4};
 
 use crate::formats::block::FilePoint;
 
 /// Where the values of a point are in the records of one scan, and what they mean.
-pub(super) struct Fields<'a> {
-    scan: &'a PointCloud,
+pub(super) struct Fields {
+    /// The scale and the offset of each field.
+    scales: Vec<[f64; 2]>,
     cartesian: Option<Group<3>>,
     spherical: Option<Group<3>>,
     colour: Option<Group<3>>,
@@ -21,8 +22,8 @@ pub(super) struct Fields<'a> {
 /// The indices of some fields, and of the one that marks them as invalid.
 type Group<const N: usize> = ([usize; N], Option<usize>);
 
-impl<'a> Fields<'a> {
-    pub fn of(scan: &'a PointCloud) -> Self {
+impl Fields {
+    pub fn of(scan: &PointCloud) -> Self {
         let (colour, intensity) = (scan.color_limits.as_ref(), scan.intensity_limits.as_ref());
         let pose = scan.transform.as_ref().map(
             |Transform {
@@ -36,8 +37,12 @@ impl<'a> Fields<'a> {
                 )
             },
         );
+        let scale = |field: &Record| match field.data_type {
+            RecordDataType::ScaledInteger { scale, offset, .. } => [scale, offset],
+            _ => [1.0, 0.0],
+        };
         Self {
-            scan,
+            scales: scan.prototype.iter().map(scale).collect(),
             cartesian: group(
                 scan,
                 [CartesianX, CartesianY, CartesianZ],
@@ -73,9 +78,9 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// Colour and intensity are scaled by their limits, as those of two scans may differ.
+    /// From the [`stored`] numbers of its `record`. Colour and intensity are scaled by their limits, as those of two scans may differ.
     #[inline]
-    pub fn point(&self, record: &[RecordValue]) -> FilePoint {
+    pub fn point(&self, record: &[f64]) -> FilePoint {
         let mut point = FilePoint::INVALID;
         let fraction = |value: f64, [min, max]: [f64; 2]| (value - min) / (max - min);
         let from_angles = |[range, azimuth, elevation]: [f64; 3]| {
@@ -108,20 +113,21 @@ impl<'a> Fields<'a> {
 
     /// None if the scan lacks the `group`, or the `record` marks it as invalid.
     #[inline(always)]
-    fn values<const N: usize>(
-        &self,
-        record: &[RecordValue],
-        group: &Option<Group<N>>,
-    ) -> Option<[f64; N]> {
-        let value = |at: usize| {
-            record[at]
-                .to_f64(&self.scan.prototype[at].data_type)
-                .unwrap_or(f64::NAN)
-        };
+    fn values<const N: usize>(&self, record: &[f64], group: &Option<Group<N>>) -> Option<[f64; N]> {
+        let value = |at: usize| record[at] * self.scales[at][0] + self.scales[at][1];
         let (fields, invalid) = (*group)?;
         invalid
             .is_none_or(|at| value(at) == 0.0)
             .then(|| fields.map(value))
+    }
+}
+
+/// The number of `value` before any scale and offset, at half its size.
+pub(super) fn stored(value: &RecordValue) -> f64 {
+    match *value {
+        RecordValue::Single(value) => value.into(),
+        RecordValue::Double(value) => value,
+        RecordValue::Integer(value) | RecordValue::ScaledInteger(value) => value as f64,
     }
 }
 

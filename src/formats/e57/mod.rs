@@ -6,9 +6,9 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use e57::{E57Reader, PointCloud, RecordDataType, RecordValue};
+use e57::{E57Reader, PointCloud, RecordDataType};
 
-use self::fields::Fields;
+use self::fields::{Fields, stored};
 
 use super::error::{Cause, Result, ensure, invalid};
 use super::pipeline;
@@ -61,11 +61,13 @@ impl PointReader for Reader {
                 let mut values = Vec::with_capacity(step * width);
                 let mut records = records.by_ref().take(step);
                 catch(|| {
-                    records.try_for_each(|record| record.map(|record| values.extend(record)))
+                    records.try_for_each(|record| {
+                        record.map(|record| values.extend(record.iter().map(stored)))
+                    })
                 })?;
                 Ok(values)
             });
-            let convert = |values: Vec<RecordValue>| {
+            let convert = |values: Vec<f64>| {
                 Ok(values
                     .chunks_exact(width)
                     .map(|record| fields.point(record))

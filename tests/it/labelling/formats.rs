@@ -340,7 +340,7 @@ fn each_e57_scan_is_scaled_by_its_own_intensity_limits() {
 
 #[test]
 fn a_spherical_e57_scan_is_read_as_the_crate_itself_converts_it() {
-    use e57::RecordValue::{Double, Integer};
+    use e57::RecordValue::{Double, Integer, ScaledInteger};
     use e57::{
         CartesianCoordinate, E57Reader, E57Writer, Quaternion, Record, Transform, Translation,
     };
@@ -359,7 +359,15 @@ fn a_spherical_e57_scan_is_read_as_the_crate_itself_converts_it() {
         Record::SPHERICAL_INVALID_STATE,
         Record::SPHERICAL_ELEVATION_F64,
         Record::SPHERICAL_AZIMUTH_F64,
-        Record::SPHERICAL_RANGE_F64,
+        Record {
+            name: e57::RecordName::SphericalRange,
+            data_type: e57::RecordDataType::ScaledInteger {
+                min: 0,
+                max: 9000,
+                scale: 0.5,
+                offset: 1.0,
+            },
+        },
     ];
     let mut scan = writer.add_pointcloud("scan", prototype).unwrap();
     scan.set_transform(Some(Transform {
@@ -378,10 +386,16 @@ fn a_spherical_e57_scan_is_read_as_the_crate_itself_converts_it() {
     // More than one block.
     for point in 0..9000 {
         let numbers = [point % 256, point % 251, point % 241, point % 2, point % 3];
-        let spherical =
-            [point % 7 - 3, point % 11 - 5, point].map(|value| Double(value as f64 / 2.0));
-        scan.add_point(numbers.map(Integer).into_iter().chain(spherical).collect())
-            .unwrap();
+        let spherical = [point % 7 - 3, point % 11 - 5].map(|value| Double(value as f64 / 2.0));
+        scan.add_point(
+            numbers
+                .map(Integer)
+                .into_iter()
+                .chain(spherical)
+                .chain([ScaledInteger(point)])
+                .collect(),
+        )
+        .unwrap();
     }
     scan.finalize().unwrap();
     writer.finalize().unwrap();
