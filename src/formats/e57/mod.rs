@@ -16,7 +16,7 @@ use super::reader::{Input, Metadata, PointReader, Sink, checked_count};
 use super::units::Units;
 use crate::support::panics;
 
-const BLOCK_VALUES: usize = 1 << 16;
+const BLOCK_VALUES: usize = 1 << 14;
 const BUFFER_BYTES: usize = 1 << 16;
 
 pub(super) struct Reader {
@@ -57,15 +57,17 @@ impl PointReader for Reader {
             let mut records = decoder.pointcloud_raw(scan).map_err(damaged)?;
             let (fields, width) = (Fields::of(scan), scan.prototype.len());
             let step = BLOCK_VALUES.div_ceil(width);
+            let mut values = Vec::new();
             let blocks = (0..scan.records).step_by(step).map(|_| {
-                let mut values = Vec::with_capacity(step * width);
+                values.clear();
                 let mut records = records.by_ref().take(step);
                 catch(|| {
                     records.try_for_each(|record| {
                         record.map(|record| values.extend(record.iter().map(stored)))
                     })
                 })?;
-                Ok(values)
+                // Single stores to memory that another core has just read are far slower than one copy.
+                Ok(values.clone())
             });
             let convert = |values: Vec<f64>| {
                 Ok(values
