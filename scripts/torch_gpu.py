@@ -15,6 +15,7 @@ from torch_pointnet import BALL, BATCH, NETWORKS, stacked
 
 CLASSES = 5
 PREDICTION_BATCH = 4096
+LARGE_PREDICTION_BATCH = 16384
 SECONDS = 1.5
 PREPARATION_SECONDS = 150
 
@@ -22,6 +23,7 @@ PREPARATION_SECONDS = 150
 class Form(NamedTuple):
     stage: str
     is_compiled: bool
+    is_batched: bool = False
     runs: int = 1
 
 
@@ -33,7 +35,7 @@ def make_step(form: Form, device: torch.device) -> tuple[Callable[[], None], int
     if form.is_compiled:
         # Freezing folds batch norm into the weights, which only prediction allows.
         model.compile(options={"freezing": task == "infer"})
-    samples = form.runs * BATCH if task == "train" else PREDICTION_BATCH
+    samples = form.runs * BATCH if task == "train" else LARGE_PREDICTION_BATCH if form.is_batched else PREDICTION_BATCH
     balls, classes = torch.rand(samples, BALL, 3, device=device), torch.randint(CLASSES, (samples,), device=device)
     optimiser = torch.optim.Adam(model.parameters(), fused=True, capturable=device.type == "cuda")
 
@@ -118,23 +120,21 @@ def rates(forms: list[Form], device: torch.device) -> dict[Form, float]:
 
 def compare(stages: list[str], our_rate: Callable[[str], float], device: torch.device, runs: int) -> None:
     """Prints a row for each stage, and fails if a figure is missing."""
-    columns = {stage: [Form(stage, False), Form(stage, True)] for stage in stages}
-    for stage in stages:
-        if stage.endswith("train"):
-            columns[stage].append(Form(stage, True, runs))
+    columns = {
+        stage: [Form(stage, False), Form(stage, True), Form(stage, True, True, runs if stage.endswith("train") else 1)]
+        for stage in stages
+    }
     forms = [form for row in columns.values() for form in row]
     found = rates(forms, device)
 
     graph = "CUDA graph" if device.type == "cuda" else "on the CPU"
-    peer = f"PyTorch, {graph}, f32 | also compiled, bf16 | also batched, {runs} runs"
+    peer = f"PyTorch, {graph}, f32 | also compiled, bf16 | also {runs} runs, or {LARGE_PREDICTION_BATCH:,} balls, at once"
     print(f"| samples/s | pointbench | batched | {peer} | best to best |\n|---|--:|--:|--:|--:|--:|--:|")
     for stage, row in columns.items():
-        ours = [our_rate(stage)] + ([our_rate(f"{stage}-batched")] if len(row) > 2 else [])
+        ours = [our_rate(stage)] + ([our_rate(f"{stage}-batched")] if stage.endswith("train") else [])
         theirs = [found.get(form) for form in row]
         ratio = "" if None in theirs else f"{max(ours) / max(filter(None, theirs)):.2f}x"
-        cells = [
-            ["not run" if rate is None else f"{rate:,.0f}" for rate in side] + [""] * (3 - len(row)) for side in (ours, theirs)
-        ]
-        print(f"| `{stage}` | {' | '.join(cells[0] + cells[1])} | {ratio} |", flush=True)
+        cells = [["not run" if rate is None else f"{rate:,.0f}" for rate in side] for side in (ours, theirs)]
+        print(f"| `{stage}` | {' | '.join(cells[0] + [''] * (2 - len(ours)) + cells[1])} | {ratio} |", flush=True)
     if len(found) < len(forms):
         raise SystemExit(f"PyTorch failed, or took over {PREPARATION_SECONDS} s to prepare, in some forms")

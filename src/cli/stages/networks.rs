@@ -16,25 +16,33 @@ use crate::nn::{
 };
 use crate::support::random::generator;
 
-/// Few enough for a software renderer, and enough to fill a GPU for a call.
 const POINTS: u32 = 8192;
-const UPDATES: usize = 25;
 const CLASSES: usize = 5;
 
 /// Calls are repeated until they have taken this long.
 const MIN_TIME: Duration = Duration::from_secs(3);
 
+/// The updates, and the points to predict, in one call. For CUDA they are an epoch of the paper and a scene; for the
+/// rest, few enough for a software renderer.
+fn call_sizes(device: &Device) -> [usize; 2] {
+    if device.kind() == "cuda" {
+        [391, 1 << 19]
+    } else {
+        [25, POINTS as usize]
+    }
+}
+
 pub(super) fn train(architecture: Architecture, device: &Device) -> Result<Timing, MethodError> {
     let mut classifier = classifier(architecture, device)?;
-    let mut random = generator(0, "bench batches", 0);
+    let ([updates, _], mut random) = (call_sizes(device), generator(0, "bench batches", 0));
     let mut example = |_| Example {
         point: random.random_range(0..POINTS),
         class: random.random_range(0..CLASSES as Class),
     };
-    let batches: Vec<[Example; BATCH_SIZE]> = (0..UPDATES)
+    let batches: Vec<[Example; BATCH_SIZE]> = (0..updates)
         .map(|_| std::array::from_fn(&mut example))
         .collect();
-    repeatedly(UPDATES * BATCH_SIZE, || classifier.train(&batches))
+    repeatedly(updates * BATCH_SIZE, || classifier.train(&batches))
 }
 
 /// The samples of all networks, from the first start to the last end.
@@ -63,7 +71,8 @@ pub(super) fn train_batched(
 
 pub(super) fn predict(architecture: Architecture, device: &Device) -> Result<Timing, MethodError> {
     let classifier = classifier(architecture, device)?;
-    let points: Vec<u32> = (0..POINTS).collect();
+    let [_, count] = call_sizes(device);
+    let points: Vec<u32> = (0..POINTS).cycle().take(count).collect();
     repeatedly(points.len(), || classifier.predict(&points))
 }
 

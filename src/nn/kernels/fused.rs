@@ -44,10 +44,11 @@ pub trait Fused: Backend {
     /// Weights and a bias, laid out for [`Fused::affine`].
     type Folded: Send + Sync;
 
-    /// How many balls of the default size to predict at once.
-    const PREDICTION_BATCH: usize;
     /// Whether kernels run on the calling thread, so that batches can be predicted in parallel.
     const RUNS_ON_CALLER: bool = false;
+
+    /// How many balls of the default size to predict at once.
+    fn prediction_batch(device: &Self::Device) -> usize;
 
     /// Does `work`, and turns any failure of the device into an error.
     fn guarded<T>(work: impl FnOnce() -> Result<T, DeviceError>) -> Result<T, DeviceError> {
@@ -76,12 +77,31 @@ pub trait Fused: Backend {
         batch: &Batch<Self>,
     ) -> Matrix<Self>;
 
+    /// Two layers of [`Fused::affine`] with ReLU, and then [`Fused::affine_pooled`]. Every max pool of the networks follows two.
+    fn tower(
+        input: &Matrix<Self>,
+        layers: [&Self::Folded; 3],
+        batch: &Batch<Self>,
+    ) -> Matrix<Self> {
+        layer_by_layer::<Self>(input, layers, batch)
+    }
+
     /// The points of each ball times that ball's square matrix, which is one row of `matrices`.
     fn transform(
         input: &Matrix<Self>,
         matrices: &Matrix<Self>,
         batch: &Batch<Self>,
     ) -> Matrix<Self>;
+}
+
+/// [`Fused::tower`] without a kernel of its own.
+pub fn layer_by_layer<F: Fused>(
+    input: &Matrix<F>,
+    [first, second, last]: [&F::Folded; 3],
+    batch: &Batch<F>,
+) -> Matrix<F> {
+    let hidden = F::affine(&F::affine(input, first, true), second, true);
+    F::affine_pooled(&hidden, last, batch)
 }
 
 /// The operations that train one network at a time. A GPU has its own, which train several.

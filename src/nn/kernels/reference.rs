@@ -25,7 +25,9 @@ impl Fused for Reference {
     type Scene = Arc<Balls>;
     type Folded = Matrix;
 
-    const PREDICTION_BATCH: usize = 128;
+    fn prediction_batch(_: &Self::Device) -> usize {
+        128
+    }
 
     fn scene(balls: &Arc<Balls>, _: &FlexDevice) -> Arc<Balls> {
         Arc::clone(balls)

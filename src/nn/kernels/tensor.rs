@@ -1,6 +1,7 @@
 //! Moving matrices to and from a device.
 
 use burn::prelude::*;
+use burn::tensor::Transaction;
 
 use crate::nn::DeviceError;
 
@@ -16,6 +17,20 @@ pub fn matrix<B: Backend>(values: Vec<f32>, columns: usize, device: &B::Device) 
 
 /// Waits for a matrix, and reads it row by row.
 pub fn read<B: Backend>(matrix: Matrix<B>) -> Result<Vec<f32>, DeviceError> {
-    let data = matrix.flatten::<1>(0, 1).try_into_data();
-    Ok(data.map_err(DeviceError::from_failure)?.iter().collect())
+    Ok(read_all([matrix])?.remove(0))
+}
+
+/// The same for several, with one wait.
+pub fn read_all<B: Backend>(
+    matrices: impl IntoIterator<Item = Matrix<B>>,
+) -> Result<Vec<Vec<f32>>, DeviceError> {
+    let flat = matrices.into_iter().map(|matrix| matrix.flatten::<1>(0, 1));
+    let all = flat
+        .fold(Transaction::default(), Transaction::register)
+        .try_execute();
+    let values = |data: TensorData| data.into_vec().map_err(DeviceError::from_failure);
+    all.map_err(DeviceError::from_failure)?
+        .into_iter()
+        .map(values)
+        .collect()
 }

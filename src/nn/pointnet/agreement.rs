@@ -29,6 +29,10 @@ const FIRST_MOMENTS: f32 = 1e-5;
 /// Among millions of maxima and ReLUs, rounding flips a few, which reroutes their gradients.
 const GRADIENT_TOLERANCE: f64 = 3e-2;
 
+const STATISTICS: &str = "running statistics";
+const GRADIENTS: &str = "gradients";
+const SCORES: &str = "prediction scores";
+
 /// How far one kind of result is from the reference.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Agreement {
@@ -41,6 +45,23 @@ pub struct Agreement {
 }
 
 impl Agreement {
+    pub(super) fn worst(
+        quantity: &'static str,
+        errors: impl Iterator<Item = f64>,
+        tolerance: f64,
+    ) -> Self {
+        // The total order puts NaN last, where `f64::max` would drop it.
+        let error = errors
+            .map(f64::abs)
+            .max_by(f64::total_cmp)
+            .unwrap_or(f64::NAN);
+        Self {
+            quantity,
+            error,
+            tolerance,
+        }
+    }
+
     /// Whether the error is within the tolerance.
     pub fn holds(&self) -> bool {
         self.error <= self.tolerance
@@ -146,10 +167,10 @@ impl Probe {
             let statistics = network.statistics.into_iter().flatten().map(read);
             Ok(Outcome(vec![
                 ("training accuracy", 0.0, vec![accuracy]),
-                ("running statistics", 1e-3, statistics.try_collect()?),
-                ("gradients", GRADIENT_TOLERANCE, gradients),
+                (STATISTICS, 1e-3, statistics.try_collect()?),
+                (GRADIENTS, GRADIENT_TOLERANCE, gradients),
                 ("optimiser steps", GRADIENT_TOLERANCE, steps),
-                ("prediction scores", 1e-3, vec![predictions]),
+                (SCORES, 1e-3, vec![predictions]),
             ]))
         })
     }
@@ -176,30 +197,48 @@ impl Outcome {
     pub fn compare(&self, reference: &Self) -> Vec<Agreement> {
         let mut agreements = Vec::new();
         for (&(quantity, tolerance, ref ours), (_, _, theirs)) in zip(&self.0, &reference.0) {
-            let errors = zip(ours, theirs).map(|(ours, theirs)| relative_error(ours, theirs).abs());
-            // The total order puts NaN last, where `f64::max` would drop it.
-            let error = errors.max_by(f64::total_cmp).unwrap_or(f64::NAN);
-            agreements.push(Agreement {
-                quantity,
-                error,
-                tolerance,
-            });
+            let errors = zip(ours, theirs).map(|(ours, theirs)| relative_error(ours, theirs));
+            agreements.push(Agreement::worst(quantity, errors, tolerance));
         }
         agreements
     }
 
     /// The worst of [`Outcome::compare`], under one name.
     #[cfg(feature = "gpu")]
-    pub fn compare_whole(&self, quantity: &'static str, reference: &Self) -> Agreement {
+    pub fn compare_whole(
+        &self,
+        quantity: &'static str,
+        reference: &Self,
+        tolerance: f64,
+    ) -> Agreement {
         let errors = self
             .compare(reference)
             .into_iter()
             .map(|agreement| agreement.error);
-        Agreement {
-            quantity,
-            error: errors.max_by(f64::total_cmp).unwrap_or(f64::NAN),
-            tolerance: GRADIENT_TOLERANCE,
-        }
+        Agreement::worst(quantity, errors, tolerance)
+    }
+
+    /// Some of [`Outcome::compare`], for products whose factors have 11 significant bits. These flip many more maxima
+    /// and ReLUs than f32 does, but a gradient that is routed wrongly throughout has an error above 1.
+    #[cfg(feature = "gpu")]
+    pub fn compare_rounded(&self, reference: &Self) -> Vec<Agreement> {
+        let rounded = |agreement: Agreement| {
+            let (quantity, tolerance) = match agreement.quantity {
+                STATISTICS => ("running statistics on tensor cores", 5e-3),
+                GRADIENTS => ("gradients on tensor cores", 0.3),
+                SCORES => ("prediction scores on tensor cores", 5e-3),
+                _ => return None,
+            };
+            Some(Agreement {
+                quantity,
+                tolerance,
+                ..agreement
+            })
+        };
+        self.compare(reference)
+            .into_iter()
+            .filter_map(rounded)
+            .collect()
     }
 }
 

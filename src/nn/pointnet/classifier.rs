@@ -8,8 +8,13 @@ use super::trainee::{Trainee, Trainer};
 use crate::algorithms::geometry::BallSize;
 use crate::nn::kernels::batch::{BATCH_SIZE, Example};
 use crate::nn::kernels::fused::Fused;
-use crate::nn::kernels::tensor::{matrix, read};
+use crate::nn::kernels::tensor::{matrix, read_all};
 use crate::nn::{DeviceError, Prediction};
+
+/// The batches that a GPU is given before their scores are waited for.
+const QUEUED_BATCHES: usize = 16;
+/// Fewer are not worth waking another thread for.
+const MIN_SOFTMAX_ROWS: usize = 1024;
 
 /// A network on some device, for the points of one cloud. [`Device::classifier`](crate::nn::Device::classifier) makes one.
 pub trait Classifier {
@@ -58,22 +63,25 @@ impl<F: Fused> Classifier for PointNet<F> {
         F::guarded(|| {
             let predictor = self.trainee.network.predictor();
             let loader = &self.trainee.loader;
+            let size = F::prediction_batch(&loader.device)
+                / loader.balls.capacity().div_ceil(BallSize::DEFAULT.points);
+            let classes = self.trainee.network.classes();
             let predict = |points: &[u32]| {
-                let examples = points.iter().map(|&point| Example { point, class: 0 });
-                let scores = predictor.scores(&loader.input(examples));
-                let [_, classes] = scores.dims();
-                let scores = read(scores)?;
-                Ok(scores
-                    .chunks(classes)
-                    .map(Prediction::from_scores)
-                    .collect())
+                let scores = points.chunks(size).map(|points| {
+                    let examples = points.iter().map(|&point| Example { point, class: 0 });
+                    predictor.scores(&loader.input(examples))
+                });
+                let mut predictions = Vec::with_capacity(points.len());
+                for scores in read_all(scores)? {
+                    let rows = scores.par_chunks(classes).with_min_len(MIN_SOFTMAX_ROWS);
+                    predictions.par_extend(rows.map(Prediction::from_scores));
+                }
+                Ok(predictions)
             };
-            let size =
-                F::PREDICTION_BATCH / loader.balls.capacity().div_ceil(BallSize::DEFAULT.points);
             let batches: Result<Vec<Vec<_>>, _> = if F::RUNS_ON_CALLER {
                 points.par_chunks(size).map(predict).collect()
             } else {
-                points.chunks(size).map(predict).collect()
+                points.chunks(QUEUED_BATCHES * size).map(predict).collect()
             };
             Ok(batches?.concat())
         })
@@ -84,7 +92,7 @@ impl<F: Fused> Classifier for PointNet<F> {
             layers, statistics, ..
         } = &self.trainee.network;
         let matrices = layers.iter().chain(statistics.iter().flatten()).cloned();
-        F::guarded(|| Ok(matrices.map(read).collect::<Result<Vec<_>, _>>()?.concat()))
+        F::guarded(|| Ok(read_all(matrices)?.concat()))
     }
 
     fn set_parameters(&mut self, mut values: &[f32]) -> Result<bool, DeviceError> {

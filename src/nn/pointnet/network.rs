@@ -66,6 +66,10 @@ impl<F: Fused> Network<F> {
         gradients
     }
 
+    pub fn classes(&self) -> usize {
+        self.layers[self.layers.len() - 1].dims()[1]
+    }
+
     /// The network for inference, with batch norm folded into the weights.
     pub fn predictor(&self) -> Predictor<'_, F> {
         let layers = self.layers.iter().zip(&self.statistics);
@@ -180,17 +184,30 @@ impl<F: Fused> Predictor<'_, F> {
     }
 
     fn forward(&self, stages: &[Stage], input: Matrix<F>, data: &Input<F>) -> Matrix<F> {
-        let batch = &data.batch;
-        stages.iter().fold(input, |input, stage| match *stage {
-            Stage::Hidden { layer } | Stage::Dense { layer } => {
-                F::affine(&input, &self.layers[layer], true)
+        let (layers, batch) = (&self.layers, &data.batch);
+        let (output, done) = match *stages {
+            [] => return input,
+            [
+                Stage::Hidden { layer: first },
+                Stage::Hidden { layer: second },
+                Stage::Pooled { layer },
+                ..,
+            ] => (
+                F::tower(&input, [first, second, layer].map(|at| &layers[at]), batch),
+                3,
+            ),
+            [Stage::Hidden { layer } | Stage::Dense { layer }, ..] => {
+                (F::affine(&input, &layers[layer], true), 1)
             }
-            Stage::Pooled { layer } => F::affine_pooled(&input, &self.layers[layer], batch),
-            Stage::Colour => data.with_colours(input),
-            Stage::Output { layer } => F::affine(&input, &self.layers[layer], false),
-            Stage::Transform { ref net, .. } => {
-                F::transform(&input, &self.forward(net, input.clone(), data), batch)
-            }
-        })
+            [Stage::Pooled { layer }, ..] => (F::affine_pooled(&input, &layers[layer], batch), 1),
+            [Stage::Colour, ..] => (data.with_colours(input.clone()), 1),
+            [Stage::Output { layer }, ..] => (F::affine(&input, &layers[layer], false), 1),
+            [Stage::Transform { ref net, .. }, ..] => (
+                F::transform(&input, &self.forward(net, input.clone(), data), batch),
+                1,
+            ),
+        };
+        drop(input);
+        self.forward(&stages[done..], output, data)
     }
 }

@@ -31,8 +31,12 @@ impl Fused for Flex {
     type Folded = Folded;
 
     // The activations of this many balls fit into the L2 cache.
-    const PREDICTION_BATCH: usize = 64;
+
     const RUNS_ON_CALLER: bool = true;
+
+    fn prediction_batch(_: &Self::Device) -> usize {
+        64
+    }
 
     fn scene(balls: &Arc<Balls>, _: &FlexDevice) -> Scene {
         Scene::new(balls)

@@ -2,7 +2,7 @@
 
 use burn_cubecl::CubeRuntime;
 
-use super::matmul::{Epilogue, Product};
+use super::product::{Epilogue, Product};
 use super::stack::{Place, Step};
 use super::tensors::GpuMatrix;
 

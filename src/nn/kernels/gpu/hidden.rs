@@ -4,10 +4,10 @@ use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
 use super::affine;
-use super::matmul::Epilogue;
 use super::norm::{self, Norm, ROWS_PER_THREAD, Sums, cubes_for_bands, no_sums, thread_row};
+use super::product::Epilogue;
 use super::stack::{DROPOUT, Place, Site, Step, point_count, setting};
-use super::tensors::{GpuMatrix, ball, uniform};
+use super::tensors::{GpuMatrix, Quad, ball, uniform};
 use crate::nn::kernels::batch::BATCH_SIZE;
 use crate::nn::kernels::noise::KEEP_PROBABILITY;
 
@@ -139,37 +139,55 @@ fn first_row(site: &Site) -> usize {
     CUBE_POS_Z as usize * BATCH_SIZE * site.slots
 }
 
-/// What dropout, or being padding, multiplies this thread's value in `row` by.
+/// `values`, or zeros if `row` is padding.
 #[cube]
-fn factor(table: &Array<u32>, site: &Site, seed_at: usize, row: usize) -> f32 {
-    let mut factor = select(is_real(table, site, row), 1.0f32, 0.0f32);
+fn unless_padding(table: &Array<u32>, site: &Site, row: usize, values: Quad) -> Quad {
+    select(is_real(table, site, row), values, Quad::new(0.0f32))
+}
+
+/// This thread's `values` in `row`, after dropout.
+#[cube]
+fn dropped(table: &Array<u32>, site: &Site, seed_at: usize, row: usize, values: Quad) -> Quad {
+    let mut result = unless_padding(table, site, row, values);
     if seed_at != 0 {
         let seed = setting(table, CUBE_POS_Z as usize, seed_at);
-        let is_kept = uniform(seed, unit(site, row - first_row(site))) < KEEP_PROBABILITY;
-        factor = select(is_kept, comptime!(1.0 / KEEP_PROBABILITY), 0.0f32);
+        #[unroll]
+        for entry in 0..4usize {
+            let is_kept =
+                uniform(seed, 4 * unit(site, row - first_row(site)) + entry) < KEEP_PROBABILITY;
+            result[entry] =
+                values[entry] * select(is_kept, comptime!(1.0 / KEEP_PROBABILITY), 0.0f32);
+        }
     }
-    factor
+    result
+}
+
+/// This thread's values. They are read first, so that they arrive while the statistics are summed.
+#[cube]
+fn read_rows(matrix: &Array<Quad>, site: &Site) -> Array<Quad> {
+    let mut values = Array::<Quad>::new(ROWS_PER_THREAD);
+    #[unroll]
+    for step in 0..ROWS_PER_THREAD {
+        values[step] = matrix[unit(site, thread_row(step))];
+    }
+    values
 }
 
 /// Sums this thread's values and their squares, measured from the first row so that a large mean costs no precision.
 #[cube]
-fn add_moments(product: &Array<f32>, table: &Array<u32>, site: &Site, sums: &mut Sums) {
+fn add_moments(product: &Array<Quad>, table: &Array<u32>, site: &Site, sums: &mut Sums) {
     let origin = product[unit(site, first_row(site))];
     #[unroll]
     for step in 0..ROWS_PER_THREAD {
         let row = thread_row(step);
-        let value = select(
-            is_real(table, site, row),
-            product[unit(site, row)] - origin,
-            0.0f32,
-        );
+        let value = unless_padding(table, site, row, product[unit(site, row)] - origin);
         sums.first += value;
         sums.second += value * value;
     }
 }
 
 #[cube(launch)]
-fn moments_kernel(product: &Array<f32>, table: &Array<u32>, bands: &mut Array<f32>, site: &Site) {
+fn moments_kernel(product: &Array<Quad>, table: &Array<u32>, bands: &mut Array<Quad>, site: &Site) {
     let mut sums = no_sums();
     add_moments(product, table, site, &mut sums);
     norm::write_band(bands, site.columns, &sums);
@@ -177,17 +195,17 @@ fn moments_kernel(product: &Array<f32>, table: &Array<u32>, bands: &mut Array<f3
 
 #[cube(launch)]
 fn activate_kernel(
-    product: &Array<f32>,
-    bands: &Array<f32>,
+    product: &Array<Quad>,
+    bands: &Array<Quad>,
     table: &Array<u32>,
-    state: &mut Array<f32>,
-    norms: &mut Array<f32>,
-    output: &mut Array<f32>,
+    state: &mut Array<Quad>,
+    norms: &mut Array<Quad>,
+    output: &mut Array<Quad>,
     site: &Site,
     seed_at: usize,
     #[comptime] has_bands: bool,
 ) {
-    let mut sums = no_sums();
+    let (values, mut sums) = (read_rows(product, site), no_sums());
     if has_bands {
         norm::add_bands(bands, site.columns, &mut sums);
     } else {
@@ -198,8 +216,8 @@ fn activate_kernel(
     #[unroll]
     for step in 0..ROWS_PER_THREAD {
         let row = thread_row(step);
-        let value = f32::max(norm::normalised(&norm, product[unit(site, row)]), 0.0);
-        output[unit(site, row)] = value * factor(table, site, seed_at, row);
+        let value = norm::relu(norm::normalised(&norm, values[step]));
+        output[unit(site, row)] = dropped(table, site, seed_at, row, value);
     }
 }
 
@@ -207,28 +225,24 @@ fn activate_kernel(
 /// active than to read the output.
 #[derive(CubeType)]
 struct Column {
-    values: Array<f32>,
-    gradients: Array<f32>,
+    values: Array<Quad>,
+    gradients: Array<Quad>,
 }
 
 #[cube]
 fn read_column(
-    product: &Array<f32>,
-    gradient: &Array<f32>,
+    product: &Array<Quad>,
+    gradient: &Array<Quad>,
     table: &Array<u32>,
     norm: &Norm,
     site: &Site,
     seed_at: usize,
 ) -> Column {
-    let mut values = Array::<f32>::new(ROWS_PER_THREAD);
-    let mut gradients = Array::<f32>::new(ROWS_PER_THREAD);
+    let (values, mut gradients) = (read_rows(product, site), read_rows(gradient, site));
     #[unroll]
     for step in 0..ROWS_PER_THREAD {
-        let row = thread_row(step);
-        let value = product[unit(site, row)];
-        let passed = gradient[unit(site, row)] * factor(table, site, seed_at, row);
-        values[step] = value;
-        gradients[step] = select(norm::normalised(norm, value) > 0.0, passed, 0.0f32);
+        let passed = dropped(table, site, seed_at, thread_row(step), gradients[step]);
+        gradients[step] = norm::through_relu(norm, values[step], passed);
     }
     Column { values, gradients }
 }
@@ -243,12 +257,12 @@ fn add_gradients(column: &Column, norm: &Norm, sums: &mut Sums) {
 
 #[cube(launch)]
 fn gradient_sums_kernel(
-    product: &Array<f32>,
-    gradient: &Array<f32>,
-    norms: &Array<f32>,
+    product: &Array<Quad>,
+    gradient: &Array<Quad>,
+    norms: &Array<Quad>,
     table: &Array<u32>,
-    state: &Array<f32>,
-    bands: &mut Array<f32>,
+    state: &Array<Quad>,
+    bands: &mut Array<Quad>,
     site: &Site,
     seed_at: usize,
 ) {
@@ -262,13 +276,13 @@ fn gradient_sums_kernel(
 /// Replaces `product` by its gradient.
 #[cube(launch)]
 fn into_product_gradient_kernel(
-    product: &mut Array<f32>,
-    gradient: &Array<f32>,
-    norms: &Array<f32>,
-    bands: &Array<f32>,
+    product: &mut Array<Quad>,
+    gradient: &Array<Quad>,
+    norms: &Array<Quad>,
+    bands: &Array<Quad>,
     table: &Array<u32>,
-    state: &Array<f32>,
-    gradients: &mut Array<f32>,
+    state: &Array<Quad>,
+    gradients: &mut Array<Quad>,
     site: &Site,
     seed_at: usize,
     #[comptime] has_bands: bool,
@@ -288,6 +302,6 @@ fn into_product_gradient_kernel(
         let value = norm.gain * column.gradients[step]
             - through.offset
             - (column.values[step] - norm.mean) * through.slope;
-        product[unit(site, row)] = select(is_real(table, site, row), value, 0.0f32);
+        product[unit(site, row)] = unless_padding(table, site, row, value);
     }
 }

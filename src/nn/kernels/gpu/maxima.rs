@@ -3,7 +3,7 @@
 use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
-use super::matmul::{Factor, Span, start_of};
+use super::product::{Factor, Span, start_of};
 use super::tensors::{BallRows, GpuMatrix, ball, cubes, index_array};
 use super::tile::{Operand, TILE_ROWS, Tiling, corner, tile};
 
@@ -16,6 +16,16 @@ pub const SUM: usize = 2;
 pub const SQUARES: usize = 3;
 pub const FINDINGS: usize = 4;
 
+/// Memory for the result of [`launch`].
+pub fn room_for<R: CubeRuntime>(
+    input: &GpuMatrix<R>,
+    columns: usize,
+    rows: &BallRows<R>,
+) -> GpuMatrix<R> {
+    let per_ball = if rows.trains { FINDINGS } else { 1 };
+    input.empty(rows.networks * rows.balls * per_ball, columns)
+}
+
 /// For prediction, the maxima after the bias and ReLU. For training, the [`FINDINGS`] of each ball.
 pub fn launch<R: CubeRuntime>(
     input: &GpuMatrix<R>,
@@ -23,8 +33,7 @@ pub fn launch<R: CubeRuntime>(
     columns: usize,
     rows: &BallRows<R>,
 ) -> GpuMatrix<R> {
-    let per_ball = if rows.trains { FINDINGS } else { 1 };
-    let output = input.empty(rows.networks * rows.balls * per_ball, columns);
+    let output = room_for(input, columns, rows);
     let tiling = Tiling::WIDE;
     maxima_kernel::launch(
         input.client(),
@@ -88,8 +97,8 @@ fn maxima_kernel(
     for first_slot in range_stepped(0usize, slots, TILE_ROWS) {
         let points = Operand {
             start: 0usize,
-            first_line: ball.first_row + first_slot,
-            end_line: ball.first_row + ball.size,
+            first_line: index * slots + first_slot,
+            end_line: index * slots + ball.size,
             end_term: terms,
             stride: terms,
         };
@@ -158,6 +167,6 @@ fn maxima_kernel(
 
 /// Where the scale is negative, the smallest product gives the maximum.
 #[cube]
-fn sign_of(scale: f32) -> f32 {
+pub fn sign_of(scale: f32) -> f32 {
     select(scale < 0.0, -1.0f32, 1.0f32)
 }

@@ -12,12 +12,14 @@ pub mod cuda;
 pub mod elementwise;
 mod faults;
 pub mod hidden;
-pub mod matmul;
+mod matmul;
 mod maxima;
 mod norm;
 mod points;
 pub mod pooled;
+pub mod product;
 pub mod stack;
+pub mod tensor_cores;
 pub mod tensors;
 mod tile;
 pub mod training;
@@ -25,26 +27,47 @@ pub mod transform;
 #[cfg(feature = "wgpu")]
 pub mod wgpu;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use burn_cubecl::CubeRuntime;
 
-use self::matmul::{Epilogue, Factor, Product};
-use self::tensors::{BallRows, Gpu, GpuMatrix};
+use self::product::{Epilogue, Factor, Product};
+use self::tensor_cores::tower::{self, Packed};
+use self::tensors::{BallRows, Gpu, GpuMatrix, largest_buffer};
 use super::batch::Batch;
-use super::fused::Fused;
+use super::fused::{Fused, layer_by_layer};
 use super::layers::BurnLayers;
 use super::tensor::Matrix;
 use crate::algorithms::geometry::Balls;
 use crate::nn::DeviceError;
 
+/// Weights and a bias.
+pub struct Folded<R: CubeRuntime> {
+    matrix: GpuMatrix<R>,
+    packed: OnceLock<Packed<R>>,
+}
+
+impl<R: CubeRuntime> Folded<R> {
+    fn packed(&self) -> &Packed<R> {
+        let shape = [self.matrix.rows - 1, self.matrix.columns];
+        self.packed
+            .get_or_init(|| Packed::new(&Factor::whole(&self.matrix), shape, 1, false))
+    }
+}
+
 impl<R: CubeRuntime> Fused for Gpu<R> {
     type Layers = BurnLayers<Self>;
     type Scene = points::Scene<R>;
-    type Folded = GpuMatrix<R>;
+    type Folded = Folded<R>;
 
-    // The largest activation stays under the 128 MB that every wgpu device can bind.
-    const PREDICTION_BATCH: usize = 4096;
+    fn prediction_batch(device: &R::Device) -> usize {
+        if tensor_cores::are_usable(&R::client(device)) && largest_buffer::<R>(device) > 4 << 30 {
+            tensor_cores::knob("BATCH", 16_384)
+        } else {
+            // The largest activation stays under the 128 MB that every wgpu device can bind.
+            4096
+        }
+    }
 
     fn guarded<T>(work: impl FnOnce() -> Result<T, DeviceError>) -> Result<T, DeviceError> {
         faults::guarded(work)
@@ -62,16 +85,20 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
         scene.look_up(batch, &GpuMatrix::of(table)).matrix()
     }
 
-    fn fold(layer: &Matrix<Self>, statistics: Option<&Matrix<Self>>) -> GpuMatrix<R> {
+    fn fold(layer: &Matrix<Self>, statistics: Option<&Matrix<Self>>) -> Folded<R> {
         let layer = GpuMatrix::of(layer);
-        match statistics {
+        let matrix = match statistics {
             Some(statistics) => elementwise::fold(&layer, &GpuMatrix::of(statistics)),
             None => layer,
+        };
+        Folded {
+            matrix,
+            packed: OnceLock::new(),
         }
     }
 
-    fn affine(input: &Matrix<Self>, layer: &GpuMatrix<R>, relu: bool) -> Matrix<Self> {
-        let input = GpuMatrix::of(input);
+    fn affine(input: &Matrix<Self>, layer: &Folded<R>, relu: bool) -> Matrix<Self> {
+        let (input, layer) = (GpuMatrix::of(input), &layer.matrix);
         let output = input.empty(input.rows, layer.columns);
         let product = Product {
             epilogue: if relu {
@@ -89,21 +116,28 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
         output.matrix()
     }
 
-    fn affine_pooled(
-        input: &Matrix<Self>,
-        layer: &GpuMatrix<R>,
-        batch: &Batch<Self>,
-    ) -> Matrix<Self> {
+    fn affine_pooled(input: &Matrix<Self>, layer: &Folded<R>, batch: &Batch<Self>) -> Matrix<Self> {
         let (input, rows) = (GpuMatrix::of(input), BallRows::of(batch));
-        maxima::launch(&input, Factor::whole(layer), layer.columns, &rows).matrix()
+        maxima::launch(
+            &input,
+            Factor::whole(&layer.matrix),
+            layer.matrix.columns,
+            &rows,
+        )
+        .matrix()
     }
 
-    fn transform(
-        input: &Matrix<Self>,
-        matrices: &Matrix<Self>,
-        batch: &Batch<Self>,
-    ) -> Matrix<Self> {
+    fn tower(input: &Matrix<Self>, layers: [&Folded<R>; 3], batch: &Batch<Self>) -> Matrix<Self> {
+        let points = GpuMatrix::of(input);
+        if !tensor_cores::are_usable(points.client()) {
+            return layer_by_layer::<Self>(input, layers, batch);
+        }
+        let [first, second, last] = layers.map(Folded::packed);
+        tower::launch(&points, Some([first, second]), last, &BallRows::of(batch)).matrix()
+    }
+
+    fn transform(input: &Matrix<Self>, matrices: &Matrix<Self>, _: &Batch<Self>) -> Matrix<Self> {
         let [input, matrices] = [input, matrices].map(GpuMatrix::of);
-        transform::apply(&input, &matrices, &BallRows::of(batch), false).matrix()
+        transform::apply(&input, &matrices, false).matrix()
     }
 }

@@ -1,18 +1,18 @@
-//! Batch norm in training. A cube takes a band of one network's rows, and each thread one column of it.
+//! Batch norm in training. A cube takes a band of one network's rows, and each thread four columns of it.
 //!
-//! A norm is stored as a row of means and a row of inverse deviations. Matrices are a whole number of cubes wide.
+//! Positions count [`Quad`]s. A norm is stored as a row of means and a row of inverse deviations. Matrices are a whole number of cubes wide.
 
 use cubecl::prelude::*;
 
 use super::stack::{MOMENTUM, Site, real_setting};
-use super::tensors::cubes;
+use super::tensors::{Quad, cubes};
 use crate::nn::kernels::batch::BATCH_SIZE;
 use crate::nn::kernels::fused::NORM_EPSILON;
 
-/// The columns of a cube.
-const CUBE_WIDTH: usize = 32;
+/// The vectors across a cube.
+const CUBE_WIDTH: usize = 8;
 /// The threads of a cube that share a column.
-pub const CUBE_HEIGHT: usize = 8;
+pub const CUBE_HEIGHT: usize = 16;
 /// A band is as many rows as a batch has balls. So a layer on balls sums and applies its statistics in one launch.
 pub const ROWS_PER_THREAD: usize = BATCH_SIZE / CUBE_HEIGHT;
 
@@ -21,7 +21,7 @@ pub fn cube_dim() -> CubeDim {
 }
 
 pub fn cubes_for_bands(columns: usize, bands: usize, networks: usize) -> CubeCount {
-    cubes(columns / CUBE_WIDTH, bands, networks)
+    cubes(columns / 4 / CUBE_WIDTH, bands, networks)
 }
 
 /// The row of this thread at one `step` of its loop, among the rows of all networks.
@@ -38,22 +38,22 @@ fn band() -> usize {
 /// Two sums over rows of one column.
 #[derive(CubeType, CubeTypeMut)]
 pub struct Sums {
-    pub first: f32,
-    pub second: f32,
+    pub first: Quad,
+    pub second: Quad,
 }
 
 #[cube]
 pub fn no_sums() -> Sums {
     Sums {
-        first: 0.0f32,
-        second: 0.0f32,
+        first: Quad::new(0.0f32),
+        second: Quad::new(0.0f32),
     }
 }
 
 /// Adds up the sums of the threads of the cube that share a column.
 #[cube]
 pub fn reduce_column(sums: &Sums) -> Sums {
-    let mut shared = SharedMemory::<f32>::new(comptime!(2 * CUBE_WIDTH * CUBE_HEIGHT));
+    let mut shared = SharedMemory::<Quad>::new(comptime!(2 * CUBE_WIDTH * CUBE_HEIGHT));
     shared[UNIT_POS as usize] = sums.first;
     shared[comptime!(CUBE_WIDTH * CUBE_HEIGHT) + UNIT_POS as usize] = sums.second;
     sync_cube();
@@ -67,7 +67,7 @@ pub fn reduce_column(sums: &Sums) -> Sums {
 }
 
 #[cube]
-pub fn write_band(bands: &mut Array<f32>, columns: usize, sums: &Sums) {
+pub fn write_band(bands: &mut Array<Quad>, columns: usize, sums: &Sums) {
     let total = reduce_column(sums);
     if UNIT_POS_Y == 0 {
         let at = 2 * band() * columns + ABSOLUTE_POS_X as usize;
@@ -78,7 +78,7 @@ pub fn write_band(bands: &mut Array<f32>, columns: usize, sums: &Sums) {
 
 /// Adds this thread's share of what [`write_band`] wrote for its network and column.
 #[cube]
-pub fn add_bands(bands: &Array<f32>, columns: usize, sums: &mut Sums) {
+pub fn add_bands(bands: &Array<Quad>, columns: usize, sums: &mut Sums) {
     let first = (CUBE_POS_Z * CUBE_COUNT_Y) as usize;
     for band in range_stepped(UNIT_POS_Y as usize, CUBE_COUNT_Y as usize, CUBE_HEIGHT) {
         let at = 2 * (first + band) * columns + ABSOLUTE_POS_X as usize;
@@ -90,19 +90,31 @@ pub fn add_bands(bands: &Array<f32>, columns: usize, sums: &mut Sums) {
 /// The batch norm of one column.
 #[derive(CubeType)]
 pub struct Norm {
-    pub mean: f32,
-    inverse: f32,
-    pub gain: f32,
-    shift: f32,
+    pub mean: Quad,
+    inverse: Quad,
+    pub gain: Quad,
+    shift: Quad,
 }
 
 #[cube]
-pub fn normalised(norm: &Norm, value: f32) -> f32 {
+pub fn normalised(norm: &Norm, value: Quad) -> Quad {
     (value - norm.mean) * norm.gain + norm.shift
 }
 
 #[cube]
-fn norm_with(state: &Array<f32>, site: &Site, mean: f32, inverse: f32) -> Norm {
+pub fn relu(values: Quad) -> Quad {
+    max(values, Quad::new(0.0f32))
+}
+
+/// `gradient` after the ReLU of the normalised `values`.
+#[cube]
+pub fn through_relu(norm: &Norm, values: Quad, gradient: Quad) -> Quad {
+    let zero = Quad::new(0.0f32);
+    select_many(normalised(norm, values).greater_than(zero), gradient, zero)
+}
+
+#[cube]
+fn norm_with(state: &Array<Quad>, site: &Site, mean: Quad, inverse: Quad) -> Norm {
     let layer = CUBE_POS_Z as usize * site.state_width + site.values;
     let scale_at = layer + site.inputs * site.columns + ABSOLUTE_POS_X as usize;
     Norm {
@@ -123,41 +135,41 @@ fn norm_at(site: &Site) -> usize {
 #[cube]
 pub fn forward(
     sums: &Sums,
-    origin: f32,
+    origin: Quad,
     rows: f32,
     table: &Array<u32>,
-    state: &mut Array<f32>,
-    norms: &mut Array<f32>,
+    state: &mut Array<Quad>,
+    norms: &mut Array<Quad>,
     site: &Site,
 ) -> Norm {
-    let total = reduce_column(sums);
+    let (total, rows) = (reduce_column(sums), Quad::new(rows));
     let offset = total.first / rows;
     let mean = origin + offset;
-    let variance = f32::max(total.second / rows - offset * offset, 0.0);
-    let inverse = 1.0 / f32::sqrt(variance + NORM_EPSILON);
+    let variance = relu(total.second / rows - offset * offset);
+    let inverse = Quad::new(1.0f32) / Quad::sqrt(variance + Quad::new(NORM_EPSILON));
     if ABSOLUTE_POS_Y == 0 {
         norms[norm_at(site)] = mean;
         norms[norm_at(site) + site.columns] = inverse;
         let network = CUBE_POS_Z as usize;
-        let momentum = real_setting(table, network, MOMENTUM);
+        let momentum = Quad::new(real_setting(table, network, MOMENTUM));
+        let rest = Quad::new(1.0f32) - momentum;
         let at = network * site.state_width + site.statistics + ABSOLUTE_POS_X as usize;
-        state[at] = state[at] * (1.0 - momentum) + mean * momentum;
-        state[at + site.columns] =
-            state[at + site.columns] * (1.0 - momentum) + variance * momentum;
+        state[at] = state[at] * rest + mean * momentum;
+        state[at + site.columns] = state[at + site.columns] * rest + variance * momentum;
     }
     norm_with(state, site, mean, inverse)
 }
 
 /// What [`forward`] stored.
 #[cube]
-pub fn stored(norms: &Array<f32>, state: &Array<f32>, site: &Site) -> Norm {
+pub fn stored(norms: &Array<Quad>, state: &Array<Quad>, site: &Site) -> Norm {
     let at = norm_at(site);
     norm_with(state, site, norms[at], norms[at + site.columns])
 }
 
 /// Adds one `value`, with the `gradient` of its normalised value, to the sums that [`backward`] takes.
 #[cube]
-pub fn add_gradient(norm: &Norm, value: f32, gradient: f32, sums: &mut Sums) {
+pub fn add_gradient(norm: &Norm, value: Quad, gradient: Quad, sums: &mut Sums) {
     sums.first += gradient * (value - norm.mean);
     sums.second += gradient;
 }
@@ -165,8 +177,8 @@ pub fn add_gradient(norm: &Norm, value: f32, gradient: f32, sums: &mut Sums) {
 /// Through the statistics, each value z of a column gets the gradient `-offset - (z - mean) × slope`.
 #[derive(CubeType)]
 pub struct NormGradient {
-    pub offset: f32,
-    pub slope: f32,
+    pub offset: Quad,
+    pub slope: Quad,
 }
 
 /// The [`NormGradient`] of this thread's column. One thread per column writes the gradients of the scale and the shift.
@@ -175,10 +187,10 @@ pub fn backward(
     norm: &Norm,
     sums: &Sums,
     rows: f32,
-    gradients: &mut Array<f32>,
+    gradients: &mut Array<Quad>,
     site: &Site,
 ) -> NormGradient {
-    let total = reduce_column(sums);
+    let (total, rows) = (reduce_column(sums), Quad::new(rows));
     let scale_gradient = total.first * norm.inverse;
     if ABSOLUTE_POS_Y == 0 {
         let layer = CUBE_POS_Z as usize * site.gradient_width + site.gradient;

@@ -32,7 +32,7 @@ impl<R: CubeRuntime> Scene<R> {
     }
 
     fn rows(&self, batch: &Batch<Gpu<R>>, source: &GpuMatrix<R>, is_centred: bool) -> GpuMatrix<R> {
-        let rows = source.empty(batch.rows(), source.columns);
+        let rows = source.empty(batch.balls() * batch.slots(), source.columns);
         rows_kernel::launch(
             rows.client(),
             cubes_for(batch.balls() * batch.slots()),
@@ -64,15 +64,14 @@ fn rows_kernel(
     let (index, slot) = (ABSOLUTE_POS / slots, ABSOLUTE_POS % slots);
     if index < balls {
         let ball = ball(table, index);
-        if slot < ball.size {
-            let member = members[ball.centre * slots + slot] as usize;
-            for column in 0..columns {
-                let mut value = source[member * columns + column];
-                if is_centred {
-                    value -= source[ball.centre * columns + column];
-                }
-                rows[(ball.first_row + slot) * columns + column] = value;
+        // Copies of the last point fill a small ball, and leave its maxima as they are.
+        let member = members[ball.centre * slots + usize::min(slot, ball.size - 1)] as usize;
+        for column in 0..columns {
+            let mut value = source[member * columns + column];
+            if is_centred {
+                value -= source[ball.centre * columns + column];
             }
+            rows[ABSOLUTE_POS * columns + column] = value;
         }
     }
 }

@@ -8,18 +8,36 @@ use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
 use super::affine;
-use super::matmul::{Epilogue, Product, parts_for, sum_parts};
+use super::matmul::sum_parts;
 use super::maxima::{self, EXTREME, FINDINGS, SLOT, SQUARES, SUM};
 use super::norm::{self, CUBE_HEIGHT, ROWS_PER_THREAD, cubes_for_bands, no_sums, thread_row};
+use super::product::{Epilogue, Product, parts_for};
 use super::stack::{Place, Site, Step, point_count};
-use super::tensors::{GpuMatrix, cubes};
+use super::tensor_cores::{
+    self,
+    tower::{self, Packed},
+};
+use super::tensors::{GpuMatrix, Quad, cubes};
 use super::tile::TILE_ROWS;
 use crate::nn::kernels::batch::BATCH_SIZE;
 
-/// The inputs that a cube takes in the kernels that follow each maximum to its point. A layer has a multiple of them.
-const CUBE_INPUTS: usize = 64;
-/// The terms whose loads are in flight together there.
-const UNROLLED: usize = 8;
+/// In the kernels that follow each maximum to its point, a thread takes four inputs, and this many threads lie side by side.
+const THREADS_ACROSS: usize = 8;
+/// The balls of a cube of [`scatter_kernel`], and the vectors of channels of one of [`gather_kernel`].
+const SCATTERED_BALLS: usize = 4;
+const GATHERED_VECTORS: usize = 32;
+/// The vectors of channels, or the balls, whose loads are in flight together there.
+const UNROLLED: usize = 4;
+
+/// The parts of the gradient of a layer of this shape: one through the statistics, and the rest through the maxima. A
+/// small layer has too few weights to keep the device busy unless its balls are divided too.
+pub fn gradient_parts([rows, outputs]: [usize; 2]) -> usize {
+    1 + if rows * outputs < 1 << 16 {
+        8
+    } else {
+        tensor_cores::knob("GATHER", 1)
+    }
+}
 
 /// What the backward pass needs.
 pub struct Pooled<R: CubeRuntime> {
@@ -32,7 +50,13 @@ impl<R: CubeRuntime> Pooled<R> {
     pub fn forward(step: &Step<R>, place: &Place, input: GpuMatrix<R>) -> (GpuMatrix<R>, Self) {
         let (networks, columns) = (step.networks, place.outputs);
 
-        let findings = maxima::launch(&input, step.weights(place), columns, &step.ball_rows());
+        let (weights, rows) = (step.weights(place), step.ball_rows());
+        let findings = if tensor_cores::are_usable(input.client()) {
+            let packed = Packed::new(&weights, [place.inputs, columns], networks, true);
+            tower::launch(&input, None, &packed, &rows)
+        } else {
+            maxima::launch(&input, weights, columns, &rows)
+        };
         let [output, norms] = [BATCH_SIZE, 2].map(|rows| input.empty(networks * rows, columns));
         activate_kernel::launch(
             input.client(),
@@ -93,17 +117,17 @@ impl<R: CubeRuntime> Pooled<R> {
         scatter_kernel::launch(
             input.client(),
             cubes(
-                inputs / CUBE_INPUTS,
-                networks * BATCH_SIZE,
+                inputs / 4 / THREADS_ACROSS,
+                networks * BATCH_SIZE / SCATTERED_BALLS,
                 step.slots.div_ceil(TILE_ROWS),
             ),
-            CubeDim::new_1d(CUBE_INPUTS as u32),
+            CubeDim::new_2d(THREADS_ACROSS as u32, SCATTERED_BALLS as u32),
             self.findings.array(),
             of_maxima.array(),
             by_channel.array(),
             input_gradient.array(),
-            inputs,
-            columns,
+            inputs / 4,
+            columns / 4,
             step.slots,
         );
         input_gradient
@@ -137,30 +161,41 @@ impl<R: CubeRuntime> Pooled<R> {
         );
         gather_kernel::launch(
             input.client(),
-            cubes(inputs / CUBE_INPUTS, place.outputs, networks),
-            CubeDim::new_1d(CUBE_INPUTS as u32),
+            cubes(
+                inputs / 4 / THREADS_ACROSS,
+                place.outputs / 4 / GATHERED_VECTORS,
+                networks * (place.parts - 1),
+            ),
+            CubeDim::new_2d(THREADS_ACROSS as u32, GATHERED_VECTORS as u32),
             self.findings.array(),
             of_maxima.array(),
             input.array(),
             step.gradients.array(),
             step.site(place),
             step.slots,
+            place.parts - 1,
         );
     }
 }
 
 #[cube]
-fn finding(findings: &Array<f32>, ball: usize, kind: usize, columns: usize, column: usize) -> f32 {
+fn finding(
+    findings: &Array<Quad>,
+    ball: usize,
+    kind: usize,
+    columns: usize,
+    column: usize,
+) -> Quad {
     findings[(ball * FINDINGS + kind) * columns + column]
 }
 
 #[cube(launch)]
 fn activate_kernel(
-    findings: &Array<f32>,
+    findings: &Array<Quad>,
     table: &Array<u32>,
-    state: &mut Array<f32>,
-    norms: &mut Array<f32>,
-    output: &mut Array<f32>,
+    state: &mut Array<Quad>,
+    norms: &mut Array<Quad>,
+    output: &mut Array<Quad>,
     site: &Site,
 ) {
     let (columns, column) = (site.columns, ABSOLUTE_POS_X as usize);
@@ -171,27 +206,42 @@ fn activate_kernel(
         sums.second += finding(findings, thread_row(step), SQUARES, columns, column);
     }
     let points = point_count(table, CUBE_POS_Z as usize);
-    let norm = norm::forward(&sums, 0.0f32, points, table, state, norms, site);
+    let norm = norm::forward(&sums, Quad::new(0.0f32), points, table, state, norms, site);
     #[unroll]
     for step in 0..ROWS_PER_THREAD {
         let ball = thread_row(step);
         let extreme = finding(findings, ball, EXTREME, columns, column);
-        output[ball * columns + column] = f32::max(norm::normalised(&norm, extreme), 0.0);
+        output[ball * columns + column] = norm::relu(norm::normalised(&norm, extreme));
+    }
+}
+
+/// Writes the transpose of a 4 × 4 `block` from `first` on, in rows that are `stride` vectors apart.
+#[cube]
+fn write_transposed(block: &Array<Quad>, matrix: &mut Array<Quad>, first: usize, stride: usize) {
+    #[unroll]
+    for row in 0..4usize {
+        let mut values = Quad::empty();
+        #[unroll]
+        for entry in 0..4usize {
+            let column = block[entry];
+            values[entry] = column[row];
+        }
+        matrix[first + row * stride] = values;
     }
 }
 
 /// Writes the two terms of the product's gradient: `of_maxima`, and V as `slopes`. `by_channel` becomes Wᵀ.
 #[cube(launch)]
 fn split_gradient_kernel(
-    findings: &Array<f32>,
-    gradient: &Array<f32>,
-    norms: &Array<f32>,
+    findings: &Array<Quad>,
+    gradient: &Array<Quad>,
+    norms: &Array<Quad>,
     table: &Array<u32>,
-    state: &Array<f32>,
-    gradients: &mut Array<f32>,
-    of_maxima: &mut Array<f32>,
-    slopes: &mut Array<f32>,
-    by_channel: &mut Array<f32>,
+    state: &Array<Quad>,
+    gradients: &mut Array<Quad>,
+    of_maxima: &mut Array<Quad>,
+    slopes: &mut Array<Quad>,
+    by_channel: &mut Array<Quad>,
     site: &Site,
 ) {
     let (network, column) = (CUBE_POS_Z as usize, ABSOLUTE_POS_X as usize);
@@ -202,87 +252,128 @@ fn split_gradient_kernel(
     for step in 0..ROWS_PER_THREAD {
         let ball = thread_row(step);
         let extreme = finding(findings, ball, EXTREME, columns, column);
-        let is_active = norm::normalised(&norm, extreme) > 0.0;
-        let passed = select(is_active, gradient[ball * columns + column], 0.0f32);
+        let passed = norm::through_relu(&norm, extreme, gradient[ball * columns + column]);
         norm::add_gradient(&norm, extreme, passed, &mut sums);
         of_maxima[ball * columns + column] = norm.gain * passed;
     }
     let through = norm::backward(&norm, &sums, point_count(table, network), gradients, site);
 
     let first = network * (inputs + 1) * columns + column;
-    for input in range_stepped(UNIT_POS_Y as usize, inputs, CUBE_HEIGHT) {
-        let weight = state[network * site.state_width + site.values + input * columns + column];
-        slopes[first + input * columns] = -weight * through.slope;
-        by_channel[(network * columns + column) * inputs + input] = weight;
+    let layer = network * site.state_width + site.values + column;
+    for block in range_stepped(UNIT_POS_Y as usize, inputs / 4, CUBE_HEIGHT) {
+        let mut weights = Array::<Quad>::new(4usize);
+        #[unroll]
+        for row in 0..4usize {
+            let at = (4 * block + row) * columns;
+            weights[row] = state[layer + at];
+            slopes[first + at] = Quad::new(0.0f32) - weights[row] * through.slope;
+        }
+        write_transposed(
+            &weights,
+            by_channel,
+            (network * columns + column) * inputs + block,
+            inputs / 4,
+        );
     }
     if UNIT_POS_Y == 0 {
         slopes[first + inputs * columns] = norm.mean * through.slope - through.offset;
     }
 }
 
-/// Adds the weights of each channel to the gradient of the point that has its maximum. A thread takes one input of
-/// some slots of one ball, so no two write to one place.
+/// Adds the weights of each channel to the gradient of the point that has its maximum. A thread takes four inputs of
+/// some slots of one ball, so no two write to one place. `inputs` and `columns` count vectors.
 #[cube(launch)]
 fn scatter_kernel(
-    findings: &Array<f32>,
-    of_maxima: &Array<f32>,
-    by_channel: &Array<f32>,
-    input_gradient: &mut Array<f32>,
+    findings: &Array<Quad>,
+    of_maxima: &Array<Quad>,
+    by_channel: &Array<Quad>,
+    input_gradient: &mut Array<Quad>,
     inputs: usize,
     columns: usize,
     slots: usize,
 ) {
     let (input, ball, window) = (
         ABSOLUTE_POS_X as usize,
-        CUBE_POS_Y as usize,
+        ABSOLUTE_POS_Y as usize,
         CUBE_POS_Z as usize,
     );
-    let own = UNIT_POS as usize;
-    let mut sums = SharedMemory::<f32>::new(comptime!(TILE_ROWS * CUBE_INPUTS));
+    let (own, threads) = (
+        UNIT_POS as usize,
+        comptime!(THREADS_ACROSS * SCATTERED_BALLS),
+    );
+    let mut sums = SharedMemory::<Quad>::new(comptime!(TILE_ROWS * threads));
     for slot in 0..TILE_ROWS {
-        sums[slot * CUBE_INPUTS + own] = 0.0;
+        sums[slot * threads + own] = Quad::new(0.0f32);
     }
-    let weights = ball / BATCH_SIZE * columns * inputs + input;
+    let weights = ball / BATCH_SIZE * 4 * columns * inputs + input;
     for first in range_stepped(0usize, columns, UNROLLED) {
+        let mut terms = Array::<Quad>::new(comptime!(4 * UNROLLED));
+        let mut targets = Array::<usize>::new(comptime!(4 * UNROLLED));
         #[unroll]
         for offset in 0..UNROLLED {
-            let column = first + offset;
-            let slot = finding(findings, ball, SLOT, columns, column) as usize;
-            let term = of_maxima[ball * columns + column] * by_channel[weights + column * inputs];
-            let at = slot % TILE_ROWS * CUBE_INPUTS + own;
-            sums[at] = sums[at] + select(slot / TILE_ROWS == window, term, 0.0f32);
+            let best = finding(findings, ball, SLOT, columns, first + offset);
+            let gradients = of_maxima[ball * columns + first + offset];
+            #[unroll]
+            for entry in 0..4usize {
+                let (slot, at) = (best[entry] as usize, 4 * offset + entry);
+                let gradient = select(slot / TILE_ROWS == window, gradients[entry], 0.0f32);
+                terms[at] = Quad::new(gradient) * by_channel[weights + (4 * first + at) * inputs];
+                targets[at] = slot % TILE_ROWS * threads + own;
+            }
+        }
+        #[unroll]
+        for at in 0..comptime!(4 * UNROLLED) {
+            sums[targets[at]] = sums[targets[at]] + terms[at];
         }
     }
     for slot in window * TILE_ROWS..usize::min((window + 1) * TILE_ROWS, slots) {
         input_gradient[(ball * slots + slot) * inputs + input] +=
-            sums[slot % TILE_ROWS * CUBE_INPUTS + own];
+            sums[slot % TILE_ROWS * threads + own];
     }
 }
 
-/// Adds the point that has a channel's maximum, in each ball, to the gradient of that channel's weights.
+/// The gradient of each channel's weights from the points that have its maximum, in one of `parts` of the balls. A
+/// thread takes four inputs of four channels.
 #[cube(launch)]
 fn gather_kernel(
-    findings: &Array<f32>,
-    of_maxima: &Array<f32>,
-    points: &Array<f32>,
-    gradients: &mut Array<f32>,
+    findings: &Array<Quad>,
+    of_maxima: &Array<Quad>,
+    points: &Array<Quad>,
+    gradients: &mut Array<Quad>,
     site: &Site,
     slots: usize,
+    parts: usize,
 ) {
-    let (input, column, network) = (
+    let (input, column, share) = (
         ABSOLUTE_POS_X as usize,
-        CUBE_POS_Y as usize,
+        ABSOLUTE_POS_Y as usize,
         CUBE_POS_Z as usize,
     );
-    let mut sum = 0.0f32;
-    for first in range_stepped(network * BATCH_SIZE, (network + 1) * BATCH_SIZE, UNROLLED) {
+    let (inputs, columns, balls) = (site.inputs / 4, site.columns, BATCH_SIZE / parts);
+    let mut sums = Array::<Quad>::new(4usize);
+    #[unroll]
+    for entry in 0..4usize {
+        sums[entry] = Quad::new(0.0f32);
+    }
+    for first in range_stepped(share * balls, (share + 1) * balls, UNROLLED) {
         #[unroll]
         for offset in 0..UNROLLED {
             let ball = first + offset;
-            let slot = finding(findings, ball, SLOT, site.columns, column) as usize;
-            sum += of_maxima[ball * site.columns + column]
-                * points[(ball * slots + slot) * site.inputs + input];
+            let best = finding(findings, ball, SLOT, columns, column);
+            let factors = of_maxima[ball * columns + column];
+            #[unroll]
+            for entry in 0..4usize {
+                let point = points[(ball * slots + best[entry] as usize) * inputs + input];
+                sums[entry] += Quad::new(factors[entry]) * point;
+            }
         }
     }
-    gradients[network * site.gradient_width + site.gradient + input * site.columns + column] += sum;
+    let layer = share / parts * site.gradient_width + site.gradient;
+    let part = layer + (1 + share % parts) * (site.inputs + 2) * columns;
+    write_transposed(
+        &sums,
+        gradients,
+        part + 4 * input * columns + column,
+        columns,
+    );
 }

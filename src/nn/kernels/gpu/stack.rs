@@ -7,7 +7,7 @@ use burn::tensor::{Int, Tensor};
 use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
-use super::matmul::{Factor, parts_for};
+use super::product::Factor;
 use super::tensors::{BallRows, Gpu, GpuMatrix, THREADS, index_array};
 use crate::nn::kernels::batch::{BATCH_SIZE, indices};
 
@@ -24,13 +24,8 @@ pub struct Place {
     pub moments: usize,
     pub statistics: usize,
     pub gradient: usize,
-}
-
-impl Place {
     /// The gradient of the weights is left in this many parts, which the optimiser adds up.
-    pub fn parts(&self) -> usize {
-        parts_for(self.slots * BATCH_SIZE)
-    }
+    pub parts: usize,
 }
 
 /// The places of all layers. Networks with the same layout can train together.
@@ -42,8 +37,14 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Appends a layer of this shape, whose output has `slots` rows for each ball.
-    pub fn push(&mut self, [rows, outputs]: [usize; 2], has_batch_norm: bool, slots: usize) {
+    /// Appends a layer of this shape, whose output has `slots` rows for each ball, and whose gradient has `parts`.
+    pub fn push(
+        &mut self,
+        [rows, outputs]: [usize; 2],
+        has_batch_norm: bool,
+        slots: usize,
+        parts: usize,
+    ) {
         let count = rows * outputs;
         // A matrix that starts on such a boundary can be bound without a copy.
         let mut reserve = |count: usize| {
@@ -60,8 +61,9 @@ impl Layout {
             moments: reserve(2 * count),
             statistics: reserve(2 * outputs),
             gradient: self.gradient_width,
+            parts,
         };
-        self.gradient_width += place.parts() * count;
+        self.gradient_width += (parts * count).next_multiple_of(4);
         self.places.push(place);
     }
 }
@@ -105,10 +107,8 @@ pub struct Step<'a, R: CubeRuntime> {
 
 impl<'a, R: CubeRuntime> Step<'a, R> {
     pub fn new(state: &'a GpuMatrix<R>, layout: &Layout, slots: usize, updates: &[Update]) -> Self {
-        let balls = updates.iter().flat_map(|update| &update.balls).zip(0..);
-        let mut table = Vec::from_iter(
-            balls.flat_map(|(&[size, class], ball)| [0, ball * slots as u32, size, class]),
-        );
+        let balls = updates.iter().flat_map(|update| &update.balls);
+        let mut table = Vec::from_iter(balls.flat_map(|&[size, class]| [0, 0, size, class]));
         for update in updates.iter().rev() {
             table.push(update.balls.iter().map(|[size, _]| size).sum());
             table.extend([update.rate, update.momentum, update.orthogonality].map(f32::to_bits));
@@ -139,11 +139,7 @@ impl<'a, R: CubeRuntime> Step<'a, R> {
 
     /// Each network's share of an activation.
     pub fn each<'b>(&self, matrix: &'b GpuMatrix<R>) -> Factor<'b, R> {
-        Factor {
-            matrix,
-            first: 0,
-            stride: matrix.count() / self.networks,
-        }
+        Factor::shared_by(matrix, self.networks)
     }
 
     pub fn weights(&self, place: &Place) -> Factor<'_, R> {
@@ -164,18 +160,18 @@ impl<'a, R: CubeRuntime> Step<'a, R> {
     pub fn site(&self, place: &Place) -> SiteLaunch<R> {
         SiteLaunch::new(
             place.inputs,
-            place.outputs,
+            place.outputs / 4,
             place.slots,
-            self.state.columns,
-            place.values,
-            place.statistics,
-            self.gradients.columns,
-            place.gradient,
+            self.state.columns / 4,
+            place.values / 4,
+            place.statistics / 4,
+            self.gradients.columns / 4,
+            place.gradient / 4,
         )
     }
 }
 
-/// A [`Place`], as a kernel takes it.
+/// The [`Place`] of a layer with batch norm, as a kernel takes it. All but `inputs` and `slots` count vectors of four.
 #[derive(CubeLaunch, CubeType)]
 pub struct Site {
     pub inputs: usize,

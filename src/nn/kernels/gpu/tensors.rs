@@ -17,6 +17,9 @@ use crate::nn::kernels::tensor::Matrix;
 /// burn's back end for the runtime `R`.
 pub type Gpu<R> = CubeBackend<R, f32, i32, u32>;
 
+/// Four neighbouring values, which one instruction loads.
+pub type Quad = Vector<f32, Const<4>>;
+
 /// The threads of a cube in kernels that give each thread one value.
 pub const THREADS: usize = 256;
 
@@ -135,15 +138,15 @@ pub fn index_array<R: CubeRuntime>(indices: &Tensor<Gpu<R>, 1, Int>) -> ArrayArg
     indices.clone().into_primitive().into_array_arg()
 }
 
-/// Which rows of a matrix the balls of each network have.
+/// The balls of each network. Each has as many rows of a matrix, whatever its size.
 pub struct BallRows<'a, R: CubeRuntime> {
     /// For [`ball`].
     pub table: &'a Tensor<Gpu<R>, 1, Int>,
     pub networks: usize,
     pub balls: usize,
-    /// The most points in a ball.
+    /// The rows of each ball.
     pub slots: usize,
-    /// In training, every ball has that many rows.
+    /// Whether the results are for training.
     pub trains: bool,
 }
 
@@ -179,7 +182,7 @@ pub fn line_dim() -> CubeDim {
 #[derive(CubeType)]
 pub struct Ball {
     pub centre: usize,
-    pub first_row: usize,
+
     pub size: usize,
     pub class: usize,
 }
@@ -188,7 +191,7 @@ pub struct Ball {
 pub fn ball(table: &Array<u32>, index: usize) -> Ball {
     Ball {
         centre: table[4 * index] as usize,
-        first_row: table[4 * index + 1] as usize,
+
         size: table[4 * index + 2] as usize,
         class: table[4 * index + 3] as usize,
     }

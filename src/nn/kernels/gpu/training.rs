@@ -5,7 +5,7 @@ use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
 use super::stack::{Layout, RATE, Step, real_setting};
-use super::tensors::{Gpu, GpuMatrix, THREADS, ball, cubes, index_array, line_dim};
+use super::tensors::{Gpu, GpuMatrix, Quad, THREADS, ball, cubes, index_array, line_dim};
 use crate::nn::kernels::adam::{ADAM_EPSILON, BETA1, BETA2};
 use crate::nn::kernels::batch::{BATCH_SIZE, indices};
 
@@ -73,17 +73,19 @@ pub struct Adam<R: CubeRuntime> {
 }
 
 const TASK_FIELDS: usize = 7;
+/// The values of one thread, whose loads are in flight together.
+const VALUES: usize = 4;
 
 impl<R: CubeRuntime> Adam<R> {
     pub fn new(layout: &Layout, device: &R::Device) -> Self {
         let mut tasks = Vec::new();
         for place in &layout.places {
-            for first in (0..place.count).step_by(THREADS) {
+            for first in (0..place.count).step_by(VALUES * THREADS) {
                 let task: [usize; TASK_FIELDS] = [
                     first,
                     place.count,
                     place.inputs * place.outputs,
-                    place.parts(),
+                    place.parts,
                     place.values,
                     place.moments,
                     place.gradient,
@@ -122,21 +124,40 @@ fn adam_kernel(
     state_width: usize,
 ) {
     let (task, network) = (CUBE_POS_X as usize * TASK_FIELDS, CUBE_POS_Y as usize);
-    let (index, count) = ((tasks[task] + UNIT_POS) as usize, tasks[task + 1] as usize);
-    if index < count {
-        let parts = select(index < tasks[task + 2] as usize, tasks[task + 3], 1u32) as usize;
-        let value_at = network * state_width + tasks[task + 4] as usize + index;
-        let mean_at = network * state_width + tasks[task + 5] as usize + index;
-        let gradient_at = network * gradient_width + tasks[task + 6] as usize + index;
-        let mut gradient = 0.0f32;
-        for part in 0..parts {
-            gradient += gradients[gradient_at + part * count];
+    let (first, count) = ((tasks[task] + UNIT_POS) as usize, tasks[task + 1] as usize);
+    let values_at = network * state_width + tasks[task + 4] as usize;
+    let means_at = network * state_width + tasks[task + 5] as usize;
+    let gradients_at = network * gradient_width + tasks[task + 6] as usize;
+    let (mut sums, mut values) = (Quad::empty(), Quad::empty());
+    let (mut means, mut squares) = (Quad::empty(), Quad::empty());
+    #[unroll]
+    for own in 0..VALUES {
+        let index = usize::min(first + own * THREADS, count - 1);
+        sums[own] = gradients[gradients_at + index];
+        values[own] = state[values_at + index];
+        means[own] = state[means_at + index];
+        squares[own] = state[means_at + count + index];
+    }
+    for part in 1..tasks[task + 3] as usize {
+        #[unroll]
+        for own in 0..VALUES {
+            let index = first + own * THREADS;
+            if index < tasks[task + 2] as usize {
+                sums[own] += gradients[gradients_at + part * count + index];
+            }
         }
-        let mean = BETA1 * state[mean_at] + comptime!(1.0 - BETA1) * gradient;
-        let square = BETA2 * state[mean_at + count] + comptime!(1.0 - BETA2) * gradient * gradient;
-        state[mean_at] = mean;
-        state[mean_at + count] = square;
-        state[value_at] -=
-            real_setting(table, network, RATE) * mean / (f32::sqrt(square) + ADAM_EPSILON);
+    }
+    let rate = real_setting(table, network, RATE);
+    #[unroll]
+    for own in 0..VALUES {
+        let (index, gradient) = (first + own * THREADS, sums[own]);
+        if index < count {
+            let mean = BETA1 * means[own] + comptime!(1.0 - BETA1) * gradient;
+            let square = BETA2 * squares[own] + comptime!(1.0 - BETA2) * gradient * gradient;
+            state[means_at + index] = mean;
+            state[means_at + count + index] = square;
+            state[values_at + index] =
+                values[own] - rate * mean / (f32::sqrt(square) + ADAM_EPSILON);
+        }
     }
 }

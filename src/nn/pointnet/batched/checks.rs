@@ -12,21 +12,33 @@ use crate::algorithms::geometry::{BallSize, Balls};
 use crate::nn::DeviceError;
 use crate::nn::kernels::batch::{BATCH_SIZE, Example};
 use crate::nn::kernels::fused::Fused;
+use crate::nn::kernels::gpu::tensor_cores;
 use crate::nn::kernels::gpu::tensors::{Gpu, cost_of};
-use crate::nn::pointnet::agreement::{Agreement, Outcome, Probe, UpdateCost};
+use crate::nn::pointnet::agreement::{Agreement, Outcome, Probe, UpdateCost, relative_error};
 use crate::nn::pointnet::architecture::{Architecture, NetworkSpec, ORTHOGONALITY};
 use crate::nn::pointnet::trainee::{Trainee, Trainer};
 
-/// Compares `probe` on the device with the `reference`, and as one of two networks with itself alone.
+/// Compares `probe` on the device with the `reference`, in f32 and on any tensor cores, and as one of two networks with
+/// itself alone.
 pub fn agreements<R: CubeRuntime>(
     queue: &Queue<R>,
     probe: &Probe,
     reference: &Outcome,
 ) -> Result<Vec<Agreement>, DeviceError> {
     let alone = probe.run(&queue.device, &Batched::new(queue, &probe.spec()))?;
-    let batched = probe.run::<Gpu<R>>(&queue.device, &Second(probe.spec()))?;
-    let mut agreements = alone.compare(reference);
-    agreements.push(batched.compare_whole("batched run", &alone));
+    let as_second = || probe.run::<Gpu<R>>(&queue.device, &Second(probe.spec()));
+    let batched = as_second()?.compare_whole("batched run", &alone, 0.0);
+    if !tensor_cores::are_usable(&R::client(&queue.device)) {
+        return Ok([alone.compare(reference), vec![batched]].concat());
+    }
+    let mut agreements = tensor_cores::disabled(as_second)?.compare(reference);
+    let cases = Gpu::<R>::guarded(|| tensor_cores::checks::cases::<R>(&queue.device))?;
+    let errors = cases
+        .iter()
+        .map(|[ours, exact]| relative_error(ours, exact));
+    agreements.push(batched);
+    agreements.push(Agreement::worst("tensor cores on integers", errors, 0.0));
+    agreements.extend(alone.compare_rounded(reference));
     Ok(agreements)
 }
 

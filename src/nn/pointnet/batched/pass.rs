@@ -4,8 +4,8 @@ use burn::tensor::Tensor;
 use burn_cubecl::CubeRuntime;
 
 use crate::nn::kernels::gpu::hidden::Hidden;
-use crate::nn::kernels::gpu::matmul::Epilogue;
 use crate::nn::kernels::gpu::pooled::Pooled;
+use crate::nn::kernels::gpu::product::Epilogue;
 use crate::nn::kernels::gpu::stack::{Place, Step};
 use crate::nn::kernels::gpu::tensors::GpuMatrix;
 use crate::nn::kernels::gpu::{affine, elementwise, transform};
@@ -95,7 +95,7 @@ impl<'a, R: CubeRuntime> Pass<'a, R> {
                 is_regularised,
             } => {
                 let (matrices, net_backward) = self.forward(net, input.clone(), is_learned);
-                let output = transform::apply(&input, &matrices, &step.ball_rows(), false);
+                let output = transform::apply(&input, &matrices, false);
                 let backward = move |gradient| {
                     let of_matrices = transform::matrix_gradient(
                         step,
@@ -105,8 +105,7 @@ impl<'a, R: CubeRuntime> Pass<'a, R> {
                         is_regularised,
                     );
                     net_backward(of_matrices).inspect(|through_net| {
-                        let direct =
-                            transform::apply(&gradient, &matrices, &step.ball_rows(), true);
+                        let direct = transform::apply(&gradient, &matrices, true);
                         elementwise::add(through_net, &direct);
                     })
                 };

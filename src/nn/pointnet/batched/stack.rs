@@ -9,6 +9,8 @@ use super::pass::Pass;
 use crate::nn::DeviceError;
 use crate::nn::kernels::batch::BATCH_SIZE;
 use crate::nn::kernels::gpu::elementwise::copy;
+use crate::nn::kernels::gpu::pooled::gradient_parts;
+use crate::nn::kernels::gpu::product::parts_for;
 use crate::nn::kernels::gpu::stack::{Layout, Step, Update};
 use crate::nn::kernels::gpu::tensors::{Gpu, GpuMatrix, largest_buffer};
 use crate::nn::kernels::gpu::training::{Adam, cross_entropy_backward};
@@ -33,11 +35,16 @@ pub(super) struct Shape {
 impl Shape {
     pub fn of<R: CubeRuntime>(trainee: &Trainee<Gpu<R>>) -> Self {
         let (network, slots) = (&trainee.network, trainee.loader.balls.capacity());
-        let (mut layout, mut on_points) = (Layout::default(), Vec::new());
-        layers_on_points(&network.stages, &mut on_points);
+        let (mut layout, mut on_points, mut pooled) = (Layout::default(), Vec::new(), Vec::new());
+        layers_on_points(&network.stages, &mut on_points, &mut pooled);
         for (index, (layer, statistics)) in zip(&network.layers, &network.statistics).enumerate() {
             let slots = if on_points.contains(&index) { slots } else { 1 };
-            layout.push(layer.dims(), statistics.is_some(), slots);
+            let parts = if pooled.contains(&index) {
+                gradient_parts(layer.dims())
+            } else {
+                parts_for(slots * BATCH_SIZE)
+            };
+            layout.push(layer.dims(), statistics.is_some(), slots, parts);
         }
         Self {
             stages: network.stages.clone(),
@@ -61,13 +68,13 @@ impl Shape {
     }
 }
 
-/// Lists the layers whose output has a row for each point: the hidden ones before a max pool.
-fn layers_on_points(stages: &[Stage], layers: &mut Vec<usize>) {
+/// Lists the layers whose output has a row for each point: the hidden ones before a max pool. Lists the `pooled` ones too.
+fn layers_on_points(stages: &[Stage], layers: &mut Vec<usize>, pooled: &mut Vec<usize>) {
     for stage in stages {
         match stage {
             Stage::Hidden { layer } => layers.push(*layer),
-            Stage::Transform { net, .. } => layers_on_points(net, layers),
-            Stage::Pooled { .. } => return,
+            Stage::Transform { net, .. } => layers_on_points(net, layers, pooled),
+            Stage::Pooled { layer } => return pooled.push(*layer),
             Stage::Colour | Stage::Dense { .. } | Stage::Output { .. } => {}
         }
     }
