@@ -135,10 +135,10 @@ mod on_wgpu {
         let [one, two] = [1, 2].map(|networks| cost(Architecture::Compact, networks));
         let paper = cost(Architecture::Paper, 1);
         // These are the figures in docs/gpu.md.
-        assert_eq!([one.launches, two.launches, paper.launches], [33, 33, 133]);
+        assert_eq!([one.launches, two.launches, paper.launches], [33, 33, 135]);
         assert_eq!(
             [one.bytes, two.bytes / 2, paper.bytes].map(|bytes| bytes / 100_000),
-            [59, 59, 820]
+            [61, 61, 857]
         );
     }
 

@@ -19,11 +19,26 @@ pub struct Example {
     pub class: Class,
 }
 
-/// Balls whose points are consecutive rows of a matrix, with no padding.
+/// The second word of an [`entry`] is the ball's size plus its class times this.
+pub const CLASS_FACTOR: u32 = 1 << 16;
+
+/// A ball of `size` points in a table for a device. It is short, since uploading it can take longer than a small network.
+pub fn entry(example: Example, size: usize) -> [u32; 2] {
+    let class = u32::from(example.class);
+    [example.point, size as u32 + class * CLASS_FACTOR]
+}
+
+pub fn entry_size(entry: [u32; 2]) -> usize {
+    (entry[1] % CLASS_FACTOR) as usize
+}
+
+/// Balls whose points are consecutive rows of a matrix. On the CPU no padding is between them.
 #[derive(Debug)]
 pub struct Batch<B: Backend> {
-    /// For each ball: its centre, its first row, its size and its class.
-    entries: Vec<[u32; 4]>,
+    /// An [`entry`] for each ball.
+    entries: Vec<[u32; 2]>,
+    /// The row after each ball.
+    ends: Vec<u32>,
     slots: usize,
     table: Tensor<B, 1, Int>,
 }
@@ -32,16 +47,17 @@ impl<B: Backend> Batch<B> {
     /// The balls around `examples`. Prediction ignores their classes.
     pub fn new(balls: &Balls, examples: impl Iterator<Item = Example>, device: &B::Device) -> Self {
         let mut rows = 0;
-        let entries: Vec<_> = examples
-            .map(|Example { point, class }| {
-                let size = balls.members(point as usize).len() as u32;
-                rows += size;
-                [point, rows - size, size, class.into()]
+        let (entries, ends): (Vec<_>, Vec<_>) = examples
+            .map(|example| {
+                let size = balls.members(example.point as usize).len();
+                rows += size as u32;
+                (entry(example, size), rows)
             })
-            .collect();
+            .unzip();
         let table = indices(entries.as_flattened(), device);
         Self {
             entries,
+            ends,
             slots: balls.capacity(),
             table,
         }
@@ -66,12 +82,12 @@ impl<B: Backend> Batch<B> {
     }
 
     pub fn rows_of(&self, ball: usize) -> Range<usize> {
-        let [_, first, size, _] = self.entries[ball];
-        first as usize..(first + size) as usize
+        let end = self.ends[ball] as usize;
+        end - entry_size(self.entries[ball])..end
     }
 
     pub fn class(&self, ball: usize) -> usize {
-        self.entries[ball][3] as usize
+        (self.entries[ball][1] / CLASS_FACTOR) as usize
     }
 
     /// The point of the cloud that each row stands for.

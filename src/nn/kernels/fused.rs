@@ -10,9 +10,9 @@ use burn::prelude::*;
 use super::batch::Batch;
 use super::layers::Layers;
 use super::noise::Augmentation;
-use super::tensor::Matrix;
+use super::tensor::{Matrix, read};
 use crate::algorithms::geometry::Balls;
-use crate::nn::DeviceError;
+use crate::nn::{DeviceError, Prediction};
 
 /// What batch norm adds to a variance, as in PointNet's original code.
 pub const NORM_EPSILON: f32 = 1e-3;
@@ -92,6 +92,18 @@ pub trait Fused: Backend {
         matrices: &Matrix<Self>,
         batch: &Batch<Self>,
     ) -> Matrix<Self>;
+
+    /// A prediction for each row of each matrix of `scores`.
+    fn predictions(
+        scores: impl Iterator<Item = Matrix<Self>>,
+    ) -> Result<Vec<Prediction>, DeviceError> {
+        let mut predictions = Vec::new();
+        for scores in scores {
+            let [_, classes] = scores.dims();
+            predictions.extend(read(scores)?.chunks(classes).map(Prediction::from_scores));
+        }
+        Ok(predictions)
+    }
 }
 
 /// [`Fused::tower`] without a kernel of its own.

@@ -159,18 +159,18 @@ impl Probe {
                         .collect(),
                 );
             }
-            let predictions = read(
-                network
-                    .predictor()
-                    .scores(&loader.input(examples.into_iter())),
-            )?;
+            let scores = network
+                .predictor()
+                .scores(&loader.input(examples.into_iter()));
+            let predictions = F::predictions([scores.clone()].into_iter())?;
+            let confidences = Vec::from_iter(predictions.iter().map(|best| best.confidence));
             let statistics = network.statistics.into_iter().flatten().map(read);
             Ok(Outcome(vec![
                 ("training accuracy", 0.0, vec![accuracy]),
                 (STATISTICS, 1e-3, statistics.try_collect()?),
                 (GRADIENTS, GRADIENT_TOLERANCE, gradients),
                 ("optimiser steps", GRADIENT_TOLERANCE, steps),
-                (SCORES, 1e-3, vec![predictions]),
+                (SCORES, 1e-3, vec![read(scores)?, confidences]),
             ]))
         })
     }

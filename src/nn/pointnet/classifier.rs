@@ -13,8 +13,6 @@ use crate::nn::{DeviceError, Prediction};
 
 /// The batches that a GPU is given before their scores are waited for.
 const QUEUED_BATCHES: usize = 16;
-/// Fewer are not worth waking another thread for.
-const MIN_SOFTMAX_ROWS: usize = 1024;
 
 /// A network on some device, for the points of one cloud. [`Device::classifier`](crate::nn::Device::classifier) makes one.
 pub trait Classifier {
@@ -65,18 +63,11 @@ impl<F: Fused> Classifier for PointNet<F> {
             let loader = &self.trainee.loader;
             let size = F::prediction_batch(&loader.device)
                 / loader.balls.capacity().div_ceil(BallSize::DEFAULT.points);
-            let classes = self.trainee.network.classes();
             let predict = |points: &[u32]| {
-                let scores = points.chunks(size).map(|points| {
+                F::predictions(points.chunks(size).map(|points| {
                     let examples = points.iter().map(|&point| Example { point, class: 0 });
                     predictor.scores(&loader.input(examples))
-                });
-                let mut predictions = Vec::with_capacity(points.len());
-                for scores in read_all(scores)? {
-                    let rows = scores.par_chunks(classes).with_min_len(MIN_SOFTMAX_ROWS);
-                    predictions.par_extend(rows.map(Prediction::from_scores));
-                }
-                Ok(predictions)
+                }))
             };
             let batches: Result<Vec<Vec<_>>, _> = if F::RUNS_ON_CALLER {
                 points.par_chunks(size).map(predict).collect()

@@ -66,10 +66,6 @@ impl<F: Fused> Network<F> {
         gradients
     }
 
-    pub fn classes(&self) -> usize {
-        self.layers[self.layers.len() - 1].dims()[1]
-    }
-
     /// The network for inference, with batch norm folded into the weights.
     pub fn predictor(&self) -> Predictor<'_, F> {
         let layers = self.layers.iter().zip(&self.statistics);

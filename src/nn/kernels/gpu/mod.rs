@@ -18,6 +18,7 @@ mod norm;
 mod points;
 pub mod pooled;
 pub mod product;
+mod softmax;
 pub mod stack;
 pub mod tensor_cores;
 pub mod tensors;
@@ -39,7 +40,7 @@ use super::fused::{Fused, layer_by_layer};
 use super::layers::BurnLayers;
 use super::tensor::Matrix;
 use crate::algorithms::geometry::Balls;
-use crate::nn::DeviceError;
+use crate::nn::{DeviceError, Prediction};
 
 /// Weights and a bias.
 pub struct Folded<R: CubeRuntime> {
@@ -62,7 +63,7 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
 
     fn prediction_batch(device: &R::Device) -> usize {
         if tensor_cores::are_usable(&R::client(device)) && largest_buffer::<R>(device) > 4 << 30 {
-            tensor_cores::knob("BATCH", 16_384)
+            16_384
         } else {
             // The largest activation stays under the 128 MB that every wgpu device can bind.
             4096
@@ -139,5 +140,11 @@ impl<R: CubeRuntime> Fused for Gpu<R> {
     fn transform(input: &Matrix<Self>, matrices: &Matrix<Self>, _: &Batch<Self>) -> Matrix<Self> {
         let [input, matrices] = [input, matrices].map(GpuMatrix::of);
         transform::apply(&input, &matrices, false).matrix()
+    }
+
+    fn predictions(
+        scores: impl Iterator<Item = Matrix<Self>>,
+    ) -> Result<Vec<Prediction>, DeviceError> {
+        softmax::predictions(scores.map(|scores| GpuMatrix::of(&scores)))
     }
 }

@@ -32,11 +32,7 @@ const UNROLLED: usize = 4;
 /// The parts of the gradient of a layer of this shape: one through the statistics, and the rest through the maxima. A
 /// small layer has too few weights to keep the device busy unless its balls are divided too.
 pub fn gradient_parts([rows, outputs]: [usize; 2]) -> usize {
-    1 + if rows * outputs < 1 << 16 {
-        8
-    } else {
-        tensor_cores::knob("GATHER", 1)
-    }
+    1 + if rows * outputs < 1 << 16 { 8 } else { 1 }
 }
 
 /// What the backward pass needs.
@@ -49,7 +45,6 @@ pub struct Pooled<R: CubeRuntime> {
 impl<R: CubeRuntime> Pooled<R> {
     pub fn forward(step: &Step<R>, place: &Place, input: GpuMatrix<R>) -> (GpuMatrix<R>, Self) {
         let (networks, columns) = (step.networks, place.outputs);
-
         let (weights, rows) = (step.weights(place), step.ball_rows());
         let findings = if tensor_cores::are_usable(input.client()) {
             let packed = Packed::new(&weights, [place.inputs, columns], networks, true);

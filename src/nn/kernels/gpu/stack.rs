@@ -9,7 +9,7 @@ use cubecl::prelude::*;
 
 use super::product::Factor;
 use super::tensors::{BallRows, Gpu, GpuMatrix, THREADS, index_array};
-use crate::nn::kernels::batch::{BATCH_SIZE, indices};
+use crate::nn::kernels::batch::{BATCH_SIZE, entry_size, indices};
 
 /// Where a layer is in a network's row of the state, and in its row of the gradients.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,7 +73,7 @@ pub struct Update {
     /// The rows of its balls, and of their colours.
     pub points: Vec<f32>,
     pub colours: Option<Vec<f32>>,
-    /// The size and the class of each ball.
+    /// An [`entry`](crate::nn::kernels::batch::entry) for each ball.
     pub balls: Vec<[u32; 2]>,
     /// With the correction of Adam's bias.
     pub rate: f32,
@@ -108,9 +108,9 @@ pub struct Step<'a, R: CubeRuntime> {
 impl<'a, R: CubeRuntime> Step<'a, R> {
     pub fn new(state: &'a GpuMatrix<R>, layout: &Layout, slots: usize, updates: &[Update]) -> Self {
         let balls = updates.iter().flat_map(|update| &update.balls);
-        let mut table = Vec::from_iter(balls.flat_map(|&[size, class]| [0, 0, size, class]));
+        let mut table = Vec::from_iter(balls.flatten().copied());
         for update in updates.iter().rev() {
-            table.push(update.balls.iter().map(|[size, _]| size).sum());
+            table.push(update.balls.iter().copied().map(entry_size).sum::<usize>() as u32);
             table.extend([update.rate, update.momentum, update.orthogonality].map(f32::to_bits));
             table.extend(update.dropout);
         }

@@ -11,7 +11,7 @@ use cubecl::prelude::*;
 use cubecl::server::Handle;
 
 use crate::nn::DeviceError;
-use crate::nn::kernels::batch::Batch;
+use crate::nn::kernels::batch::{Batch, CLASS_FACTOR};
 use crate::nn::kernels::tensor::Matrix;
 
 /// burn's back end for the runtime `R`.
@@ -178,11 +178,10 @@ pub fn line_dim() -> CubeDim {
     CubeDim::new_1d(THREADS as u32)
 }
 
-/// One entry of a batch's table.
+/// One [`entry`](crate::nn::kernels::batch::entry) of a batch's table.
 #[derive(CubeType)]
 pub struct Ball {
     pub centre: usize,
-
     pub size: usize,
     pub class: usize,
 }
@@ -190,10 +189,9 @@ pub struct Ball {
 #[cube]
 pub fn ball(table: &Array<u32>, index: usize) -> Ball {
     Ball {
-        centre: table[4 * index] as usize,
-
-        size: table[4 * index + 2] as usize,
-        class: table[4 * index + 3] as usize,
+        centre: table[2 * index] as usize,
+        size: (table[2 * index + 1] % CLASS_FACTOR) as usize,
+        class: (table[2 * index + 1] / CLASS_FACTOR) as usize,
     }
 }
 

@@ -4,6 +4,7 @@ use burn::tensor::{Int, Tensor};
 use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
+use super::softmax::best_and_total;
 use super::stack::{Layout, RATE, Step, real_setting};
 use super::tensors::{Gpu, GpuMatrix, Quad, THREADS, ball, cubes, index_array, line_dim};
 use crate::nn::kernels::adam::{ADAM_EPSILON, BETA1, BETA2};
@@ -42,14 +43,7 @@ fn cross_entropy_kernel(
 ) {
     let balls = comptime!(BATCH_SIZE as f32);
     let (first, truth) = (ABSOLUTE_POS * classes, ball(table, ABSOLUTE_POS).class);
-    let mut best = 0usize;
-    for class in 0..classes {
-        best = select(scores[first + class] > scores[first + best], class, best);
-    }
-    let mut total = 0.0f32;
-    for class in 0..classes {
-        total += f32::exp(scores[first + class] - scores[first + best]);
-    }
+    let (best, total) = best_and_total(scores, first, classes);
     for class in 0..classes {
         let probability = f32::exp(scores[first + class] - scores[first + best]) / total;
         gradient[first + class] = (probability - select(class == truth, 1.0f32, 0.0f32)) / balls;

@@ -74,10 +74,10 @@ impl<R: CubeRuntime> Trainer<Gpu<R>> for Second<'_> {
                 point: example.point + 1,
                 ..example
             });
-            stack.step(&[
+            stack.train(&[vec![
                 feed.update(&mut other, &others),
                 feed.update(trainee, examples),
-            ]);
+            ]]);
         }
         let accuracies = stack.read_accuracies()?.swap_remove(1);
         stack.leave(0);
@@ -111,10 +111,11 @@ pub fn update_cost<R: CubeRuntime>(
             stack.join(&State::of(&trainee, &shape));
             updates.push(feed.update(&mut trainee, &[Example { point: 0, class: 0 }; BATCH_SIZE]));
         }
-        let [launches, bytes] = cost_of(|| stack.step(&updates));
+        let networks = updates.len();
+        let [launches, bytes] = cost_of(|| stack.train(&[updates]));
         stack.read_accuracies()?;
         Ok(UpdateCost {
-            networks: updates.len(),
+            networks,
             launches,
             bytes,
         })

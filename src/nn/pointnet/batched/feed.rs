@@ -3,7 +3,7 @@
 use burn_cubecl::CubeRuntime;
 use rand::RngCore;
 
-use crate::nn::kernels::batch::Example;
+use crate::nn::kernels::batch::{Example, entry};
 use crate::nn::kernels::cpu::Scene;
 use crate::nn::kernels::gpu::stack::{DROPOUT_LAYERS, Update};
 use crate::nn::kernels::gpu::tensors::Gpu;
@@ -57,7 +57,7 @@ impl Feed {
             .filter(|stage| matches!(stage, Stage::Dense { .. }))
             .count();
         dropout[..layers].fill_with(|| trainee.random.next_u32());
-        let ball = |example: &Example| [members(example).len() as u32, example.class.into()];
+        let ball = |example: &Example| entry(*example, members(example).len());
         Update {
             colours: self.colours.as_ref().map(look_up),
             points: points.into_flattened(),

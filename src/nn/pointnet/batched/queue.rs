@@ -17,11 +17,14 @@ use crate::nn::kernels::gpu::tensors::{Gpu, GpuMatrix, largest_buffer, wait_for}
 const BYTES_PER_RUN: usize = 600 << 20;
 const BYTES_PER_POINT: usize = 140;
 
+/// The updates of a network that are sent to the queue, and uploaded, at once.
+pub(super) const CHUNK_UPDATES: usize = 8;
+
 /// One epoch of one network. It ends when `updates` closes.
 pub(super) struct Request<R: CubeRuntime> {
     pub shape: Shape,
     pub state: State<R>,
-    pub updates: Receiver<Update>,
+    pub updates: Receiver<Vec<Update>>,
     /// Gets the network's row of the stack, and its accuracy in each update.
     pub reply: Sender<Reply<R>>,
 }
@@ -65,7 +68,7 @@ fn serve<R: CubeRuntime>(requests: &Receiver<Request<R>>, device: &R::Device) {
         groups.retain_mut(|group| match Gpu::<R>::guarded(|| group.advance(device)) {
             Ok(()) => !(group.members.is_empty() && group.waiting.is_empty()),
             Err(error) => {
-                let members = group.members.iter().map(|(request, _)| request);
+                let members = group.members.iter().map(|member| &member.request);
                 for request in members.chain(&group.waiting) {
                     request.reply.send(Err(error.clone())).ok();
                 }
@@ -75,13 +78,31 @@ fn serve<R: CubeRuntime>(requests: &Receiver<Request<R>>, device: &R::Device) {
     }
 }
 
+/// A request whose network is in a stack.
+struct Member<R: CubeRuntime> {
+    request: Request<R>,
+    pending: VecDeque<Update>,
+    accuracies: Vec<f32>,
+}
+
+impl<R: CubeRuntime> Member<R> {
+    /// Waits for a chunk of updates, and returns how many are pending. They are fewer only as its epoch ends.
+    fn receive(&mut self) -> usize {
+        if self.pending.len() < CHUNK_UPDATES {
+            self.pending
+                .extend(self.request.updates.recv().unwrap_or_default());
+        }
+        self.pending.len()
+    }
+}
+
 /// The requests of one shape.
 struct Group<R: CubeRuntime> {
     shape: Shape,
     /// Made with the first update, where a failure of the device is caught.
     stack: Option<Stack<R>>,
-    /// In the order of the stack, each with its accuracies so far.
-    members: Vec<(Request<R>, Vec<f32>)>,
+    /// In the order of the stack.
+    members: Vec<Member<R>>,
     waiting: VecDeque<Request<R>>,
 }
 
@@ -95,7 +116,7 @@ impl<R: CubeRuntime> Group<R> {
         }
     }
 
-    /// Admits those that wait, dismisses those whose epoch is over, and makes one update of the rest.
+    /// Admits those that wait, and then dismisses those whose epoch is over, or else makes a chunk of updates.
     fn advance(&mut self, device: &R::Device) -> Result<(), DeviceError> {
         let Self {
             shape,
@@ -104,31 +125,35 @@ impl<R: CubeRuntime> Group<R> {
             waiting,
         } = self;
         let stack = stack.get_or_insert_with(|| Stack::new(shape.clone(), device));
-        while !waiting.is_empty() && members.len() < shape.capacity::<R>(device) {
-            members.extend(waiting.pop_front().map(|request| (request, Vec::new())));
-            stack.join(&members[members.len() - 1].0.state);
+        while members.len() < shape.capacity::<R>(device)
+            && let Some(request) = waiting.pop_front()
+        {
+            members.push(Member {
+                request,
+                pending: VecDeque::new(),
+                accuracies: Vec::new(),
+            });
+            stack.join(&members[members.len() - 1].request.state);
         }
 
-        let mut updates = Vec::from_iter(
-            members
-                .iter()
-                .map(|(request, _)| request.updates.recv().ok()),
-        );
-        if stack.must_be_read() || updates.iter().any(Option::is_none) {
-            for ((_, accuracies), new) in zip(&mut *members, stack.read_accuracies()?) {
-                accuracies.extend(new);
+        let pending = members.iter_mut().map(Member::receive);
+        let steps = pending.fold(CHUNK_UPDATES, usize::min);
+        if steps == 0 || stack.must_be_read(steps) {
+            for (member, new) in zip(&mut *members, stack.read_accuracies()?) {
+                member.accuracies.extend(new);
             }
         }
-        while let Some(finished) = updates.iter().rposition(Option::is_none) {
+        while let Some(finished) = members.iter().rposition(|member| member.pending.is_empty()) {
             let row = stack.leave(finished);
             // Its run reads the row from another thread, and so on another stream.
             wait_for::<R>(device)?;
-            updates.swap_remove(finished);
-            let (request, accuracies) = members.swap_remove(finished);
-            request.reply.send(Ok((row, accuracies))).ok();
+            let member = members.swap_remove(finished);
+            member.request.reply.send(Ok((row, member.accuracies))).ok();
         }
-        if !updates.is_empty() {
-            stack.step(&Vec::from_iter(updates.into_iter().flatten()));
+        if steps > 0 {
+            let next = |member: &mut Member<R>| member.pending.pop_front();
+            let step = |_| members.iter_mut().filter_map(next).collect();
+            stack.train(&Vec::from_iter((0..steps).map(step)));
         }
         Ok(())
     }

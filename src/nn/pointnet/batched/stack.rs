@@ -12,7 +12,7 @@ use crate::nn::kernels::gpu::elementwise::copy;
 use crate::nn::kernels::gpu::pooled::gradient_parts;
 use crate::nn::kernels::gpu::product::parts_for;
 use crate::nn::kernels::gpu::stack::{Layout, Step, Update};
-use crate::nn::kernels::gpu::tensors::{Gpu, GpuMatrix, largest_buffer};
+use crate::nn::kernels::gpu::tensors::{Gpu, GpuMatrix, THREADS, largest_buffer};
 use crate::nn::kernels::gpu::training::{Adam, cross_entropy_backward};
 use crate::nn::kernels::tensor::{matrix, read};
 use crate::nn::pointnet::architecture::Stage;
@@ -186,25 +186,47 @@ impl<R: CubeRuntime> Stack<R> {
         row
     }
 
-    /// Makes one update of each network.
-    pub fn step(&mut self, updates: &[Update]) {
+    /// Makes some steps, each with an update for every network.
+    pub fn train(&mut self, steps: &[Vec<Update>]) {
+        let points = self.upload(steps, |update| Some(&update.points));
+        let colours = self.upload(steps, |update| update.colours.as_deref());
+        let mut colours = colours.into_iter().flatten();
+        for (updates, points) in zip(steps, points.into_iter().flatten()) {
+            self.step(updates, points, colours.next());
+        }
+    }
+
+    /// A matrix for each step, if the updates have these `rows`. It is one upload, as a large one waits for the device.
+    fn upload(
+        &self,
+        steps: &[Vec<Update>],
+        rows: impl Fn(&Update) -> Option<&[f32]>,
+    ) -> Option<Vec<GpuMatrix<R>>> {
+        let count = self.networks * rows(&steps[0][0])?.len();
+        let stride = count.next_multiple_of(THREADS);
+        let mut values = Vec::with_capacity(steps.len() * stride);
+        for updates in steps {
+            for update in updates {
+                values.extend_from_slice(rows(update)?);
+            }
+            values.resize(values.len().next_multiple_of(stride), 0.0);
+        }
+        let all = GpuMatrix::of(&matrix(values, stride, self.state.device()));
+        let part = |step| all.part(step * stride, [count / 3, 3]);
+        Some((0..steps.len()).map(part).collect())
+    }
+
+    fn step(&mut self, updates: &[Update], points: GpuMatrix<R>, colours: Option<GpuMatrix<R>>) {
         let Shape {
             stages,
             layout,
             slots,
         } = &self.shape;
-        let upload =
-            |parts: Vec<&[f32]>| GpuMatrix::of(&matrix(parts.concat(), 3, self.state.device()));
-        let points = upload(updates.iter().map(|update| &update.points[..]).collect());
-        let colours: Option<_> = updates
-            .iter()
-            .map(|update| update.colours.as_deref())
-            .collect();
         let step = Step::new(&self.state, layout, *slots, updates);
         let mut pass = Pass {
             step: &step,
             places: &layout.places,
-            colours: colours.map(upload),
+            colours,
             dropouts: 0,
         };
         let (scores, backward) = pass.forward(stages, points, false);
@@ -218,9 +240,9 @@ impl<R: CubeRuntime> Stack<R> {
         self.unread.push(updates.len());
     }
 
-    /// Whether the accuracies must be read before the next update.
-    pub fn must_be_read(&self) -> bool {
-        self.unread.len() == MAX_UNREAD
+    /// Whether the accuracies must be read before this many more `steps`.
+    pub fn must_be_read(&self, steps: usize) -> bool {
+        self.unread.len() + steps > MAX_UNREAD
     }
 
     /// Waits for the updates since the last call, and returns the accuracies of each network in them.

@@ -5,18 +5,17 @@ use std::sync::mpsc::{channel, sync_channel};
 use burn_cubecl::CubeRuntime;
 
 use super::feed::Feed;
-use super::queue::{Queue, Request};
+use super::queue::{CHUNK_UPDATES, Queue, Request};
 use super::stack::{Shape, State, restore};
 use crate::nn::DeviceError;
 use crate::nn::kernels::batch::{BATCH_SIZE, Example};
 use crate::nn::kernels::fused::Fused;
 use crate::nn::kernels::gpu::tensors::{Gpu, wait_for};
-
 use crate::nn::pointnet::architecture::NetworkSpec;
 use crate::nn::pointnet::trainee::{Trainee, Trainer};
 
-/// The updates that a run makes ahead of the device.
-const AHEAD: usize = 16;
+/// The chunks of updates that a run makes ahead of the device.
+const AHEAD: usize = 2;
 
 /// Trains a network together with those of other runs.
 pub struct Batched<R: CubeRuntime> {
@@ -53,10 +52,12 @@ impl<R: CubeRuntime> Trainer<Gpu<R>> for Batched<R> {
             wait_for::<R>(&self.queue.device)?;
             // If the queue fails, it closes these channels and gives the reason in its reply.
             self.queue.requests.send(request).ok();
-            let mut updates = batches
-                .iter()
-                .map(|examples| self.feed.update(trainee, examples));
-            updates.try_for_each(move |update| feed.send(update)).ok();
+            let mut update = |examples: &[_; _]| self.feed.update(trainee, examples);
+            batches
+                .chunks(CHUNK_UPDATES)
+                .map(|chunk| chunk.iter().map(&mut update).collect())
+                .try_for_each(move |chunk| feed.send(chunk))
+                .ok();
             let (row, accuracies) = replies.recv().map_err(DeviceError::from_failure)??;
             restore(trainee, &shape, &row);
             Ok(accuracies)

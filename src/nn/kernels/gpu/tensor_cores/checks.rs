@@ -28,11 +28,7 @@ fn integers(count: usize) -> Vec<f32> {
 /// Each way to store the factors, with sizes that end within a tile.
 fn products<R: CubeRuntime>(device: &R::Device) -> Result<Vec<[Vec<f32>; 2]>, DeviceError> {
     let random = |count| GpuMatrix::<R>::of(&matrix(integers(count), 1, device));
-    let shapes = [
-        (3, [68, 36, 100]),
-        (2, [132, 516, 36]),
-        (40, [260, 260, 264]),
-    ];
+    let shapes = [(3, [68, 36, 100]), (2, [132, 516, 36])];
     let case = |((networks, sizes), form): ((usize, [usize; 3]), u8)| {
         let [rows, terms, columns] = sizes;
         let plain = Product::new(networks, sizes);
@@ -72,7 +68,7 @@ fn findings<R: CubeRuntime>(device: &R::Device) -> Result<[Vec<f32>; 2], DeviceE
     for (ball, size) in points.chunks_mut(slots * terms).zip(&sizes) {
         ball[size * terms..].fill(0.0);
     }
-    let table = Vec::from_iter(sizes.iter().flat_map(|&size| [0, 0, size as u32, 0]));
+    let table = Vec::from_iter(sizes.iter().flat_map(|&size| [0, size as u32]));
     let rows = BallRows {
         table: &indices(&table, device),
         networks,

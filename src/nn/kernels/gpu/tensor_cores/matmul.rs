@@ -13,15 +13,19 @@ use crate::nn::kernels::gpu::tile::Operand;
 
 type Bits = Vector<u32, Const<4>>;
 
+/// A cube computes a square tile of this side, and each of its four warps a quarter. On an H100, 128 is no faster.
+const SIDE: usize = 64;
+const THREADS: usize = 4 * WARP;
+/// The blocks along a side.
+const LINES: usize = SIDE / 4;
 /// The blocks along the terms that the threads of a cube copy at once.
 const BLOCKS: usize = 8;
 /// Added to a factor before its last 13 bits are dropped, this rounds it to the nearest.
 const ROUNDING: u32 = 1 << 12;
 
-/// A cube computes a square tile, with two threads for each of its lines.
+/// What the kernel is compiled for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct Tiling {
-    side: usize,
     /// The blocks of each operand that a thread has in flight.
     depth: usize,
     left_transposed: bool,
@@ -47,29 +51,18 @@ pub fn launch<R: CubeRuntime>(
     out: &Factor<R>,
 ) {
     let [rows, terms, columns] = product.sizes;
-    let large_tiles = (rows / 128) * (columns / 128) * product.depth();
-    let side =
-        if large_tiles >= super::knob("LARGE", 128) && terms >= super::knob("LARGE_TERMS", 256) {
-            128
-        } else {
-            64
-        };
+    let is_long = terms >= 512 && product.part_stride.is_none();
     let tiling = Tiling {
-        side,
-        depth: if side == 64 && terms >= super::knob("DEEP", 512) && product.part_stride.is_none() {
-            2
-        } else {
-            1
-        },
+        depth: if is_long { 2 } else { 1 },
         left_transposed: product.left_transposed.is_some(),
         right_transposed: product.right_transposed,
     };
-    // SAFETY: every access is within `product.sizes` of its factor. Checking each again halves the speed.
+    // SAFETY: every access is within `product.sizes` of its factor.
     unsafe {
         tf32_product_kernel::launch_unchecked(
             out.matrix.client(),
-            cubes(columns.div_ceil(side), rows.div_ceil(side), product.depth()),
-            CubeDim::new_1d(2 * side as u32),
+            cubes(columns.div_ceil(SIDE), rows.div_ceil(SIDE), product.depth()),
+            CubeDim::new_1d(THREADS as u32),
             left.matrix.array(),
             right.matrix.array(),
             out.matrix.array(),
@@ -81,27 +74,26 @@ pub fn launch<R: CubeRuntime>(
 
 /// The line and the term, counted in blocks, of the block that this thread copies. Neighbours read neighbouring memory.
 #[cube]
-fn copied_block(#[comptime] side: usize, #[comptime] along_terms: bool) -> (usize, usize) {
+fn copied_block(#[comptime] along_terms: bool) -> (usize, usize) {
     let thread = UNIT_POS as usize;
-    let lines = comptime!(side / 4);
     (
         if along_terms {
             thread / BLOCKS
         } else {
-            thread % lines
+            thread % LINES
         },
         if along_terms {
             thread % BLOCKS
         } else {
-            thread / lines
+            thread / LINES
         },
     )
 }
 
 /// Where a vector of a block is in shared memory. The XOR keeps both the writers and the readers on different banks.
 #[cube]
-fn staged_at(line: usize, term: usize, vector: usize, #[comptime] side: usize) -> usize {
-    (vector * comptime!(side / 4) + line) * BLOCKS + (term ^ (line % BLOCKS))
+fn staged_at(line: usize, term: usize, vector: usize) -> usize {
+    (vector * LINES + line) * BLOCKS + (term ^ (line % BLOCKS))
 }
 
 /// Reads this thread's blocks of the stage that starts at `first_term`, with zeros past the edges.
@@ -115,7 +107,7 @@ fn fetch(
     #[comptime] along_terms: bool,
     #[comptime] appends_ones: bool,
 ) {
-    let (line, term) = copied_block(tiling.side, along_terms);
+    let (line, term) = copied_block(along_terms);
     let line = operand.first_line + 4 * line;
     #[unroll]
     for vector in 0..comptime!(4 * tiling.depth) {
@@ -150,11 +142,11 @@ fn stage(
     #[comptime] tiling: Tiling,
     #[comptime] along_terms: bool,
 ) {
-    let (line, term) = copied_block(tiling.side, along_terms);
+    let (line, term) = copied_block(along_terms);
     #[unroll]
     for vector in 0..comptime!(4 * tiling.depth) {
         let rounded = Bits::reinterpret(registers[vector]) + Bits::new(ROUNDING);
-        staged[staged_at(line, term, vector, tiling.side)] = rounded;
+        staged[staged_at(line, term, vector)] = rounded;
     }
 }
 
@@ -164,33 +156,27 @@ fn block_of(group: usize) -> usize {
     group / 2 + group % 2 * 4
 }
 
-/// This lane's four terms, of the 16 of one `step`, for each of its `lines` from `first_line` on.
+/// This lane's four terms, of the 16 of one `step`, for each of its four lines among the 32 from `first_line` on.
 #[cube]
 fn fragments(
     staged: &SharedMemory<Bits>,
     first_line: usize,
     step: usize,
-    #[comptime] lines: usize,
-    #[comptime] side: usize,
     #[comptime] along_terms: bool,
 ) -> Array<u32> {
-    let mut values = Array::<u32>::new(comptime!(4 * lines));
+    let mut values = Array::<u32>::new(16usize);
+    let line = first_line / 4 + block_of(group());
     #[unroll]
-    for block in 0..comptime!(lines / 4) {
-        let line = first_line / 4 + 8 * block + block_of(group());
+    for vector in 0..4usize {
+        let bits = staged[staged_at(line, step % 2 * 4 + member(), step / 2 * 4 + vector)];
         #[unroll]
-        for vector in 0..4usize {
-            let bits =
-                staged[staged_at(line, step % 2 * 4 + member(), step / 2 * 4 + vector, side)];
-            #[unroll]
-            for entry in 0..4usize {
-                let at = if along_terms {
-                    4 * vector + entry
-                } else {
-                    4 * entry + vector
-                };
-                values[16 * block + at] = bits[entry];
-            }
+        for entry in 0..4usize {
+            let at = if along_terms {
+                4 * vector + entry
+            } else {
+                4 * entry + vector
+            };
+            values[at] = bits[entry];
         }
     }
     values
@@ -204,22 +190,21 @@ fn tf32_product_kernel(
     arguments: &Arguments,
     #[comptime] tiling: Tiling,
 ) {
-    let job = job_of(arguments, tiling.side, tiling.side);
+    let job = job_of(arguments, SIDE, SIDE);
     let (left_along, right_along) = comptime!((!tiling.left_transposed, tiling.right_transposed));
-    let (vectors, lane_rows) = comptime!((4 * tiling.depth, tiling.side / 16));
-    let staged_vectors = comptime!(vectors * 2 * tiling.side);
+    let vectors = comptime!(4 * tiling.depth);
+    let staged_vectors = comptime!(vectors * THREADS);
     let mut left_stage = SharedMemory::<Bits>::new(staged_vectors);
     let mut right_stage = SharedMemory::<Bits>::new(staged_vectors);
     let mut left_registers = Array::<Quad>::new(vectors);
     let mut right_registers = Array::<Quad>::new(vectors);
-    let mut sums = Array::<f32>::new(comptime!(8 * lane_rows));
+    let mut sums = Array::<f32>::new(32usize);
     #[unroll]
-    for entry in 0..comptime!(8 * lane_rows) {
+    for entry in 0..32usize {
         sums[entry] = 0.0;
     }
-    // A warp has half of the rows, and 32 columns.
     let warp = UNIT_POS as usize / WARP;
-    let (warp_row, warp_column) = (warp % 2 * comptime!(tiling.side / 2), warp / 2 * 32);
+    let (warp_row, warp_column) = (warp % 2 * 32, warp / 2 * 32);
     let is_within = job.left.first_line + warp_row < arguments.rows
         && job.right.first_line + warp_column < arguments.columns;
 
@@ -269,25 +254,11 @@ fn tf32_product_kernel(
         if is_within {
             #[unroll]
             for step in 0..comptime!(2 * tiling.depth) {
-                let rows = fragments(
-                    &left_stage,
-                    warp_row,
-                    step,
-                    lane_rows,
-                    tiling.side,
-                    left_along,
-                );
-                let columns = fragments(
-                    &right_stage,
-                    warp_column,
-                    step,
-                    4usize,
-                    tiling.side,
-                    right_along,
-                );
+                let rows = fragments(&left_stage, warp_row, step, left_along);
+                let columns = fragments(&right_stage, warp_column, step, right_along);
                 #[unroll]
-                for index in 0..comptime!(4 * lane_rows) {
-                    let (term, tile) = (index / (2 * lane_rows) * 2, index % (2 * lane_rows));
+                for index in 0..16usize {
+                    let (term, tile) = (index / 8 * 2, index % 8);
                     let (row, column) = (tile / 4 * 8 + term, tile % 4 * 4 + term);
                     add_tf32(
                         (rows[row], rows[row + 4], rows[row + 1], rows[row + 5]),
@@ -310,12 +281,8 @@ fn tf32_product_kernel(
                 bias = right[(job.bias + column) / 4];
             }
             #[unroll]
-            for line in 0..lane_rows {
-                let row = job.left.first_line
-                    + warp_row
-                    + line / 4 * 32
-                    + 4 * block_of(group())
-                    + line % 4;
+            for line in 0..4usize {
+                let row = job.left.first_line + warp_row + 4 * block_of(group()) + line;
                 let mut values = Quad::empty();
                 #[unroll]
                 for entry in 0..4usize {

@@ -24,6 +24,7 @@ pub fn member() -> usize {
 
 /// `low` and `high` as two f16 in one register. They saturate, since an infinity would turn the sums into NaN.
 #[cube]
+#[allow(clippy::manual_clamp)] // This takes a NaN to a bound, and `clamp` would keep it.
 pub fn halves(low: f32, high: f32) -> u32 {
     let mut pair = Pair::empty();
     pair[0] = f32::min(f32::max(low, -MAX_HALF), MAX_HALF);

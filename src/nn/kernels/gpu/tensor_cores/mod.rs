@@ -40,15 +40,3 @@ pub fn are_usable<R: CubeRuntime>(client: &ComputeClient<R>) -> bool {
     };
     !IS_DISABLED.get() && client.properties().features.matmul.mma.contains(&product)
 }
-
-pub fn knob(name: &str, default: usize) -> usize {
-    static KNOBS: std::sync::LazyLock<Vec<(String, usize)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("PB_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    KNOBS
-        .iter()
-        .find(|(key, _)| key == name)
-        .map_or(default, |knob| knob.1)
-}

@@ -116,7 +116,6 @@ struct Shape {
     hidden: Option<[usize; 2]>,
     /// With a loop over windows, the compiler keeps weights in registers across it, and half as many warps fit.
     has_windows: bool,
-    prefetches: bool,
     trains: bool,
 }
 
@@ -129,17 +128,16 @@ pub fn launch<R: CubeRuntime>(
 ) -> GpuMatrix<R> {
     let (balls, tiles) = (rows.networks * rows.balls, last.columns / SIDE);
     let output = room_for(input, last.columns, rows);
-    let shares = (super::knob("MIN_WARPS", MIN_WARPS) / balls).clamp(1, tiles.div_ceil(4));
+    let shares = (MIN_WARPS / balls).clamp(1, tiles.div_ceil(4));
     let [first, second] = hidden.unwrap_or([last; 2]);
     let shape = Shape {
         inputs: first.terms,
         hidden: hidden.map(|layers| layers.map(|layer| layer.columns)),
         has_windows: rows.slots > WINDOW,
-        prefetches: super::knob("PREFETCH", 1) == 1,
         trains: rows.trains,
     };
-    let warps = super::knob("WARPS", 4);
-    // SAFETY: a warp reads the rows of one of the balls, and whole layers. Checking each access would fill the registers.
+    let warps = if rows.trains { 4 } else { 8 };
+    // SAFETY: a warp reads the rows of one of the balls, and whole layers.
     unsafe {
         tower_kernel::launch_unchecked(
             input.client(),
@@ -296,21 +294,12 @@ fn pool(
         for entry in 0..16usize {
             sums[entry] = 0.0;
         }
-        let next = first
-            + if shape.prefetches {
-                usize::min(tile + CUBE_COUNT_Y as usize, tiles - 1)
-            } else {
-                tile
-            } * steps
-                * WARP;
+        let next = first + usize::min(tile + CUBE_COUNT_Y as usize, tiles - 1) * steps * WARP;
         #[unroll]
         for step in 0..steps {
-            let mut weights = fragments[step];
+            let weights = fragments[step];
             // The next tile's weights are loaded while this one is multiplied.
             fragments[step] = layer.fragments[next + step * WARP];
-            if comptime!(!shape.prefetches) {
-                weights = fragments[step];
-            }
             #[unroll]
             for part in 0..4usize {
                 add_f16(
