@@ -11,7 +11,6 @@ use super::scan::Scan;
 use crate::algorithms::geometry::KdTree;
 use crate::cloud::{Class, Cloud, Point};
 use crate::engine::LabelledPoint;
-use crate::formats::FormatError;
 
 /// A click may miss by this share of the cloud's diagonal, within these bounds in metres.
 const REACH: (f64, f64, f64) = (0.01, 0.5, 2.0);
@@ -31,16 +30,14 @@ pub(super) fn snap(clicks: &Clicks, scan: &Scan) -> Result<Vec<Snapped>, LabelEr
     if clicks.list.is_empty() {
         return Ok(Vec::new());
     }
-    if clicks.list.len() > FEW_CLICKS {
-        return snap_with(clicks, scan, &scan.tree()?);
+    if clicks.list.len() <= FEW_CLICKS
+        && let Ok(tree) = KdTree::unsorted(&scan.cloud.points)
+        // A tie must go the same way as in `annotate`, which has the whole tree.
+        && !(clicks.list.par_iter()).any(|click| tree.is_tied(query(click, &scan.cloud)))
+    {
+        return snap_with(clicks, scan, &tree);
     }
-    let queries = Vec::from_iter(clicks.list.iter().map(|click| query(click, &scan.cloud)));
-    let tree = KdTree::for_queries(&scan.cloud.points, &queries);
-    snap_with(
-        clicks,
-        scan,
-        &tree.map_err(|error| FormatError::content(scan.file.path(), error))?,
-    )
+    snap_with(clicks, scan, &scan.tree()?)
 }
 
 /// The same with the `tree` of the scan.

@@ -50,29 +50,9 @@ impl KdTree {
         Ok(Self::of(&entries))
     }
 
-    /// Indexes only those `points` that are closest to one of a few `queries`, which is far quicker than indexing all.
-    pub(crate) fn for_queries(points: &[Point], queries: &[Point]) -> Result<Self, GeometryError> {
-        // Points in any order make a valid tree. At worst, a search in it reads them all.
-        let rough = Self::of(&entries(points)?);
-        let tied = |&query: &Point| {
-            let mut tied = Vec::new();
-            if let Some(found) = rough.closest(query, f32::INFINITY) {
-                rough.for_each_within(query, found.squared_distance, |index, _, _| {
-                    tied.push(index as u32)
-                });
-            }
-            tied
-        };
-        let mut is_kept = vec![false; points.len()];
-        for queries in queries.chunks(rayon::current_num_threads()) {
-            let kept: Vec<_> = queries.par_iter().flat_map_iter(tied).collect();
-            kept.into_iter()
-                .for_each(|index| is_kept[index as usize] = true);
-        }
-        let all = points.iter().copied().zip(0..);
-        let mut entries = Vec::from_iter(all.filter(|entry: &Entry| is_kept[entry.1 as usize]));
-        arrange(&mut entries);
-        Ok(Self::of(&entries))
+    /// Takes `points` in their own order, which is far quicker for a few queries. A search may read them all.
+    pub(crate) fn unsorted(points: &[Point]) -> Result<Self, GeometryError> {
+        Ok(Self::of(&entries(points)?))
     }
 
     fn of(entries: &[Entry]) -> Self {
@@ -275,7 +255,10 @@ pub(super) fn squared_distances_to_boxes([low, high]: &[Leaf; 2], query: Point) 
     let mut nearest: Leaf = [[0.0; LANES]; 3];
     for axis in 0..3 {
         for lane in 0..LANES {
-            nearest[axis][lane] = query[axis].max(low[axis][lane]).min(high[axis][lane]);
+            // Unlike `f32::max`, each of these is one instruction.
+            let (at, low, high) = (query[axis], low[axis][lane], high[axis][lane]);
+            let above = if at > low { at } else { low };
+            nearest[axis][lane] = if above < high { above } else { high };
         }
     }
     squared_distances(nearest.each_ref(), query)

@@ -97,16 +97,16 @@ fn nearest_within_gives_an_index_into_the_input_up_to_the_distance() {
 }
 
 #[test]
-fn a_tree_for_a_few_queries_finds_what_the_whole_tree_does() {
+fn an_unsorted_tree_finds_the_same_points_and_knows_a_tie() {
     let (points, queries) = (scene(0, 2000), scene(1, 20));
-    let whole = KdTree::new(&points).unwrap();
-    let part = KdTree::for_queries(&points, &queries).unwrap();
-    assert!(part.order().len() <= queries.len());
+    let trees = [KdTree::unsorted, KdTree::new].map(|build| build(&points).unwrap());
     for query in queries {
         let [found, expected] =
-            [&part, &whole].map(|tree| tree.nearest_within(query, f32::INFINITY));
+            (trees.each_ref()).map(|tree| tree.nearest_within(query, f32::INFINITY));
         assert_eq!(found, Some(expected.unwrap()));
     }
+    let pair = KdTree::unsorted(&[[0.0; 3], [2.0, 0.0, 0.0]]).unwrap();
+    assert!(pair.is_tied([1.0, 5.0, 0.0]) && !pair.is_tied([0.9, 5.0, 0.0]));
 }
 
 #[test]

@@ -5,6 +5,15 @@ use crate::cloud::Point;
 use crate::support::simd::{LANES, at_most, first_lanes, lanes_of};
 
 impl KdTree {
+    /// Whether several points are closest to `query`. Which of them a search finds depends on the shape of the tree.
+    pub(crate) fn is_tied(&self, query: Point) -> bool {
+        let mut count = 0;
+        if let Some(found) = self.closest(query, f32::INFINITY) {
+            self.for_each_within(query, found.squared_distance, |_, _, _| count += 1);
+        }
+        count > 1
+    }
+
     /// Calls `visit` with the index and the squared distance of each point whose squared distance from `centre` is at
     /// most `limit`, roughly the nearest first. `visit` may lower the limit.
     pub(crate) fn for_each_within(
