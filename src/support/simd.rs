@@ -6,6 +6,8 @@
 pub const LANES: usize = 32;
 /// The most values that [`sort_few`] is quick for.
 pub const FEW: usize = 64;
+/// The values that [`sort_few`] ranks at once.
+const BLOCK: usize = 16;
 
 /// Runs `kernel` compiled for the widest SIMD registers of this processor. Only what is inlined into it gains, so mark
 /// the closure and the functions under it `#[inline(always)]`.
@@ -55,8 +57,36 @@ pub fn compress(values: &[u64; LANES], mask: u32, kept: &mut [u64]) -> usize {
         }
         return count;
     }
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        let mut count = 0;
+        for (group, &four) in values.as_chunks::<4>().0.iter().enumerate() {
+            let bits = (mask >> (4 * group)) as usize % 16;
+            let packed = simd
+                .avx2
+                ._mm256_permutevar8x32_epi32(pulp::cast(four), pulp::cast(PERMUTATIONS[bits]));
+            kept[count..][..4].copy_from_slice(&pulp::cast::<_, [u64; 4]>(packed));
+            count += bits.count_ones() as usize;
+        }
+        return count;
+    }
     portable_compress(values, mask, kept)
 }
+
+/// AVX2 cannot compress. For each mask of four values, this has the halves of those that are kept.
+#[cfg(target_arch = "x86_64")]
+const PERMUTATIONS: [[u32; 8]; 16] = {
+    let (mut table, mut at) = ([[0; 8]; 16], 0);
+    while at < 16 * 8 {
+        let (mask, half) = (at / 8, at % 8);
+        if mask >> (half / 2) & 1 == 1 {
+            let earlier = (mask as u32 % (1 << (half / 2))).count_ones() as usize;
+            table[mask][2 * earlier + half % 2] = half as u32;
+        }
+        at += 1;
+    }
+    table
+};
 
 #[inline(always)]
 fn portable_compress(values: &[u64; LANES], mask: u32, kept: &mut [u64]) -> usize {
@@ -80,23 +110,14 @@ pub fn lanes_of(mut mask: u32) -> impl Iterator<Item = usize> {
 /// Sorts `values`. A few are placed by counting the lower ones, which has no branch to mispredict.
 #[inline(always)]
 pub fn sort_few(values: &mut [u64]) {
-    const BLOCK: usize = 16;
     if values.len() > FEW {
         return values.sort_unstable();
     }
     let mut sorted = [0; FEW];
     for block in values.chunks(BLOCK) {
-        let (mut own, mut ranks) = ([0; BLOCK], [0; BLOCK]);
-        for (lane, own) in own.iter_mut().enumerate() {
-            *own = block.get(lane).copied().unwrap_or(0);
-        }
-        for &other in &*values {
-            for lane in 0..BLOCK {
-                ranks[lane] += usize::from(other < own[lane]);
-            }
-        }
-        for (&value, rank) in block.iter().zip(ranks) {
-            sorted[rank % FEW] = value;
+        let own = std::array::from_fn(|lane| block.get(lane).copied().unwrap_or(0));
+        for (&value, rank) in block.iter().zip(count_lower(&own, values)) {
+            sorted[rank as usize % FEW] = value;
         }
     }
     // Equal values took one place, and left zeros after it.
@@ -105,6 +126,30 @@ pub fn sort_few(values: &mut [u64]) {
         max = found.max(max);
         *value = max;
     }
+}
+
+/// For each of its `own` values, how many of the `others` are lower.
+#[inline(always)]
+fn count_lower(own: &[u64; BLOCK], others: &[u64]) -> [u64; BLOCK] {
+    // The compiler would vectorise the loop over the others, which takes several times as long.
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        let own: [pulp::u64x4; BLOCK / 4] = pulp::cast(*own);
+        let mut counts = [simd.splat_u64x4(0); BLOCK / 4];
+        for &other in others {
+            for (count, &own) in counts.iter_mut().zip(&own) {
+                let minus_one = simd.cmp_lt_u64x4(simd.splat_u64x4(other), own);
+                *count = simd.wrapping_sub_u64x4(*count, pulp::cast(minus_one));
+            }
+        }
+        return pulp::cast(counts);
+    }
+    portable_count_lower(own, others)
+}
+
+#[inline(always)]
+fn portable_count_lower(own: &[u64; BLOCK], others: &[u64]) -> [u64; BLOCK] {
+    own.map(|own| others.iter().filter(|&&other| other < own).count() as u64)
 }
 
 /// A bit for each of the first `count` lanes, of which there is at least one.
@@ -137,6 +182,11 @@ mod tests {
             let mut values = Vec::from_iter((0..count).map(|at| (mix(at ^ count) % 40) << 58));
             let mut expected = values.clone();
             expected.sort();
+            let own = std::array::from_fn(|lane| (lane as u64) << 60);
+            assert_eq!(
+                count_lower(&own, &values),
+                portable_count_lower(&own, &values)
+            );
             sort_few(&mut values);
             assert_eq!(values, expected);
         }
