@@ -1,15 +1,14 @@
 //! From the records of an E57 scan to points.
 
 use e57::RecordName::{self, *};
-use e57::{PointCloud, Record, RecordDataType, RecordValue, Transform};
+use e57::{PointCloud, RecordDataType, RecordValue, Transform};
 use glam::{DAffine3, DQuat, DVec3, DVec4};
 
+use super::packets::Column;
 use crate::formats::block::FilePoint;
 
 /// Where the values of a point are in the records of one scan, and what they mean.
 pub(super) struct Fields {
-    /// The scale and the offset of each field.
-    scales: Vec<[f64; 2]>,
     cartesian: Option<Group<3>>,
     spherical: Option<Group<3>>,
     colour: Option<Group<3>>,
@@ -37,12 +36,7 @@ impl Fields {
                 )
             },
         );
-        let scale = |field: &Record| match field.data_type {
-            RecordDataType::ScaledInteger { scale, offset, .. } => [scale, offset],
-            _ => [1.0, 0.0],
-        };
         Self {
-            scales: scan.prototype.iter().map(scale).collect(),
             cartesian: group(
                 scan,
                 [CartesianX, CartesianY, CartesianZ],
@@ -78,9 +72,9 @@ impl Fields {
         }
     }
 
-    /// From the [`stored`] numbers of its `record`. Colour and intensity are scaled by their limits, as those of two scans may differ.
+    /// That of one `record` in `columns`. Colour and intensity are scaled by their limits, as those of two scans may differ.
     #[inline]
-    pub fn point(&self, record: &[f64]) -> FilePoint {
+    pub fn point(&self, columns: &[Column], record: usize) -> FilePoint {
         let mut point = FilePoint::INVALID;
         let fraction = |value: f64, [min, max]: [f64; 2]| (value - min) / (max - min);
         let from_angles = |[range, azimuth, elevation]: [f64; 3]| {
@@ -91,44 +85,43 @@ impl Fields {
                 range * elevation.sin(),
             ]
         };
-        let spherical = || self.values(record, &self.spherical).map(from_angles);
-        if let Some(local) = self.values(record, &self.cartesian).or_else(spherical) {
+        let spherical = || values(columns, record, &self.spherical).map(from_angles);
+        if let Some(local) = values(columns, record, &self.cartesian).or_else(spherical) {
             point.position = self
                 .pose
                 .map_or(local, |pose| pose.transform_point3(local.into()).into());
         }
         for ((channel, value), limits) in (point.colour.iter_mut())
-            .zip(self.values(record, &self.colour).into_iter().flatten())
+            .zip(values(columns, record, &self.colour).into_iter().flatten())
             .zip(self.colour_limits)
         {
             *channel = limits.map_or(value, |limits| {
                 fraction(value, limits) * f64::from(u16::MAX)
             }) as f32;
         }
-        if let Some([intensity]) = self.values(record, &self.intensity) {
+        if let Some([intensity]) = values(columns, record, &self.intensity) {
             point.intensity = fraction(intensity, self.intensity_limits) as f32;
         }
         point
     }
-
-    /// None if the scan lacks the `group`, or the `record` marks it as invalid.
-    #[inline(always)]
-    fn values<const N: usize>(&self, record: &[f64], group: &Option<Group<N>>) -> Option<[f64; N]> {
-        let value = |at: usize| record[at] * self.scales[at][0] + self.scales[at][1];
-        let (fields, invalid) = (*group)?;
-        invalid
-            .is_none_or(|at| value(at) == 0.0)
-            .then(|| fields.map(value))
-    }
 }
 
-/// The number of `value` before any scale and offset, at half its size.
-pub(super) fn stored(value: &RecordValue) -> f64 {
-    match *value {
-        RecordValue::Single(value) => value.into(),
-        RecordValue::Double(value) => value,
-        RecordValue::Integer(value) | RecordValue::ScaledInteger(value) => value as f64,
+/// None if the scan lacks the `group`, or the `record` marks it as invalid.
+#[inline(always)]
+fn values<const N: usize>(
+    columns: &[Column],
+    record: usize,
+    group: &Option<Group<N>>,
+) -> Option<[f64; N]> {
+    let (fields, invalid) = group.as_ref()?;
+    if invalid.is_some_and(|field| columns[field].value(record) != 0.0) {
+        return None;
     }
+    let mut values = [0.0; N];
+    for (value, &field) in values.iter_mut().zip(fields) {
+        *value = columns[field].value(record);
+    }
+    Some(values)
 }
 
 fn group<const N: usize>(

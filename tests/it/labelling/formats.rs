@@ -339,6 +339,48 @@ fn each_e57_scan_is_scaled_by_its_own_intensity_limits() {
 }
 
 #[test]
+fn e57_integers_of_every_width_are_unpacked() {
+    use e57::{E57Writer, Record, RecordDataType, RecordName, RecordValue};
+
+    let workspace = workspace();
+    let mut writer = E57Writer::from_file(workspace.path("in.e57"), "file").unwrap();
+    let mut expected = Vec::new();
+    for bits in 0..=64 {
+        let half = (1_i128 << bits) / 2;
+        let (min, max, scale) = (-half, (half - 1).max(0), 100.0 / half.max(1) as f64);
+        let x = Record {
+            name: RecordName::CartesianX,
+            data_type: RecordDataType::ScaledInteger {
+                min: min as i64,
+                max: max as i64,
+                scale,
+                offset: 3.0,
+            },
+        };
+        let fields = vec![x, Record::CARTESIAN_Y_F32, Record::CARTESIAN_Z_F64];
+        let mut scan = writer.add_pointcloud("scan", fields).unwrap();
+        // The last scans have several packets and blocks.
+        let last = if bits > 60 { 9000 } else { 20 };
+        for point in 0..=last {
+            let x = (min + (max - min) * point / last) as i64;
+            let (y, z) = (point as f32 / 8.0, f64::from(bits));
+            let values = vec![
+                RecordValue::ScaledInteger(x),
+                RecordValue::Single(y),
+                RecordValue::Double(z),
+            ];
+            scan.add_point(values).unwrap();
+            expected.push([x as f64 * scale + 3.0, y.into(), z]);
+        }
+        scan.finalize().unwrap();
+    }
+    writer.finalize().unwrap();
+    let contents = points(&workspace, "in.e57");
+    let found = (0..contents.positions.len()).map(|point| contents.record(point).position);
+    assert!(found.eq(expected));
+}
+
+#[test]
 fn a_spherical_e57_scan_is_read_as_the_crate_itself_converts_it() {
     use e57::RecordValue::{Double, Integer, ScaledInteger};
     use e57::{
