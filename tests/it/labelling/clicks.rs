@@ -1,11 +1,8 @@
 //! Where clicks come from, and which points they label.
 
-use pointbench::internals::labelling::{Destinations, MAX_POINTS, Request, label};
-use pointbench::{Context, Resources};
-
 use super::samples::{self, las_header, vlr};
 use super::{column, text, try_label, workspace};
-use crate::support::{assert_contains, method, nearest};
+use crate::support::assert_contains;
 
 #[test]
 fn a_picking_list_and_a_sparse_cloud_are_clicks_too() {
@@ -139,7 +136,7 @@ fn degrees_are_refused_with_the_reason() {
 }
 
 #[test]
-fn answers_to_suggestions_are_known_by_their_columns() {
+fn answers_to_suggestions_are_clicks_like_any_other() {
     let workspace = workspace();
     workspace.stdout("suggest cloud.csv --labels clicks.csv --method forest -n 3 -o next.csv");
     let next = text(&workspace, "next.csv");
@@ -147,33 +144,15 @@ fn answers_to_suggestions_are_known_by_their_columns() {
         .replace('\n', ",ground\n")
         .replacen("ground", "label", 1);
     workspace.write("next.csv", &answers);
-    for (files, expected) in [(&["clicks.csv", "next.csv"][..], 3), (&["next.csv"], 0)] {
-        let checks = method("checks", move |task, context| {
-            assert_eq!(task.suggested, expected);
-            nearest(task, context)
-        });
-        let request = Request {
-            clouds: &[workspace.path("cloud.csv")],
-            model: None,
-            preserve: &[],
-            max_points: MAX_POINTS,
-            clicks: &Vec::from_iter(files.iter().map(|file| workspace.path(file))),
-            label_field: None,
-            axes: Default::default(),
-            cameras: None,
-            method: &checks,
-            settings: &[],
-            context: &Context::new(0),
-            resources: &Resources::default(),
-        };
-        let destinations = Destinations {
-            cloud: &workspace.path("out.csv"),
-            preview: None,
-            keep: None,
-            shard: None,
-        };
-        label(request, destinations).unwrap();
-    }
+    let without_index = answers.lines().map(|row| row.split_once(',').unwrap().1);
+    workspace.write("plain.csv", &Vec::from_iter(without_index).join("\n"));
+    let [from_answers, from_plain] = ["next.csv", "plain.csv"].map(|file| {
+        workspace.stdout(&format!(
+            "label cloud.csv --labels clicks.csv --labels {file} -o out.csv"
+        ));
+        text(&workspace, "out.csv")
+    });
+    assert_eq!(from_answers, from_plain);
 }
 
 #[test]
