@@ -120,7 +120,7 @@ def compare(program, stage, file, name, peer, work, bare):
     outputs = (subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL) for _ in range(3))
     ours = min(float(next(csv.DictReader(output.splitlines()))["seconds"]) for output in outputs)
     theirs = best(work)
-    
+
     print(f"| {name} | {peer} | {theirs:.4f} | {ours:.4f} | {theirs / ours:.1f}x | {best(bare):.4f} |", flush=True)
 
 
