@@ -4,6 +4,7 @@ mod clicks;
 mod commands;
 mod damage;
 mod damaged_models;
+mod e57_files;
 mod formats;
 mod kills;
 mod las_files;
