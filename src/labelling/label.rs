@@ -21,6 +21,8 @@ pub fn label(request: Request, destinations: Destinations) -> Result<Counts, Lab
             None => survey::label(request, destinations, &|_| ()),
         };
     }
+    // A mistyped folder would otherwise count as one file, and its output get the blame.
+    fs::metadata(request.cloud()).map_err(FileError::reading(request.cloud()))?;
     if destinations.shard.is_some() {
         return refuse("--shard shares out the files of a folder, and this is one file");
     }

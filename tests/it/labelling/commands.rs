@@ -150,6 +150,7 @@ fn a_bad_request_fails_before_the_cloud_is_read_and_leaves_nothing() {
     }
     for (arguments, cause) in [
         ("label late.csv --method crf -o out.csv", "give --labels"),
+        ("label tlies --labels clicks.csv -o classified", "tlies"),
         (
             "label late.csv --method knowledge --set ontology=stret -o out.csv",
             "the nearest is `street`",
